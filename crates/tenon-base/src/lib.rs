@@ -1,0 +1,13 @@
+//! What every stage of the compiler shares: source text, diagnostics, targets and typed ids.
+//!
+//! Internal to the Tenon compiler; nothing here is a stable API.
+
+mod diagnostic;
+mod id;
+mod source;
+mod target;
+
+pub use diagnostic::{Diagnostic, Fix, Label, Severity};
+pub use id::{Id, IdVec};
+pub use source::{FileId, Location, SourceFile, SourceMap, Span};
+pub use target::{Cpu, OptLevel, Platform, Target};
