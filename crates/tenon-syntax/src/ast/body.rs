@@ -94,7 +94,7 @@ impl<T> Clone for List<T> {
 impl<T> Copy for List<T> {}
 
 macro_rules! index_body {
-    (ids: $($id:ty => $node:ty, $nodes:ident;)* lists: $($element:ty, $pool:ident;)*) => {
+    (ids { $($id:ty => $node:ty, $nodes:ident;)* } lists { $($element:ty, $pool:ident;)* }) => {
         $(impl Index<$id> for Body {
             type Output = $node;
 
@@ -115,19 +115,21 @@ macro_rules! index_body {
 }
 
 index_body! {
-    ids:
-    ExprId => Expr, exprs;
-    PatternId => Pattern, patterns;
-    TypeId => Type, types;
-    lists:
-    ExprId, expr_lists;
-    PatternId, pattern_lists;
-    Type, type_lists;
-    Statement, statements;
-    Branch, branches;
-    Arm, arms;
-    FieldValue, fields;
-    Piece, pieces;
+    ids {
+        ExprId => Expr, exprs;
+        PatternId => Pattern, patterns;
+        TypeId => Type, types;
+    }
+    lists {
+        ExprId, expr_lists;
+        PatternId, pattern_lists;
+        Type, type_lists;
+        Statement, statements;
+        Branch, branches;
+        Arm, arms;
+        FieldValue, fields;
+        Piece, pieces;
+    }
 }
 
 /// Parentheses leave no node, and lie outside the span of what they enclose.
