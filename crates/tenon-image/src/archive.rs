@@ -1,0 +1,16 @@
+//! Static libraries, with a symbol index and no dates or owners.
+
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
+
+use crate::{Error, Format};
+
+pub(crate) fn write(format: Format, member_name: &str, object_file: Vec<u8>) -> Result<Vec<u8>, Error> {
+    let kind = match format {
+        Format::Elf => ArchiveKind::Gnu,
+    };
+    let members = [NewArchiveMember::new(object_file, &DEFAULT_OBJECT_READER, member_name.to_owned())];
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    write_archive_to_stream(&mut bytes, &members, kind, false, None)
+        .map_err(|error| Error::Unsupported(error.to_string()))?;
+    Ok(bytes.into_inner())
+}

@@ -1,0 +1,79 @@
+//! Turns machine code and data into files: executables, relocatable objects and static archives.
+//!
+//! The back end fills in one format-neutral [`Object`]; each format's writer reads it.
+//!
+//! Internal to the Tenon compiler; nothing here is a stable API.
+
+mod archive;
+mod elf;
+mod model;
+mod relocatable;
+mod relocation;
+
+use tenon_base::{Platform, Target};
+
+pub use model::{Definition, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+pub use relocation::{Relocation, RelocationKind};
+
+/// Why a file could not be written.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Error {
+    /// An executable names a symbol that nothing defines.
+    Undefined(String),
+    /// The program is so large that a reference cannot reach this symbol.
+    OutOfReach(String),
+    /// The format cannot express something in the object.
+    Unsupported(String),
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Error::Undefined(name) => write!(formatter, "nothing in this executable defines `{name}`"),
+            Error::OutOfReach(name) => write!(formatter, "the program is too large: `{name}` is out of reach"),
+            Error::Unsupported(reason) => formatter.write_str(reason),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum Format {
+    Elf,
+}
+
+impl Format {
+    fn of(target: Target) -> Result<Format, Error> {
+        match target.platform {
+            Platform::Linux | Platform::Esp | Platform::Bare => Ok(Format::Elf),
+            Platform::Darwin | Platform::Windows => {
+                Err(Error::Unsupported(format!("Tenon cannot write files for {}", target.name)))
+            }
+        }
+    }
+}
+
+/// Whether the target's file format has a writer.
+pub fn supports(target: Target) -> bool {
+    Format::of(target).is_ok()
+}
+
+/// Links `object` by itself into a program that starts at `entry`.
+pub fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
+    match Format::of(object.target)? {
+        Format::Elf => elf::executable(object, entry),
+    }
+}
+
+/// Writes an object file for another linker.
+pub fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
+    match Format::of(object.target)? {
+        Format::Elf => elf::relocatable(object),
+    }
+}
+
+/// Writes a static library whose one member, `member_name`, is the object file.
+pub fn archive(object: &Object, member_name: &str) -> Result<Vec<u8>, Error> {
+    archive::write(Format::of(object.target)?, member_name, relocatable(object)?)
+}

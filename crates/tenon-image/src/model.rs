@@ -1,0 +1,100 @@
+//! Code and data as every file format sees them: sections, symbols and relocations.
+
+use tenon_base::{IdVec, Target, define_ids};
+
+use crate::Relocation;
+
+define_ids! { pub SectionId; pub SymbolId; }
+
+#[derive(Debug)]
+pub struct Object {
+    pub target: Target,
+    pub sections: IdVec<SectionId, Section>,
+    pub symbols: IdVec<SymbolId, Symbol>,
+}
+
+/// In the order in which an executable holds them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum SectionKind {
+    ReadOnly,
+    /// Constants that hold addresses, which a loader may have to adjust before it protects them.
+    ReadOnlyPointers,
+    Code,
+    Data,
+    Zeroed,
+}
+
+#[derive(Debug)]
+pub struct Section {
+    pub kind: SectionKind,
+    /// A name that the program chose; `None` stands for the format's usual section of this kind.
+    pub name: Option<String>,
+    pub align: u64,
+    pub size: u64,
+    /// Empty in a zeroed section, and otherwise `size` long.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum SymbolKind {
+    Function,
+    Data,
+}
+
+#[derive(Debug)]
+pub struct Symbol {
+    /// As C spells it, without the prefix that some formats add.
+    pub name: String,
+    pub kind: SymbolKind,
+    /// Whether other files can see it. Imports are global.
+    pub global: bool,
+    /// `None` for an import.
+    pub definition: Option<Definition>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Definition {
+    pub section: SectionId,
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl Object {
+    pub fn new(target: Target) -> Object {
+        Object { target, sections: IdVec::new(), symbols: IdVec::new() }
+    }
+
+    /// Finds the section of this kind and name, or starts it.
+    pub fn section(&mut self, kind: SectionKind, name: Option<&str>) -> SectionId {
+        let found =
+            self.sections.entries().find(|(_, section)| section.kind == kind && section.name.as_deref() == name);
+        if let Some((id, _)) = found {
+            return id;
+        }
+        let name = name.map(str::to_owned);
+        self.sections.push(Section { kind, name, align: 1, size: 0, bytes: Vec::new(), relocations: Vec::new() })
+    }
+
+    /// Defines `symbol` as `size` bytes at the end of `section`: `bytes`, then zeros. Returns their offset.
+    pub fn define(&mut self, symbol: SymbolId, section: SectionId, bytes: &[u8], size: u64, align: u64) -> u64 {
+        let padding = self.padding(self.sections[section].kind);
+        let contents = &mut self.sections[section];
+        let offset = contents.size.next_multiple_of(align);
+        contents.align = contents.align.max(align);
+        contents.size = offset + size;
+        if contents.kind != SectionKind::Zeroed {
+            contents.bytes.resize(offset as usize, padding);
+            contents.bytes.extend_from_slice(bytes);
+            contents.bytes.resize(contents.size as usize, 0);
+        }
+        self.symbols[symbol].definition = Some(Definition { section, offset, size });
+        offset
+    }
+
+    /// Gaps in code must fault when run. Zeros do, except on x86-64.
+    fn padding(&self, kind: SectionKind) -> u8 {
+        const INT3: u8 = 0xcc;
+        if kind == SectionKind::Code && self.target.cpu == tenon_base::Cpu::X86_64 { INT3 } else { 0 }
+    }
+}

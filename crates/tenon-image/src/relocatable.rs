@@ -1,0 +1,79 @@
+//! The part of writing an object file that is the same in every format.
+
+use object::write::{self, StandardSection, StandardSegment, SymbolSection};
+use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolScope};
+use tenon_base::{Cpu, IdVec};
+
+use crate::{Error, Object, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
+
+impl From<write::Error> for Error {
+    fn from(error: write::Error) -> Error {
+        Error::Unsupported(error.to_string())
+    }
+}
+
+/// Copies `object` into the `object` crate's writer. `flags` gives the format's name for each relocation.
+pub(crate) fn translate(
+    object: &Object,
+    format: BinaryFormat,
+    flags: impl Fn(RelocationKind) -> RelocationFlags,
+) -> Result<write::Object<'_>, Error> {
+    let architecture = match object.target.cpu {
+        Cpu::X86_64 => Architecture::X86_64,
+        Cpu::Aarch64 => Architecture::Aarch64,
+        Cpu::Riscv32 => Architecture::Riscv32,
+        Cpu::Xtensa => Architecture::Xtensa,
+    };
+    let mut file = write::Object::new(format, architecture, Endianness::Little);
+    let sections: IdVec<SectionId, _> = object.sections.iter().map(|section| add_section(&mut file, section)).collect();
+    let symbols: IdVec<SymbolId, _> = (object.symbols.iter())
+        .map(|symbol| {
+            let definition = symbol.definition;
+            file.add_symbol(write::Symbol {
+                name: symbol.name.clone().into_bytes(),
+                value: definition.map_or(0, |definition| definition.offset),
+                size: definition.map_or(0, |definition| definition.size),
+                kind: match symbol.kind {
+                    SymbolKind::Function => object::SymbolKind::Text,
+                    SymbolKind::Data => object::SymbolKind::Data,
+                },
+                scope: if symbol.global { SymbolScope::Dynamic } else { SymbolScope::Compilation },
+                weak: false,
+                section: definition.map_or(SymbolSection::Undefined, |at| SymbolSection::Section(sections[at.section])),
+                flags: SymbolFlags::None,
+            })
+        })
+        .collect();
+    for (id, section) in object.sections.entries() {
+        for relocation in &section.relocations {
+            let relocation = write::Relocation {
+                offset: relocation.offset,
+                symbol: symbols[relocation.symbol],
+                addend: relocation.addend,
+                flags: flags(relocation.kind),
+            };
+            file.add_relocation(sections[id], relocation)?;
+        }
+    }
+    Ok(file)
+}
+
+fn add_section<'a>(file: &mut write::Object<'a>, section: &'a crate::Section) -> write::SectionId {
+    let (standard, segment) = match section.kind {
+        SectionKind::Code => (StandardSection::Text, StandardSegment::Text),
+        SectionKind::ReadOnly => (StandardSection::ReadOnlyData, StandardSegment::Text),
+        SectionKind::ReadOnlyPointers => (StandardSection::ReadOnlyDataWithRel, StandardSegment::Data),
+        SectionKind::Data => (StandardSection::Data, StandardSegment::Data),
+        SectionKind::Zeroed => (StandardSection::UninitializedData, StandardSegment::Data),
+    };
+    let id = match &section.name {
+        Some(name) => file.add_section(file.segment_name(segment).to_vec(), name.clone().into_bytes(), standard.kind()),
+        None => file.section_id(standard),
+    };
+    if section.kind == SectionKind::Zeroed {
+        file.append_section_bss(id, section.size, section.align);
+    } else {
+        file.set_section_data(id, &section.bytes, section.align);
+    }
+    id
+}
