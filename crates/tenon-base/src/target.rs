@@ -66,6 +66,22 @@ impl Target {
         }
     }
 
+    /// The C ABI: its type layouts and default convention.
+    pub fn abi(self) -> tenon_abi::Target {
+        use tenon_abi::Target as Abi;
+        match (self.cpu, self.platform) {
+            (Cpu::X86_64, Platform::Darwin) => Abi::X86_64Darwin,
+            (Cpu::X86_64, Platform::Windows) => Abi::X86_64Windows,
+            (Cpu::X86_64, _) => Abi::X86_64Linux,
+            (Cpu::Aarch64, Platform::Darwin) => Abi::Arm64Darwin,
+            (Cpu::Aarch64, _) => Abi::Aarch64Linux,
+            (Cpu::Riscv32, _) => Abi::Riscv32Linux,
+            (Cpu::Xtensa, Platform::Bare) => Abi::XtensaCall0Linux,
+            (Cpu::Xtensa, _) if self.name == Abi::XtensaCall0Linux.name() => Abi::XtensaCall0Linux,
+            (Cpu::Xtensa, _) => Abi::XtensaLinux,
+        }
+    }
+
     /// Whether a word of `@target(...)` describes this target, or `None` if it describes no target at all.
     pub fn matches(self, word: &str) -> Option<bool> {
         Some(match word {

@@ -1,0 +1,163 @@
+//! The calling conventions by name, and what each says about registers and frames.
+
+use core::fmt;
+
+use crate::conventions::{aapcs64, apple_arm64, microsoft_x64, riscv_ilp32, system_v, xtensa};
+use crate::{Architecture, Register};
+
+/// A C calling convention.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Convention {
+    /// x86-64 outside Windows; GCC's `sysv_abi`.
+    SystemV,
+    /// x86-64 Windows; GCC's `ms_abi`.
+    MicrosoftX64,
+    /// Arm's standard for AArch64.
+    Aapcs64,
+    /// Apple's variant of AAPCS64.
+    AppleArm64,
+    /// 32-bit RISC-V, with floats in integer registers.
+    RiscvIlp32,
+    /// Xtensa without register windows.
+    XtensaCall0,
+    /// Xtensa with register windows, as ESP-IDF uses it.
+    XtensaWindowed,
+}
+
+impl Convention {
+    /// Every convention that this crate knows.
+    pub const ALL: &[Convention] = &[
+        Convention::SystemV,
+        Convention::MicrosoftX64,
+        Convention::Aapcs64,
+        Convention::AppleArm64,
+        Convention::RiscvIlp32,
+        Convention::XtensaCall0,
+        Convention::XtensaWindowed,
+    ];
+
+    /// A short name without spaces, such as `sysv64`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Convention::SystemV => "sysv64",
+            Convention::MicrosoftX64 => "win64",
+            Convention::Aapcs64 => "aapcs64",
+            Convention::AppleArm64 => "apple-arm64",
+            Convention::RiscvIlp32 => "ilp32",
+            Convention::XtensaCall0 => "call0",
+            Convention::XtensaWindowed => "windowed",
+        }
+    }
+
+    /// The convention that [`name`](Self::name) calls `name`.
+    pub fn named(name: &str) -> Option<Convention> {
+        Convention::ALL.iter().copied().find(|convention| convention.name() == name)
+    }
+
+    /// The instruction set that it is for.
+    pub const fn architecture(self) -> Architecture {
+        self.registers().stack_pointer.architecture()
+    }
+
+    /// What each register is for.
+    pub const fn registers(self) -> &'static RegisterRoles {
+        match self {
+            Convention::SystemV => &system_v::REGISTERS,
+            Convention::MicrosoftX64 => &microsoft_x64::REGISTERS,
+            Convention::Aapcs64 => &aapcs64::REGISTERS,
+            Convention::AppleArm64 => &apple_arm64::REGISTERS,
+            Convention::RiscvIlp32 => &riscv_ilp32::REGISTERS,
+            Convention::XtensaCall0 => &xtensa::CALL0_REGISTERS,
+            Convention::XtensaWindowed => &xtensa::WINDOWED_REGISTERS,
+        }
+    }
+
+    /// What a function must do with the stack.
+    pub const fn frame(self) -> &'static FrameRules {
+        match self {
+            Convention::SystemV => &system_v::FRAME,
+            Convention::MicrosoftX64 => &microsoft_x64::FRAME,
+            Convention::Aapcs64 => &aapcs64::FRAME,
+            Convention::AppleArm64 => &apple_arm64::FRAME,
+            Convention::RiscvIlp32 => &riscv_ilp32::FRAME,
+            Convention::XtensaCall0 => &xtensa::CALL0_FRAME,
+            Convention::XtensaWindowed => &xtensa::WINDOWED_FRAME,
+        }
+    }
+}
+
+/// The name in prose, such as `System V x86-64`.
+impl fmt::Display for Convention {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Convention::SystemV => "System V x86-64",
+            Convention::MicrosoftX64 => "Microsoft x64",
+            Convention::Aapcs64 => "AAPCS64",
+            Convention::AppleArm64 => "Apple arm64",
+            Convention::RiscvIlp32 => "RISC-V ilp32",
+            Convention::XtensaCall0 => "Xtensa Call0",
+            Convention::XtensaWindowed => "Xtensa windowed",
+        })
+    }
+}
+
+/// What each register is for. Every register is in exactly one of `clobbered`, `preserved` and `reserved`.
+///
+/// With a [`Window`], argument and result registers have the callee's names, while `clobbered` and `preserved`
+/// are the caller's view of a `call8`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RegisterRoles {
+    /// The general registers that carry arguments, in order.
+    pub general_arguments: &'static [Register],
+    /// The float registers that carry arguments, in order.
+    pub float_arguments: &'static [Register],
+    /// The general registers that carry results, in order.
+    pub general_results: &'static [Register],
+    /// The float registers that carry results, in order.
+    pub float_results: &'static [Register],
+    /// A call may change these.
+    pub clobbered: &'static [Register],
+    /// A call leaves these as they were.
+    pub preserved: &'static [Register],
+    /// How many low bytes of a preserved float register survive a call: 16 on Windows, 8 on AArch64.
+    pub preserved_float_bytes: u32,
+    /// These never hold a function's own values.
+    pub reserved: &'static [Register],
+    /// The stack pointer.
+    pub stack_pointer: Register,
+    /// The frame pointer, in functions that keep one.
+    pub frame_pointer: Register,
+    /// Where a call leaves the return address, or `None` if it pushes it.
+    pub return_address: Option<Register>,
+    /// Where the callee must hand back the address of a result that it returned by reference.
+    pub returned_result_pointer: Option<Register>,
+}
+
+/// What a function must do with the stack, which grows downwards. All sizes are in bytes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct FrameRules {
+    /// The alignment of the stack pointer at every call.
+    pub stack_align: u32,
+    /// The bytes below the stack pointer that a function may use without claiming them.
+    pub red_zone: u32,
+    /// The bytes at the stack pointer that a caller sets aside for the callee. Stack offsets and
+    /// [`Call::stack_size`](crate::Call::stack_size) include them.
+    pub home_space: u32,
+    /// The register window, where calls rotate one.
+    pub window: Option<Window>,
+}
+
+/// Xtensa's register window, in functions that call with `call8`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Window {
+    /// Add this to the number of a callee's register to get the caller's: the callee's `a2` is the caller's `a10`.
+    pub rotation: u8,
+    /// The bytes below the stack pointer that the window handlers may overwrite at any time.
+    pub spill_below_stack_pointer: u32,
+    /// The bytes at the top of the frame that belong to the window handlers.
+    pub spill_at_top_of_frame: u32,
+}

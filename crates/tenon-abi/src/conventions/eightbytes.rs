@@ -1,0 +1,122 @@
+//! The classes of a System V value: section 3.2.3 of the x86-64 psABI.
+//!
+//! 1. A value larger than 16 bytes, or with a misaligned member, is MEMORY.
+//! 2. Integers and pointers are INTEGER, `float` and `double` are SSE, and `long double` is X87 then X87UP.
+//! 3. An eightbyte of an aggregate merges the classes of the members in it: INTEGER wins over the others, and an x87
+//!    class with a different one is MEMORY.
+//! 4. X87UP without X87 before it is MEMORY.
+//!
+//! GCC and Clang read this differently in corners, each marked by `follows_clang`.
+
+use super::Value;
+use crate::{Array, Bits, Error, Layout, Member, Reason, Record, Target, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    /// Only padding.
+    None,
+    Integer,
+    Sse,
+    X87,
+    X87Up,
+}
+
+/// The class of each eightbyte, or why the value is MEMORY.
+pub(super) type Classes = Result<[Class; 2], Reason>;
+
+const NOTHING: [Class; 2] = [Class::None; 2];
+
+pub(super) fn classify(value: Value<'_>) -> Result<Classes, Error> {
+    if value.size > 16 {
+        return Ok(Err(Reason::LargerThan(16)));
+    }
+    value.ty.nesting().check_walkable()?;
+    Ok(classes_of(value.target, value.ty, 0))
+}
+
+/// What a member at `offset` adds to the two eightbytes of the whole value.
+fn classes_of(target: Target, ty: &Type, offset: u64) -> Classes {
+    let Layout { size, align } = layout(target, ty);
+    let is_checked = target.follows_clang() || !matches!(ty, Type::Array(_) | Type::Record(_));
+    if is_checked && !offset.is_multiple_of(align.into()) {
+        return Err(Reason::MisalignedMember);
+    }
+    match ty {
+        Type::Array(array) => array_classes(target, array, offset, size),
+        Type::Record(record) => record_classes(target, record, offset),
+        Type::LongDouble => Ok([Class::X87, Class::X87Up]),
+        Type::F32 | Type::F64 | Type::ComplexF32 | Type::ComplexF64 => Ok(covering(Class::Sse, 8 * offset, 8 * size)),
+        _ => Ok(covering(Class::Integer, 8 * offset, 8 * size)),
+    }
+}
+
+fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
+    let mut classes = NOTHING;
+    for member in record.members() {
+        let added = match member.bits {
+            Some(bits) => bit_field_classes(target, record, member, bits, offset + member.offset)?,
+            None => classes_of(target, &member.ty, offset + member.offset)?,
+        };
+        classes = merge(classes, added)?;
+    }
+    match classes {
+        [Class::X87, Class::X87Up] => Ok(classes),
+        // Apple's ABI predates rule 4.
+        [low, Class::X87Up] if target.follows_clang() => Ok([low, Class::Sse]),
+        [_, Class::X87Up] => Err(Reason::X87),
+        _ => Ok(classes),
+    }
+}
+
+fn bit_field_classes(target: Target, record: &Record, _member: &Member, bits: Bits, offset: u64) -> Classes {
+    if target.follows_clang() && !bits.named {
+        return Ok(NOTHING);
+    }
+    if record.is_union() && !target.follows_clang() {
+        // GCC takes a union's bit-field for the smallest integer that holds it.
+        let size = u64::from(bits.width.div_ceil(8).next_power_of_two());
+        if !offset.is_multiple_of(size) {
+            return Err(Reason::MisalignedMember);
+        }
+        return Ok(covering(Class::Integer, 8 * offset, 8 * size.min(record.layout().size)));
+    }
+    Ok(covering(Class::Integer, 8 * offset + u64::from(bits.shift), bits.width.into()))
+}
+
+fn array_classes(target: Target, array: &Array, offset: u64, size: u64) -> Classes {
+    let element = array.element();
+    let stride = layout(target, element).size;
+    match array.length() {
+        None if target.follows_clang() => Err(Reason::FlexibleArray),
+        _ if size == 0 => Ok(NOTHING),
+        _ if target.follows_clang() => (offset..offset + size)
+            .step_by(stride as usize)
+            .try_fold(NOTHING, |classes, at| merge(classes, classes_of(target, element, at)?)),
+        // GCC looks at the first element alone, and repeats its classes.
+        _ => {
+            let first = classes_of(target, element, offset)?;
+            let spills_over = offset + stride <= 8 && offset + size > 8;
+            Ok(if spills_over { [first[0]; 2] } else { first })
+        }
+    }
+}
+
+/// `class` in each eightbyte that these bits touch.
+fn covering(class: Class, first_bit: u64, width: u64) -> [Class; 2] {
+    [0, 64]
+        .map(|start| if width > 0 && first_bit < start + 64 && first_bit + width > start { class } else { Class::None })
+}
+
+fn merge(left: [Class; 2], right: [Class; 2]) -> Classes {
+    let merge_one = |left, right| match (left, right) {
+        _ if left == right => Ok(left),
+        (Class::None, other) | (other, Class::None) => Ok(other),
+        (Class::Integer, _) | (_, Class::Integer) => Ok(Class::Integer),
+        _ => Err(Reason::X87),
+    };
+    Ok([merge_one(left[0], right[0])?, merge_one(left[1], right[1])?])
+}
+
+fn layout(target: Target, ty: &Type) -> Layout {
+    target.layout(ty).expect("the members of a valid type are valid")
+}

@@ -1,0 +1,194 @@
+//! Classification. Each convention has a file that reads like its specification; this one has what they share:
+//! checked values, a queue of registers and a growing stack area.
+
+pub(crate) mod aapcs64;
+pub(crate) mod apple_arm64;
+mod eightbytes;
+pub(crate) mod microsoft_x64;
+pub(crate) mod riscv_ilp32;
+pub(crate) mod system_v;
+pub(crate) mod xtensa;
+
+use alloc::vec::Vec;
+
+use crate::{
+    Call, Convention, Error, Extension, Layout, Location, Placement, Reason, Register, RegisterClass, Signature,
+    Target, Type,
+};
+
+impl Target {
+    /// Decides where the arguments and the result of a call go.
+    ///
+    /// # Errors
+    /// If C or the target does not allow the call, or the convention does not cover it.
+    pub fn classify(self, signature: &Signature<'_>) -> Result<Call, Error> {
+        let convention = signature.convention.unwrap_or(self.convention());
+        if !self.supports(convention) {
+            return Err(Error::ForeignConvention(self, convention));
+        }
+        let variadic = signature.named.is_some();
+        match convention {
+            Convention::SystemV => classify(system_v::SystemV::new(variadic), self, convention, signature),
+            Convention::MicrosoftX64 => {
+                classify(microsoft_x64::MicrosoftX64::new(variadic), self, convention, signature)
+            }
+            Convention::Aapcs64 => classify(aapcs64::Aapcs64::new(), self, convention, signature),
+            Convention::AppleArm64 => classify(apple_arm64::AppleArm64::new(), self, convention, signature),
+            Convention::RiscvIlp32 => classify(riscv_ilp32::RiscvIlp32::new(), self, convention, signature),
+            Convention::XtensaCall0 | Convention::XtensaWindowed => {
+                classify(xtensa::Xtensa::new(), self, convention, signature)
+            }
+        }
+    }
+}
+
+/// A convention partway through a call. It sees the result first, since a hidden pointer precedes the arguments.
+trait Rules {
+    fn result(&mut self, value: Value<'_>) -> Result<Placement, Error>;
+
+    fn argument(&mut self, value: Value<'_>, stack: &mut Stack) -> Result<Placement, Error>;
+
+    fn vector_count(&self) -> Option<u8> {
+        None
+    }
+}
+
+fn classify(
+    mut rules: impl Rules,
+    target: Target,
+    convention: Convention,
+    signature: &Signature<'_>,
+) -> Result<Call, Error> {
+    let named = signature.named.unwrap_or(signature.arguments.len());
+    if named > signature.arguments.len() {
+        return Err(Error::MissingArguments);
+    }
+    let frame = convention.frame();
+    let mut stack = Stack { size: frame.home_space.into(), align: frame.stack_align };
+    let result = signature.result.map(|ty| rules.result(Value::new(target, ty, true)?)).transpose()?;
+    let mut arguments = Vec::with_capacity(signature.arguments.len());
+    for (index, ty) in signature.arguments.iter().enumerate() {
+        if index >= named && !matches!(ty, Type::Record(_) | Type::Array(_)) && ty.promoted() != *ty {
+            return Err(Error::Unpromoted(index));
+        }
+        arguments.push(rules.argument(Value::new(target, ty, index < named)?, &mut stack)?);
+    }
+    let stack_size = within_reach(stack.size.next_multiple_of(stack.align.into()))?;
+    Ok(Call { convention, arguments, result, stack_size, stack_align: stack.align, vector_count: rules.vector_count() })
+}
+
+/// Sizes and offsets in a call stay below 2 GiB, so sums of two cannot overflow.
+fn within_reach(bytes: u64) -> Result<u32, Error> {
+    i32::try_from(bytes).map(i32::cast_unsigned).map_err(|_| Error::TooLarge)
+}
+
+/// An argument or result whose type is known to be valid on the target.
+#[derive(Clone, Copy)]
+struct Value<'a> {
+    target: Target,
+    ty: &'a Type,
+    size: u32,
+    align: u32,
+    named: bool,
+}
+
+impl<'a> Value<'a> {
+    fn new(target: Target, ty: &'a Type, named: bool) -> Result<Value<'a>, Error> {
+        if matches!(ty, Type::Array(_)) {
+            return Err(Error::ArrayByValue);
+        }
+        let Layout { size, align } = target.layout(ty)?;
+        Ok(Value { target, ty, size: within_reach(size)?, align, named })
+    }
+
+    /// The pointer that stands for this value when it goes by reference.
+    fn address(self) -> Value<'static> {
+        let size = self.target.pointer_size();
+        Value { target: self.target, ty: &Type::Pointer, size, align: size, named: self.named }
+    }
+
+    fn is_aggregate(self) -> bool {
+        matches!(self.ty, Type::Record(_)) || self.ty.complex_half().is_some()
+    }
+
+    /// Widening to 32 bits, for an integer that is narrower.
+    fn extension_to_int(self) -> Option<Extension> {
+        self.target.is_signed(self.ty).filter(|_| self.size < 4).map(|signed| Extension { signed, size: 4 })
+    }
+
+    /// Why it is in general registers, if nothing more particular applies.
+    fn general_reason(self) -> Reason {
+        match self.ty {
+            _ if self.size == 0 => Reason::Empty,
+            _ if self.is_aggregate() => Reason::SmallAggregate,
+            ty if ty.is_float() => Reason::SoftFloat,
+            _ => Reason::Integer,
+        }
+    }
+}
+
+/// The registers of one file that are still free, in order.
+struct Queue {
+    class: RegisterClass,
+    all: &'static [Register],
+    used: u32,
+}
+
+impl Queue {
+    fn general(all: &'static [Register]) -> Queue {
+        Queue { class: RegisterClass::General, all, used: 0 }
+    }
+
+    fn float(all: &'static [Register]) -> Queue {
+        Queue { class: RegisterClass::Float, all, used: 0 }
+    }
+
+    fn left(&self) -> u32 {
+        self.all.len() as u32 - self.used
+    }
+
+    /// The next `count` registers, or the reason why the value goes to the stack.
+    fn take(&mut self, count: u32) -> Result<&'static [Register], Reason> {
+        self.check(count)?;
+        self.used += count;
+        Ok(&self.all[(self.used - count) as usize..self.used as usize])
+    }
+
+    /// Like `take`, but no later argument may have the registers that were too few.
+    fn take_or_close(&mut self, count: u32) -> Result<&'static [Register], Reason> {
+        self.take(count).inspect_err(|_| self.used = self.all.len() as u32)
+    }
+
+    fn check(&self, needed: u32) -> Result<(), Reason> {
+        let left = self.left();
+        if needed <= left { Ok(()) } else { Err(Reason::OutOfRegisters { class: self.class, needed, left }) }
+    }
+
+    /// Skips to a register whose index is a multiple of `count`, and tells whether that skipped any.
+    fn align(&mut self, count: u32) -> bool {
+        let before = self.used;
+        self.used = before.next_multiple_of(count).min(self.all.len() as u32);
+        self.used != before
+    }
+}
+
+/// The outgoing argument area so far.
+struct Stack {
+    size: u64,
+    align: u32,
+}
+
+impl Stack {
+    /// Claims `size` bytes, rounded up to whole `slot`s, aligned to `align` and to the slot.
+    fn claim(&mut self, size: u32, align: u32, slot: u32) -> Result<Location, Error> {
+        let offset = self.size.next_multiple_of(align.max(slot).into());
+        self.size = offset + u64::from(size.next_multiple_of(slot));
+        self.align = self.align.max(align);
+        within_reach(offset).map(Location::Stack)
+    }
+
+    /// Puts a whole value in what `claim` gives.
+    fn place(&mut self, size: u32, align: u32, slot: u32, reason: Reason) -> Result<Placement, Error> {
+        Ok(Placement::whole(size, self.claim(size, align, slot)?, reason))
+    }
+}

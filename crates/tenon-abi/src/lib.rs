@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![warn(missing_docs)]
+
+extern crate alloc;
+
+mod call;
+mod convention;
+mod conventions;
+mod error;
+mod layout;
+mod reason;
+mod record;
+mod register;
+mod target;
+mod types;
+
+pub use call::{Call, Extension, Location, Part, Placement, Signature};
+pub use convention::{Convention, FrameRules, RegisterRoles, Window};
+pub use error::Error;
+pub use reason::Reason;
+pub use record::{Bits, Field, Member, Record, RecordBuilder};
+pub use register::{Architecture, Register, RegisterClass};
+pub use target::Target;
+pub use types::{Array, Layout, Type};
