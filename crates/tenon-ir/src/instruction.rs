@@ -1,0 +1,309 @@
+//! Instructions. Each one is also the value that it defines, so one id names both.
+
+use std::num::NonZeroU16;
+
+use tenon_base::define_ids;
+
+use crate::{
+    Align, BinaryOp, Block, CheckedOp, Condition, Conversion, FloatCondition, FunctionId, GlobalId, ScopeId, Slot,
+    TrapKind, Type, UnaryOp,
+};
+
+define_ids! { pub Value; }
+
+/// A run of values in the body's pool; see [`crate::Body::list`]. No two users share one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[repr(Rust, packed(2))]
+pub struct List {
+    start: u32,
+    length: u16,
+}
+
+impl List {
+    pub const EMPTY: List = List { start: 0, length: 0 };
+    pub const MAX_LENGTH: usize = u16::MAX as usize;
+
+    #[inline]
+    pub(crate) fn new(start: usize, length: usize) -> List {
+        List { start: start as u32, length: length.try_into().expect("no list is longer than `MAX_LENGTH`") }
+    }
+
+    pub const fn len(self) -> usize {
+        self.length as usize
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    /// The first `length` values.
+    pub fn truncated(self, length: usize) -> List {
+        List::new(self.start as usize, self.len().min(length))
+    }
+
+    #[inline]
+    pub(crate) fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len()
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Origin {
+    /// A position in the module's source map, or 0 for none. A trap reports it.
+    pub position: u32,
+    /// The inlined call that brought the instruction here.
+    pub scope: Option<ScopeId>,
+}
+
+impl Origin {
+    pub const NONE: Origin = Origin::at(0);
+
+    pub const fn at(position: u32) -> Origin {
+        Origin { position, scope: None }
+    }
+}
+
+/// Accesses of different classes never touch the same bytes while those bytes hold one value, unless one is `ANY`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct AliasClass(pub u8);
+
+impl AliasClass {
+    pub const ANY: AliasClass = AliasClass(0);
+
+    pub const fn may_overlap(self, other: AliasClass) -> bool {
+        self.0 == 0 || other.0 == 0 || self.0 == other.0
+    }
+}
+
+/// How a load or a store touches memory. All targets are little-endian.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Access {
+    /// Precondition: the address, with the offset added, has this alignment. It may be less than the size.
+    pub align: Align,
+    pub class: AliasClass,
+    /// Never removed, split, merged, or moved across another access.
+    pub volatile: bool,
+}
+
+impl Access {
+    pub const fn aligned(align: Align) -> Access {
+        Access { align, class: AliasClass::ANY, volatile: false }
+    }
+
+    pub const fn natural(ty: Type) -> Access {
+        Access::aligned(Align::of(ty))
+    }
+}
+
+/// Names one of the body's C signatures; see [`crate::Body::foreign`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct ForeignId(pub(crate) NonZeroU16);
+
+/// A call is direct when its callee is an [`Op::FunctionAddress`]; see [`crate::Body::direct_callee`].
+/// Precondition: the callee's signature has the types of the arguments and results, and the same convention.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Call {
+    pub callee: Value,
+    pub arguments: List,
+    /// The places of a C call's arguments and results. Without it, the types alone decide them.
+    pub foreign: Option<ForeignId>,
+}
+
+/// What an instruction does. Addresses and sizes are words.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Op {
+    /// Floating. The bits of an integer or a float, zero-extended.
+    Constant(u64),
+    /// Floating. Any bits at all, not necessarily the same at each use: a back end need not write them.
+    Undefined,
+    /// Floating.
+    SlotAddress(Slot),
+    /// Floating.
+    GlobalAddress(GlobalId),
+    /// Floating.
+    FunctionAddress(FunctionId),
+
+    /// Listed among the parameters of this block. The entry block's are the function's.
+    Parameter(Block),
+    /// A result of this call, which defines it. Listed nowhere; see [`crate::Body::results`].
+    Result(Value),
+
+    Unary(UnaryOp, Value),
+    Binary(BinaryOp, Value, Value),
+    Convert(Conversion, Value),
+    /// A bool.
+    Compare(Condition, Value, Value),
+    /// A bool.
+    FloatCompare(FloatCondition, Value, Value),
+    /// A bool: whether the operation would overflow.
+    Overflows(CheckedOp, Value, Value),
+    /// `then` if the `i8` condition is not 0, else `otherwise`. Both may have any type.
+    Select {
+        condition: Value,
+        then: Value,
+        otherwise: Value,
+    },
+
+    /// The result of the operation, or a [`TrapKind::Overflow`] trap.
+    Checked(CheckedOp, Value, Value),
+    /// Goes on if the condition holds, and otherwise traps. If the kind has details, they are the two operands, cut
+    /// or zero-extended to words.
+    Check {
+        condition: Condition,
+        left: Value,
+        right: Value,
+        trap: TrapKind,
+    },
+
+    /// Reads at `address + offset`, which lies in the object that `address` points into. Bytes that were never
+    /// written hold anything, and reading them is no error.
+    Load {
+        address: Value,
+        offset: i32,
+        access: Access,
+    },
+    /// Writes at `address + offset`, which lies in the object that `address` points into.
+    Store {
+        address: Value,
+        offset: i32,
+        value: Value,
+        access: Access,
+    },
+    /// Copies `size` bytes, possibly none. Both addresses have the alignment. Without `may_overlap`, the
+    /// precondition is that the ranges are either apart or the very same.
+    Copy {
+        to: Value,
+        from: Value,
+        size: Value,
+        align: Align,
+        may_overlap: bool,
+    },
+    /// Sets `size` bytes, possibly none, to an `i8`.
+    Fill {
+        to: Value,
+        byte: Value,
+        size: Value,
+        align: Align,
+    },
+    /// Stores an aligned `i32` and gives the old one, atomically. No access moves across it.
+    AtomicSwap {
+        address: Value,
+        value: Value,
+    },
+    /// The slot is in use from here, and holds anything. It may be in use already. A slot that no instruction starts
+    /// is in use from the function's entry.
+    SlotStart(Slot),
+    /// The slot may not be touched until it starts again. It may have ended already, or never have started.
+    SlotEnd(Slot),
+
+    /// Has no value itself; see [`crate::Body::results`].
+    Call(Call),
+    /// A Linux system call: its number, then up to six arguments, all words. Gives a word.
+    Syscall(List),
+}
+
+impl Op {
+    /// Whether the value lies in no block, and so may be used anywhere. Equal floating values may have several ids.
+    #[inline]
+    pub const fn is_floating(&self) -> bool {
+        matches!(
+            self,
+            Op::Constant(_) | Op::Undefined | Op::SlotAddress(_) | Op::GlobalAddress(_) | Op::FunctionAddress(_)
+        )
+    }
+
+    /// Whether the instruction must run even if nothing uses its value.
+    #[inline]
+    pub const fn has_effect(&self) -> bool {
+        match self {
+            Op::Load { access, .. } => access.volatile,
+            Op::Checked(..)
+            | Op::Check { .. }
+            | Op::Store { .. }
+            | Op::Copy { .. }
+            | Op::Fill { .. }
+            | Op::AtomicSwap { .. }
+            | Op::SlotStart(_)
+            | Op::SlotEnd(_)
+            | Op::Call(_)
+            | Op::Syscall(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The operands that are kept in the pool.
+    #[inline]
+    pub fn list_mut(&mut self) -> Option<&mut List> {
+        match self {
+            Op::Call(Call { arguments, .. }) | Op::Syscall(arguments) => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// Visits the operands that are held in place, and returns the list of the rest.
+    #[inline(always)]
+    pub fn visit_direct_operands(&mut self, mut visit: impl FnMut(&mut Value)) -> List {
+        match self {
+            Op::Constant(_)
+            | Op::Undefined
+            | Op::SlotAddress(_)
+            | Op::GlobalAddress(_)
+            | Op::FunctionAddress(_)
+            | Op::Parameter(_)
+            | Op::Result(_)
+            | Op::SlotStart(_)
+            | Op::SlotEnd(_) => {}
+            Op::Unary(_, value) | Op::Convert(_, value) | Op::Load { address: value, .. } => visit(value),
+            Op::Binary(_, first, second)
+            | Op::Compare(_, first, second)
+            | Op::FloatCompare(_, first, second)
+            | Op::Overflows(_, first, second)
+            | Op::Checked(_, first, second)
+            | Op::Check { left: first, right: second, .. }
+            | Op::Store { address: first, value: second, .. }
+            | Op::AtomicSwap { address: first, value: second } => {
+                visit(first);
+                visit(second);
+            }
+            Op::Select { condition: first, then: second, otherwise: third }
+            | Op::Copy { to: first, from: second, size: third, .. }
+            | Op::Fill { to: first, byte: second, size: third, .. } => {
+                visit(first);
+                visit(second);
+                visit(third);
+            }
+            Op::Call(call) => {
+                visit(&mut call.callee);
+                return call.arguments;
+            }
+            Op::Syscall(arguments) => return *arguments,
+        }
+        List::EMPTY
+    }
+}
+
+/// Extra preconditions of an `add`, `sub` or `mul`: that it does not overflow. They keep what a removed check
+/// proved, hold only where the instruction stands, and mean nothing to a back end.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct NoWrap {
+    pub signed: bool,
+    pub unsigned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Instruction {
+    pub op: Op,
+    pub ty: Type,
+    pub no_wrap: NoWrap,
+    pub origin: Origin,
+}
+
+impl Instruction {
+    #[inline]
+    pub const fn new(op: Op, ty: Type, origin: Origin) -> Instruction {
+        Instruction { op, ty, no_wrap: NoWrap { signed: false, unsigned: false }, origin }
+    }
+}
+
+const _: () = assert!(size_of::<Instruction>() == 32);

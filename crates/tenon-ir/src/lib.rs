@@ -1,0 +1,28 @@
+//! The form that a program has between lowering and the back ends: SSA over scalars, with block parameters.
+//!
+//! A [`Module`] holds declarations, globals and one [`Body`] per function. A body refers to the rest of the module
+//! only through [`Op::FunctionAddress`] and [`Op::GlobalAddress`], so bodies are built, optimised and compiled in
+//! parallel. Internal to the Tenon compiler; nothing here is a stable API.
+
+pub mod analysis;
+mod body;
+mod builder;
+pub mod eval;
+mod instruction;
+mod module;
+mod operator;
+mod text;
+mod types;
+mod verify;
+
+pub use body::{Block, BlockData, Body, Edge, Scope, ScopeId, Slot, SlotData, Switch, Terminator};
+pub use builder::Builder;
+pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
+pub use module::{
+    Borrow, Contents, Declaration, Foreign, FunctionId, Global, GlobalId, Inline, Linkage, Module, Parameter, Place,
+    Relocation, Runtime, Signature, Symbol, max_result_words,
+};
+pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapKind, UnaryOp};
+pub use text::{ParseError, parse};
+pub use types::{Align, Type};
+pub use verify::{VerifyError, verify, verify_body};

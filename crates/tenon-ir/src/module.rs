@@ -1,0 +1,290 @@
+//! A whole program: its functions, its globals, and which functions are the runtime.
+
+use std::sync::Arc;
+
+use tenon_abi::{Convention, Register};
+use tenon_base::{IdVec, SourceMap, Target, define_ids};
+
+use crate::{Align, Body, Type};
+
+define_ids! { pub FunctionId; pub GlobalId; }
+
+/// How many words a function of Tenon's own convention may return. A value wider than a word counts twice.
+pub fn max_result_words(target: Target) -> u32 {
+    if target.word_bytes() == 8 { 6 } else { 4 }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Linkage {
+    /// Its name is only for people, and need not be unique.
+    #[default]
+    Local,
+    Export,
+    Import,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Inline {
+    #[default]
+    Auto,
+    Never,
+    /// Every direct call is inlined, at every level, unless the function reaches itself through such calls alone.
+    Always,
+    /// As `Always`, and the inlined instructions take the origin of the call.
+    AtCaller,
+}
+
+/// What the borrow rules promise about a pointer parameter until the function returns. The number counts the bytes
+/// that may be read at any time: 0 for a view, whose length is not constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Borrow {
+    /// `&+T`: bytes that are reached through this pointer are reached in no other way.
+    Unique(u32),
+    /// `&T`: bytes that are reached through this pointer are not written.
+    Frozen(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Parameter {
+    pub ty: Type,
+    pub borrow: Option<Borrow>,
+}
+
+impl From<Type> for Parameter {
+    fn from(ty: Type) -> Parameter {
+        Parameter { ty, borrow: None }
+    }
+}
+
+/// Where one scalar of a C call travels. Offsets are from the stack pointer at the call.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Place {
+    Register(Register),
+    Stack {
+        offset: u32,
+    },
+    /// The caller's value is the address of bytes to copy here, and the callee's is the address of that copy.
+    StackBlock {
+        offset: u32,
+        size: u32,
+        align: Align,
+    },
+}
+
+/// A C signature, as `tenon-abi` classified it.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Foreign {
+    pub convention: Convention,
+    pub parameters: Vec<Place>,
+    pub results: Vec<Place>,
+    /// The bytes that the caller reserves for arguments.
+    pub stack_size: u32,
+    /// What a System V variadic call puts in `al`.
+    pub vector_count: Option<u8>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Type>,
+    /// Absent for Tenon's own convention, where the types alone decide the places.
+    pub foreign: Option<Foreign>,
+}
+
+impl Signature {
+    pub fn new(parameters: &[Type], results: &[Type]) -> Signature {
+        Signature {
+            parameters: parameters.iter().map(|&ty| ty.into()).collect(),
+            results: results.to_vec(),
+            foreign: None,
+        }
+    }
+
+    /// Whether a call with these types of arguments and results fits.
+    pub fn accepts(&self, arguments: impl Iterator<Item = Type>, results: impl Iterator<Item = Type>) -> bool {
+        arguments.eq(self.parameters.iter().map(|parameter| parameter.ty)) && results.eq(self.results.iter().copied())
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Declaration {
+    pub name: Arc<str>,
+    pub signature: Signature,
+    pub linkage: Linkage,
+    pub inline: Inline,
+    /// Rarely called.
+    pub cold: bool,
+    pub no_return: bool,
+    pub section: Option<Arc<str>>,
+    /// Where the source declares it, or 0.
+    pub position: u32,
+}
+
+impl Declaration {
+    /// A local function without attributes.
+    pub fn new(name: impl Into<Arc<str>>, signature: Signature) -> Declaration {
+        Declaration {
+            name: name.into(),
+            signature,
+            linkage: Linkage::Local,
+            inline: Inline::Auto,
+            cold: false,
+            no_return: false,
+            section: None,
+            position: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Symbol {
+    Function(FunctionId),
+    Global(GlobalId),
+}
+
+/// The word at `offset`, whose bytes are zero, holds the address of `symbol` plus `addend`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Relocation {
+    pub offset: u32,
+    pub symbol: Symbol,
+    pub addend: i32,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Contents {
+    /// Relocations ascend by offset.
+    Bytes { bytes: Vec<u8>, relocations: Vec<Relocation> },
+    /// This many zero bytes. An import has these contents, for its size alone.
+    Zeroed(u64),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Global {
+    pub name: Arc<str>,
+    pub contents: Contents,
+    pub writable: bool,
+    pub align: Align,
+    pub linkage: Linkage,
+    pub section: Option<Arc<str>>,
+}
+
+impl Global {
+    /// A local, read-only global.
+    pub fn constant(name: impl Into<Arc<str>>, bytes: Vec<u8>, relocations: Vec<Relocation>, align: Align) -> Global {
+        let contents = Contents::Bytes { bytes, relocations };
+        Global { name: name.into(), contents, writable: false, align, linkage: Linkage::Local, section: None }
+    }
+
+    pub fn size(&self) -> u64 {
+        match &self.contents {
+            Contents::Bytes { bytes, .. } => bytes.len() as u64,
+            Contents::Zeroed(size) => *size,
+        }
+    }
+
+    pub fn relocations(&self) -> &[Relocation] {
+        match &self.contents {
+            Contents::Bytes { relocations, .. } => relocations,
+            Contents::Zeroed(_) => &[],
+        }
+    }
+
+    /// Changes every reference to the rest of the module.
+    pub fn renumber(
+        &mut self,
+        mut function: impl FnMut(FunctionId) -> FunctionId,
+        mut global: impl FnMut(GlobalId) -> GlobalId,
+    ) {
+        let Contents::Bytes { relocations, .. } = &mut self.contents else { return };
+        for relocation in relocations {
+            match &mut relocation.symbol {
+                Symbol::Function(id) => *id = function(*id),
+                Symbol::Global(id) => *id = global(*id),
+            }
+        }
+    }
+}
+
+/// The functions, written in Tenon, that the compiler knows. All have Tenon's own convention.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Runtime {
+    /// `(stack_pointer)`: an executable's entry stub calls it, and it never returns.
+    pub start: Option<FunctionId>,
+    /// `(kind | file << 8: i32, line: i32, column: i32, detail, detail)`: never returns.
+    pub trap: Option<FunctionId>,
+    /// `(to, from, size)`: the ranges may overlap.
+    pub block_copy: Option<FunctionId>,
+    /// `(to, byte: i8, size)`.
+    pub block_fill: Option<FunctionId>,
+    /// `(size, align) -> pointer`: a new object, never null. A call whose result is unused may be removed.
+    pub allocate: Option<FunctionId>,
+    /// `(pointer, size, align)`.
+    pub release: Option<FunctionId>,
+    /// `(pointer, old_size, new_size, align) -> pointer`.
+    pub reallocate: Option<FunctionId>,
+    /// `() -> count`.
+    pub live_blocks: Option<FunctionId>,
+}
+
+impl Runtime {
+    /// Every role, with its name in the text form.
+    pub fn roles_mut(&mut self) -> [(&'static str, &mut Option<FunctionId>); 8] {
+        [
+            ("start", &mut self.start),
+            ("trap", &mut self.trap),
+            ("block_copy", &mut self.block_copy),
+            ("block_fill", &mut self.block_fill),
+            ("allocate", &mut self.allocate),
+            ("release", &mut self.release),
+            ("reallocate", &mut self.reallocate),
+            ("live_blocks", &mut self.live_blocks),
+        ]
+    }
+
+    /// The roles that are filled.
+    pub fn roles(mut self) -> impl Iterator<Item = (&'static str, FunctionId)> {
+        self.roles_mut().map(|(name, function)| function.map(|function| (name, function))).into_iter().flatten()
+    }
+
+    pub fn is_heap_function(&self, function: FunctionId) -> bool {
+        [self.allocate, self.release, self.reallocate, self.live_blocks].contains(&Some(function))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub target: Target,
+    pub sources: Arc<SourceMap>,
+    pub functions: IdVec<FunctionId, Declaration>,
+    /// One for each declaration. Only an import has no body.
+    pub bodies: IdVec<FunctionId, Option<Body>>,
+    pub globals: IdVec<GlobalId, Global>,
+    pub runtime: Runtime,
+}
+
+impl Module {
+    pub fn new(target: Target, sources: Arc<SourceMap>) -> Module {
+        Module {
+            target,
+            sources,
+            functions: IdVec::new(),
+            bodies: IdVec::new(),
+            globals: IdVec::new(),
+            runtime: Runtime::default(),
+        }
+    }
+
+    pub fn word(&self) -> Type {
+        Type::word(self.target)
+    }
+
+    pub fn add_function(&mut self, declaration: Declaration, body: Option<Body>) -> FunctionId {
+        self.bodies.push(body);
+        self.functions.push(declaration)
+    }
+
+    /// The first function of this name.
+    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+        self.functions.entries().find(|(_, declaration)| *declaration.name == *name).map(|(id, _)| id)
+    }
+}
