@@ -1,0 +1,13 @@
+//! C declarations in, C headers out. Both directions use one model, [`Declarations`].
+//!
+//! Internal to the Tenon compiler; nothing here is a stable API.
+
+mod model;
+mod read;
+mod spell;
+
+pub use model::{
+    CType, Declarations, Enum, EnumId, Field, Function, FunctionType, Parameter, Problem, Record, RecordId, Typedef,
+    TypedefId, Variable,
+};
+pub use read::{read, read_with_types};

@@ -1,0 +1,211 @@
+//! C declarations for one target, with the names and pointees that `tenon-abi` leaves out.
+//!
+//! A type that we cannot lay out is kept as such, and is an error only where its layout is needed.
+
+use std::fmt;
+
+use tenon_abi::{Convention, Layout, Target, Type};
+use tenon_base::{IdVec, Span, define_ids};
+
+define_ids! { pub RecordId; pub EnumId; pub TypedefId; }
+
+#[derive(Clone, Debug)]
+pub enum CType {
+    Void,
+    /// A number or `_Bool`.
+    Scalar(Type),
+    Pointer(Box<CType>),
+    Array(Box<CType>, Option<u64>),
+    Function(Box<FunctionType>),
+    Const(Box<CType>),
+    Record(RecordId),
+    Enum(EnumId),
+    Typedef(TypedefId),
+    /// Valid C whose layout or passing we do not know, by the word that made it so.
+    Unsupported(String),
+}
+
+impl CType {
+    #[must_use]
+    pub fn pointer(self) -> CType {
+        CType::Pointer(Box::new(self))
+    }
+
+    #[must_use]
+    pub fn constant(self) -> CType {
+        CType::Const(Box::new(self))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionType {
+    /// Arrays and functions have already become pointers.
+    pub parameters: Vec<Parameter>,
+    pub result: CType,
+    pub variadic: bool,
+    /// Present if an attribute chose it.
+    pub convention: Option<Convention>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Option<String>,
+    pub ty: CType,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub ty: FunctionType,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: CType,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Record {
+    pub tag: Option<String>,
+    /// The first typedef of a record without a tag, which then names it.
+    pub alias: Option<TypedefId>,
+    pub is_union: bool,
+    /// One for each member of `layout`.
+    pub fields: Vec<Field>,
+    pub packed: bool,
+    pub align: Option<u32>,
+    pub layout: Result<tenon_abi::Record, Problem>,
+    /// [`Span::NONE`] if it is built in.
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: Option<String>,
+    pub ty: CType,
+}
+
+#[derive(Debug)]
+pub struct Enum {
+    pub tag: Option<String>,
+    /// `None` until it is defined.
+    pub integer: Option<Type>,
+    pub values: Vec<(String, i128)>,
+}
+
+#[derive(Debug)]
+pub struct Typedef {
+    pub name: String,
+    pub ty: CType,
+    /// An `aligned` attribute, which on a typedef may also lower the alignment.
+    pub align: Option<u32>,
+    /// [`Span::NONE`] if it is built in.
+    pub span: Span,
+}
+
+/// Why a type has no layout.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Problem {
+    Incomplete(String),
+    Unsupported(String),
+    Abi(tenon_abi::Error),
+}
+
+impl From<tenon_abi::Error> for Problem {
+    fn from(error: tenon_abi::Error) -> Problem {
+        Problem::Abi(error)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Problem::Incomplete(name) => write!(formatter, "the size of `{name}` is not known here"),
+            Problem::Unsupported(what) => write!(formatter, "{what} is not supported"),
+            Problem::Abi(error) => error.fmt(formatter),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Declarations {
+    pub target: Target,
+    pub records: IdVec<RecordId, Record>,
+    pub enums: IdVec<EnumId, Enum>,
+    pub typedefs: IdVec<TypedefId, Typedef>,
+    pub functions: Vec<Function>,
+    pub variables: Vec<Variable>,
+}
+
+impl Declarations {
+    pub fn new(target: Target) -> Declarations {
+        Declarations {
+            target,
+            records: IdVec::new(),
+            enums: IdVec::new(),
+            typedefs: IdVec::new(),
+            functions: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
+
+    /// The type behind any typedefs and qualifiers.
+    pub fn resolve<'a>(&'a self, mut ty: &'a CType) -> &'a CType {
+        loop {
+            ty = match ty {
+                CType::Const(inner) => inner,
+                CType::Typedef(id) => &self.typedefs[*id].ty,
+                _ => return ty,
+            };
+        }
+    }
+
+    /// The type as an object in memory.
+    pub fn object_type(&self, ty: &CType) -> Result<Type, Problem> {
+        let incomplete = || Problem::Incomplete(self.spell(ty, ""));
+        let object = match self.resolve(ty) {
+            CType::Scalar(scalar) => scalar.clone(),
+            CType::Pointer(_) => Type::Pointer,
+            CType::Array(element, Some(length)) => self.target.array(self.object_type(element)?, *length)?,
+            CType::Array(element, None) => self.target.flexible_array(self.object_type(element)?)?,
+            CType::Record(id) => Type::Record(self.records[*id].layout.clone()?),
+            CType::Enum(id) => self.enums[*id].integer.clone().ok_or_else(incomplete)?,
+            CType::Unsupported(word) => return Err(Problem::Unsupported(format!("`{word}`"))),
+            _ => return Err(incomplete()),
+        };
+        self.target.layout(&object)?;
+        Ok(object)
+    }
+
+    /// The type as an argument or result.
+    pub fn value_type(&self, ty: &CType) -> Result<Type, Problem> {
+        let object = self.object_type(ty)?;
+        // The 64-bit conventions look through a typedef's alignment. GCC's 32-bit ones do so only sometimes.
+        if self.target.pointer_size() == 4 && self.layout(ty)? != self.target.layout(&object)? {
+            return Err(Problem::Unsupported(format!("passing a typedef with its own alignment on {}", self.target)));
+        }
+        Ok(object)
+    }
+
+    /// What `sizeof` and `_Alignof` give.
+    pub fn layout(&self, ty: &CType) -> Result<Layout, Problem> {
+        let layout = self.target.layout(&self.object_type(ty)?)?;
+        Ok(Layout { align: self.typedef_align(ty).unwrap_or(layout.align), ..layout })
+    }
+
+    /// The alignment that a typedef gives this type in place of its own.
+    pub(crate) fn typedef_align<'a>(&'a self, mut ty: &'a CType) -> Option<u32> {
+        loop {
+            ty = match ty {
+                CType::Const(inner) | CType::Array(inner, _) => inner,
+                CType::Typedef(id) if self.typedefs[*id].align.is_none() => &self.typedefs[*id].ty,
+                CType::Typedef(id) => return self.typedefs[*id].align,
+                _ => return None,
+            };
+        }
+    }
+}

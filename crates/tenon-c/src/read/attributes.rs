@@ -1,0 +1,130 @@
+//! The attributes that change a layout or a call. All others are ignored.
+
+use lang_c::ast::{Expression, Extension};
+use lang_c::span::Node;
+use tenon_abi::{Convention, Error, Type};
+use tenon_base::Span;
+
+use super::declare::{Reader, at};
+use super::{Result, error};
+use crate::CType;
+
+/// What `aligned` means without a number, on every target.
+const BIGGEST_ALIGN: u32 = 16;
+
+/// These make a type that we cannot describe.
+const UNSUPPORTED_ON_TYPES: [&str; 7] =
+    ["vector_size", "ext_vector_type", "neon_vector_type", "transparent_union", "ms_struct", "gcc_struct", "scalar_storage_order"];
+const UNSUPPORTED_ON_FUNCTIONS: [&str; 9] = [
+    "vectorcall", "regcall", "preserve_most", "preserve_all", "preserve_none", "swiftcall", "interrupt",
+    "aarch64_vector_pcs", "no_caller_saved_registers",
+];
+
+#[derive(Clone, Default)]
+pub(super) struct Attributes<'a> {
+    pub packed: bool,
+    pub align: Option<u32>,
+    /// The size that `mode` gives an integer.
+    pub integer_size: Option<u32>,
+    /// An enum's declared integer type.
+    pub underlying: Option<Type>,
+    pub convention: Option<Convention>,
+    pub unsupported_type: Option<&'a str>,
+    pub unsupported_convention: Option<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn attributes(&mut self, extensions: &'a [Node<Extension>], into: &mut Attributes<'a>) -> Result<()> {
+        for extension in extensions {
+            let Extension::Attribute(attribute) = &extension.node else { continue };
+            let span = self.span(extension);
+            let argument = attribute.arguments.first();
+            match (attribute.name.node.trim_matches('_'), argument.map(|argument| &argument.node)) {
+                ("packed", _) => into.packed = true,
+                ("aligned" | "align", _) => {
+                    let align = argument.map(|argument| self.alignment(argument)).transpose()?;
+                    into.align = into.align.max(align.or(Some(BIGGEST_ALIGN)));
+                }
+                ("alignas", Some(Expression::SizeOfTy(operand))) => {
+                    let ty = self.type_name(&operand.node.0)?;
+                    into.align = into.align.max(Some(self.declarations.layout(&ty).map_err(at(span))?.align));
+                }
+                ("alignas", Some(Expression::SizeOfVal(operand))) if self.constant(&operand.node.0)?.value != 0 => {
+                    into.align = into.align.max(Some(self.alignment(&operand.node.0)?));
+                }
+                ("underlying", Some(Expression::SizeOfTy(operand))) => {
+                    let ty = self.type_name(&operand.node.0)?;
+                    into.underlying = Some(self.integer_type(&ty, span)?);
+                }
+                ("underlying", _) => return Err(error(span, "an enum's type must be an integer")),
+                ("mode", Some(Expression::Identifier(mode))) => match mode.node.name.trim_matches('_') {
+                    "QI" | "byte" => into.integer_size = Some(1),
+                    "HI" => into.integer_size = Some(2),
+                    "SI" => into.integer_size = Some(4),
+                    "DI" => into.integer_size = Some(8),
+                    "TI" => into.integer_size = Some(16),
+                    "word" | "pointer" => into.integer_size = Some(self.declarations.target.pointer_size()),
+                    _ => into.unsupported_type = Some("mode"),
+                },
+                ("ms_abi", _) => into.convention = Some(Convention::MicrosoftX64),
+                ("sysv_abi", _) => into.convention = Some(Convention::SystemV),
+                (name, _) if UNSUPPORTED_ON_TYPES.contains(&name) => into.unsupported_type = Some(name),
+                (name, _) if UNSUPPORTED_ON_FUNCTIONS.contains(&name) => into.unsupported_convention = Some(name),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn alignment(&mut self, expression: &'a Node<Expression>) -> Result<u32> {
+        let align = u32::try_from(self.constant(expression)?.value).ok().filter(|align| align.is_power_of_two());
+        align.ok_or(Error::BadAlignment).map_err(at(self.span(expression)))
+    }
+
+    pub fn integer_type(&self, ty: &CType, span: Span) -> Result<Type> {
+        let object = self.declarations.object_type(ty).map_err(at(span))?;
+        match self.declarations.target.is_signed(&object) {
+            Some(_) => Ok(object),
+            None => Err(error(span, format!("`{}` is not an integer type", self.declarations.spell(ty, "")))),
+        }
+    }
+
+    /// Applies and uses up the attributes that replace the type in a declaration's specifiers.
+    pub fn retype(&self, ty: CType, attributes: &mut Attributes<'a>) -> CType {
+        if let Some(word) = attributes.unsupported_type.take() {
+            return CType::Unsupported(word.to_owned());
+        }
+        let Some(size) = attributes.integer_size.take() else { return ty };
+        let signed = self.declarations.object_type(&ty).ok().and_then(|ty| self.declarations.target.is_signed(&ty));
+        let Some(signed) = signed else { return CType::Unsupported("mode".to_owned()) };
+        let (if_signed, if_unsigned) = match size {
+            1 => (Type::I8, Type::U8),
+            2 => (Type::I16, Type::U16),
+            4 => (Type::I32, Type::U32),
+            8 => (Type::I64, Type::U64),
+            _ => (Type::I128, Type::U128),
+        };
+        CType::Scalar(if signed { if_signed } else { if_unsigned })
+    }
+
+    /// Gives a convention to the function that `ty` is or points to.
+    pub fn with_convention(&self, ty: CType, attributes: &Attributes<'a>) -> CType {
+        if attributes.convention.is_none() && attributes.unsupported_convention.is_none() {
+            return ty;
+        }
+        match self.declarations.resolve(&ty) {
+            CType::Pointer(pointee) if matches!(self.declarations.resolve(pointee), CType::Function(_)) => {
+                self.with_convention((**pointee).clone(), attributes).pointer()
+            }
+            CType::Function(function) => {
+                let mut function = function.clone();
+                function.convention = attributes.convention;
+                if let Some(word) = attributes.unsupported_convention {
+                    function.result = CType::Unsupported(word.to_owned());
+                }
+                CType::Function(function)
+            }
+            _ => ty,
+        }
+    }
+}

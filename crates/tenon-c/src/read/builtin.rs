@@ -1,0 +1,105 @@
+//! What a C compiler and its freestanding headers declare before the first line, as C text.
+
+use tenon_abi::{Architecture, Target};
+
+const COMMON: &str = "
+#define __STDC__ 1
+#define __STDC_VERSION__ 201710L
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define true 1
+#define false 0
+#define alignas _Alignas
+#define alignof _Alignof
+#define static_assert _Static_assert
+#define offsetof __builtin_offsetof
+#define CHAR_BIT 8
+#define INT_MAX INT32_MAX
+#define INT_MIN INT32_MIN
+#define UINT_MAX UINT32_MAX
+typedef _Bool bool;
+typedef __int128 __int128_t;
+typedef unsigned __int128 __uint128_t;
+typedef unsigned short char16_t;
+typedef unsigned char32_t;
+typedef __builtin_va_list va_list;
+typedef int64_t intmax_t;
+typedef uint64_t uintmax_t;
+typedef intptr_t ptrdiff_t, ssize_t;
+typedef uintptr_t size_t;
+";
+
+pub(super) fn declarations(target: Target) -> String {
+    let is_darwin = matches!(target, Target::Arm64Darwin | Target::X86_64Darwin);
+    let is_glibc = matches!(target, Target::X86_64Linux | Target::Aarch64Linux);
+    let word = match target {
+        Target::X86_64Windows => "long long",
+        _ if target.pointer_size() == 8 => "long",
+        _ => "int",
+    };
+    let mut text = format!("typedef {word} intptr_t; typedef unsigned {word} uintptr_t;\n");
+    for (bits, exact) in [(8, "char"), (16, "short"), (32, "int"), (64, if is_glibc { "long" } else { "long long" })] {
+        let fast = match bits {
+            16 | 32 if is_glibc => "long",
+            8 | 16 if target.pointer_size() == 4 => "int",
+            _ => exact,
+        };
+        for (sign, letter) in [("signed", ""), ("unsigned", "u")] {
+            text += &format!("typedef {sign} {exact} {letter}int{bits}_t, {letter}int_least{bits}_t;\n");
+            text += &format!("typedef {sign} {fast} {letter}int_fast{bits}_t;\n");
+        }
+        text += &limits(&format!("INT{bits}"), bits);
+    }
+    text += &limits("INTPTR", 8 * target.pointer_size());
+    text += &format!("#define SIZE_MAX UINTPTR_MAX\n#define __SIZEOF_POINTER__ {}\n", target.pointer_size());
+    for name in predefined_macros(target).split(' ') {
+        text += &format!("#define {name} 1\n");
+    }
+    let most_aligned = if is_darwin { "long double" } else { "struct { long long integer; long double real; }" };
+    text += &format!("typedef {most_aligned} max_align_t;\n");
+    text += &format!("typedef {} wchar_t;\n", wide_character(target));
+    text + va_list(target) + COMMON
+}
+
+fn limits(name: &str, bits: u32) -> String {
+    let (signed, unsigned) = ((1u128 << (bits - 1)) - 1, (1u128 << bits) - 1);
+    let suffix = if bits >= 32 { "u" } else { "" };
+    format!("#define {name}_MAX {signed}\n#define {name}_MIN (-{signed} - 1)\n#define U{name}_MAX {unsigned}{suffix}\n")
+}
+
+fn predefined_macros(target: Target) -> &'static str {
+    match target {
+        Target::X86_64Linux => "__x86_64__ __linux__ __unix__ __LP64__",
+        Target::Aarch64Linux => "__aarch64__ __linux__ __unix__ __LP64__",
+        Target::Arm64Darwin => "__aarch64__ __arm64__ __APPLE__ __MACH__ __LP64__",
+        Target::X86_64Darwin => "__x86_64__ __APPLE__ __MACH__ __LP64__",
+        Target::X86_64Windows => "__x86_64__ _WIN32 _WIN64",
+        Target::Riscv32Linux => "__riscv",
+        Target::XtensaLinux => "__xtensa__ __XTENSA__ __XTENSA_WINDOWED_ABI__",
+        _ => "__xtensa__ __XTENSA__ __XTENSA_CALL0_ABI__",
+    }
+}
+
+fn wide_character(target: Target) -> &'static str {
+    match target {
+        Target::Aarch64Linux => "unsigned",
+        Target::X86_64Windows | Target::XtensaLinux | Target::XtensaCall0Linux => "unsigned short",
+        _ => "int",
+    }
+}
+
+fn va_list(target: Target) -> &'static str {
+    match target {
+        Target::X86_64Linux | Target::X86_64Darwin => {
+            "typedef struct __va_list_tag { unsigned general, vector; void *stack, *saved; } __builtin_va_list[1];"
+        }
+        Target::Aarch64Linux => {
+            "typedef struct { void *stack, *general_top, *vector_top; int general, vector; } __builtin_va_list;"
+        }
+        _ if target.architecture() == Architecture::Xtensa => {
+            "typedef struct { int *stack, *saved, index; } __builtin_va_list;"
+        }
+        _ => "typedef char *__builtin_va_list;",
+    }
+}

@@ -1,0 +1,242 @@
+//! Evaluates integer constant expressions, with the target's widths and C's conversions.
+
+use lang_c::ast::{
+    self, BinaryOperator, BinaryOperatorExpression, Expression, IntegerBase, IntegerSize, OffsetMember,
+    OffsetOfExpression, UnaryOperator,
+};
+use lang_c::span::Node;
+use tenon_abi::Type;
+use tenon_base::Span;
+
+use super::declare::{Name, Reader, at};
+use super::{Result, error};
+use crate::CType;
+
+/// A value in the range of its integer type, which has at most 64 bits.
+#[derive(Clone)]
+pub(super) struct Constant {
+    pub value: i128,
+    pub ty: Type,
+}
+
+impl<'a> Reader<'a> {
+    pub fn constant(&mut self, expression: &'a Node<Expression>) -> Result<Constant> {
+        let span = self.span(expression);
+        let not_constant = || error(span, "this is not an integer constant");
+        Ok(match &expression.node {
+            Expression::Constant(literal) => match &literal.node {
+                ast::Constant::Integer(integer) if !integer.suffix.imaginary => self.literal(integer, span)?,
+                ast::Constant::Character(text) => {
+                    let byte = character(text).ok_or_else(|| error(span, "cannot read this character constant"))?;
+                    self.converted(self.converted(byte.into(), &Type::Char).value, &Type::I32)
+                }
+                _ => return Err(not_constant()),
+            },
+            Expression::Identifier(name) => match self.names.get(name.node.name.as_str()) {
+                Some(Name::Constant(constant)) => constant.clone(),
+                _ => return Err(error(span, format!("`{}` is not a known constant", name.node.name))),
+            },
+            Expression::SizeOfTy(operand) => {
+                let ty = self.type_name(&operand.node.0)?;
+                self.size_of(&ty, span)?
+            }
+            Expression::SizeOfVal(operand) => {
+                let ty = self.type_of(&operand.node.0)?;
+                self.size_of(&ty, span)?
+            }
+            Expression::AlignOf(operand) => {
+                let ty = self.type_name(&operand.node.0)?;
+                self.size(self.declarations.layout(&ty).map_err(at(span))?.align.into())
+            }
+            Expression::OffsetOf(operand) => self.offset_of(&operand.node, span)?,
+            Expression::Cast(cast) => {
+                let ty = self.type_name(&cast.node.type_name)?;
+                let ty = self.integer_type(&ty, span)?;
+                if self.bits(&ty) > 64 {
+                    return Err(error(span, "128-bit constants are not supported"));
+                }
+                let value = self.constant(&cast.node.expression)?.value;
+                self.converted(value, &ty)
+            }
+            Expression::UnaryOperator(unary) => {
+                let Constant { value, ty } = self.constant(&unary.node.operand)?;
+                match unary.node.operator.node {
+                    UnaryOperator::Plus => self.converted(value, &ty.promoted()),
+                    UnaryOperator::Minus => self.converted(-value, &ty.promoted()),
+                    UnaryOperator::Complement => self.converted(!value, &ty.promoted()),
+                    UnaryOperator::Negate => self.truth(value == 0),
+                    _ => return Err(not_constant()),
+                }
+            }
+            Expression::BinaryOperator(binary) => self.binary(&binary.node, span)?.ok_or_else(not_constant)?,
+            Expression::Conditional(choice) => {
+                let mut branches = [&choice.node.then_expression, &choice.node.else_expression];
+                if self.constant(&choice.node.condition)?.value == 0 {
+                    branches.reverse();
+                }
+                let taken = self.constant(branches[0])?;
+                // The other branch gives only its type, and may divide by zero.
+                let other = self.constant(branches[1]).map_or(Type::I32, |other| other.ty);
+                self.converted(taken.value, &self.common_type(&taken.ty, &other))
+            }
+            _ => return Err(not_constant()),
+        })
+    }
+
+    /// The type of the operand of `sizeof` or `typeof`.
+    pub fn type_of(&mut self, expression: &'a Node<Expression>) -> Result<CType> {
+        if let Expression::Identifier(name) = &expression.node
+            && let Some(&Name::Variable(index)) = self.names.get(name.node.name.as_str())
+        {
+            return Ok(self.declarations.variables[index].ty.clone());
+        }
+        Ok(CType::Scalar(self.constant(expression)?.ty))
+    }
+
+    /// `None` for an operator that constants do not have.
+    fn binary(&mut self, binary: &'a BinaryOperatorExpression, span: Span) -> Result<Option<Constant>> {
+        use BinaryOperator as Operator;
+        let operator = &binary.operator.node;
+        let left = self.constant(&binary.lhs)?;
+        if let Operator::LogicalAnd | Operator::LogicalOr = operator {
+            let is_decided = (left.value != 0) == (*operator == Operator::LogicalOr);
+            let value = if is_decided { left.value } else { self.constant(&binary.rhs)?.value };
+            return Ok(Some(self.truth(value != 0)));
+        }
+        let right = self.constant(&binary.rhs)?;
+        if let Operator::ShiftLeft | Operator::ShiftRight = operator {
+            let ty = left.ty.promoted();
+            let count = u32::try_from(right.value).ok().filter(|&count| count < self.bits(&ty));
+            let count = count.ok_or_else(|| error(span, "this shift count is out of range"))?;
+            let value = if *operator == Operator::ShiftLeft { left.value << count } else { left.value >> count };
+            return Ok(Some(self.converted(value, &ty)));
+        }
+        let ty = self.common_type(&left.ty, &right.ty);
+        let (left, right) = (self.converted(left.value, &ty).value, self.converted(right.value, &ty).value);
+        let number = |value| self.converted(value, &ty);
+        Ok(Some(match operator {
+            Operator::Divide | Operator::Modulo if right == 0 => return Err(error(span, "division by zero")),
+            Operator::Divide => number(left / right),
+            Operator::Modulo => number(left % right),
+            Operator::Multiply => number(left.wrapping_mul(right)),
+            Operator::Plus => number(left + right),
+            Operator::Minus => number(left - right),
+            Operator::BitwiseAnd => number(left & right),
+            Operator::BitwiseXor => number(left ^ right),
+            Operator::BitwiseOr => number(left | right),
+            Operator::Less => self.truth(left < right),
+            Operator::Greater => self.truth(left > right),
+            Operator::LessOrEqual => self.truth(left <= right),
+            Operator::GreaterOrEqual => self.truth(left >= right),
+            Operator::Equals => self.truth(left == right),
+            Operator::NotEquals => self.truth(left != right),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A literal has the first type, among those that its form allows, that holds it.
+    fn literal(&self, integer: &ast::Integer, span: Span) -> Result<Constant> {
+        let radix = match integer.base {
+            IntegerBase::Binary => 2,
+            IntegerBase::Octal => 8,
+            IntegerBase::Decimal => 10,
+            IntegerBase::Hexadecimal => 16,
+        };
+        let too_large = || error(span, "this number is too large");
+        let value = i128::from(u64::from_str_radix(&integer.number, radix).map_err(|_| too_large())?);
+        let shortest = if self.in_condition { IntegerSize::LongLong } else { integer.suffix.size };
+        [[Type::I32, Type::U32], [Type::Long, Type::UnsignedLong], [Type::I64, Type::U64]]
+            .into_iter()
+            .skip(shortest as usize)
+            .flatten()
+            .filter(|ty| if self.is_signed(ty) { !integer.suffix.unsigned } else { integer.suffix.unsigned || radix != 10 })
+            .chain([Type::U64])
+            .map(|ty| self.converted(value, &ty))
+            .find(|constant| constant.value == value)
+            .ok_or_else(too_large)
+    }
+
+    fn offset_of(&mut self, operand: &'a OffsetOfExpression, span: Span) -> Result<Constant> {
+        let unknown = || error(span, "this names no member that has an offset");
+        let whole = self.type_name(&operand.type_name)?;
+        let designator = &operand.designator.node;
+        let (mut ty, offset) = self.find_member(&whole, &designator.base.node.name).ok_or_else(unknown)?;
+        let mut offset = i128::from(offset);
+        for step in &designator.members {
+            let (inner, added) = match (&step.node, self.declarations.resolve(&ty).clone()) {
+                (OffsetMember::Member(name), _) => {
+                    let (inner, added) = self.find_member(&ty, &name.node.name).ok_or_else(unknown)?;
+                    (inner, added.into())
+                }
+                (OffsetMember::Index(index), CType::Array(element, _)) => {
+                    let added = self.constant(index)?.value.wrapping_mul(self.size_of(&element, span)?.value);
+                    (*element, added)
+                }
+                _ => return Err(unknown()),
+            };
+            (ty, offset) = (inner, offset.wrapping_add(added));
+        }
+        Ok(self.size(offset))
+    }
+
+    /// The type and offset of a member, which may be inside an anonymous one.
+    fn find_member(&self, ty: &CType, name: &str) -> Option<(CType, u64)> {
+        let CType::Record(id) = self.declarations.resolve(ty) else { return None };
+        let record = &self.declarations.records[*id];
+        let members = record.fields.iter().zip(record.layout.as_ref().ok()?.members());
+        members.filter(|(_, member)| member.bits.is_none()).find_map(|(field, member)| match &field.name {
+            Some(found) => (found == name).then(|| (field.ty.clone(), member.offset)),
+            None => self.find_member(&field.ty, name).map(|(ty, offset)| (ty, member.offset + offset)),
+        })
+    }
+
+    fn size_of(&self, ty: &CType, span: Span) -> Result<Constant> {
+        if let CType::Array(_, None) = self.declarations.resolve(ty) {
+            return Err(error(span, "the length of this array is not known"));
+        }
+        Ok(self.size(self.declarations.layout(ty).map_err(at(span))?.size.into()))
+    }
+
+    fn size(&self, value: i128) -> Constant {
+        self.converted(value, if self.declarations.target.pointer_size() == 8 { &Type::U64 } else { &Type::U32 })
+    }
+
+    fn truth(&self, is_true: bool) -> Constant {
+        Constant { value: is_true.into(), ty: if self.in_condition { Type::I64 } else { Type::I32 } }
+    }
+
+    /// The usual arithmetic conversions: the wider type wins, and of equal widths the unsigned one.
+    fn common_type(&self, left: &Type, right: &Type) -> Type {
+        std::cmp::max_by_key(left.promoted(), right.promoted(), |ty| (self.bits(ty), !self.is_signed(ty)))
+    }
+
+    pub fn converted(&self, value: i128, ty: &Type) -> Constant {
+        let spare = 128 - self.bits(ty);
+        let value = match ty {
+            Type::Bool => (value != 0).into(),
+            _ if self.is_signed(ty) => value << spare >> spare,
+            _ => (value.cast_unsigned() << spare >> spare).cast_signed(),
+        };
+        Constant { value, ty: ty.clone() }
+    }
+
+    fn bits(&self, ty: &Type) -> u32 {
+        8 * self.declarations.target.layout(ty).expect("a constant's type exists on the target").size as u32
+    }
+
+    fn is_signed(&self, ty: &Type) -> bool {
+        self.declarations.target.is_signed(ty) == Some(true)
+    }
+}
+
+/// The byte of a constant such as `'a'` or `'\x7f'`.
+fn character(text: &str) -> Option<u8> {
+    let inside = text.strip_prefix('\'')?.strip_suffix('\'')?;
+    match inside.as_bytes() {
+        [byte] => Some(*byte),
+        [b'\\', b'x', ..] => u8::from_str_radix(&inside[2..], 16).ok(),
+        [b'\\', b'0'..=b'7', ..] => u8::from_str_radix(&inside[1..], 8).ok(),
+        [b'\\', escape] => b"abtnvfr".iter().position(|known| known == escape).map(|at| 7 + at as u8).or(Some(*escape)),
+        _ => None,
+    }
+}
