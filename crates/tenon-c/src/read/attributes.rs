@@ -13,11 +13,25 @@ use crate::CType;
 const BIGGEST_ALIGN: u32 = 16;
 
 /// These make a type that we cannot describe.
-const UNSUPPORTED_ON_TYPES: [&str; 7] =
-    ["vector_size", "ext_vector_type", "neon_vector_type", "transparent_union", "ms_struct", "gcc_struct", "scalar_storage_order"];
+const UNSUPPORTED_ON_TYPES: [&str; 7] = [
+    "vector_size",
+    "ext_vector_type",
+    "neon_vector_type",
+    "transparent_union",
+    "ms_struct",
+    "gcc_struct",
+    "scalar_storage_order",
+];
 const UNSUPPORTED_ON_FUNCTIONS: [&str; 9] = [
-    "vectorcall", "regcall", "preserve_most", "preserve_all", "preserve_none", "swiftcall", "interrupt",
-    "aarch64_vector_pcs", "no_caller_saved_registers",
+    "vectorcall",
+    "regcall",
+    "preserve_most",
+    "preserve_all",
+    "preserve_none",
+    "swiftcall",
+    "interrupt",
+    "aarch64_vector_pcs",
+    "no_caller_saved_registers",
 ];
 
 #[derive(Clone, Default)]

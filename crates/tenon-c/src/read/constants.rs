@@ -149,7 +149,9 @@ impl<'a> Reader<'a> {
             .into_iter()
             .skip(shortest as usize)
             .flatten()
-            .filter(|ty| if self.is_signed(ty) { !integer.suffix.unsigned } else { integer.suffix.unsigned || radix != 10 })
+            .filter(
+                |ty| if self.is_signed(ty) { !integer.suffix.unsigned } else { integer.suffix.unsigned || radix != 10 },
+            )
             .chain([Type::U64])
             .map(|ty| self.converted(value, &ty))
             .find(|constant| constant.value == value)

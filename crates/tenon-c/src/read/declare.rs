@@ -1,8 +1,6 @@
 //! Walks the declarations of a file, and keeps the names that they introduce.
 
-use lang_c::ast::{
-    Declaration, DeclarationSpecifier, ExternalDeclaration, StaticAssert, StorageClassSpecifier,
-};
+use lang_c::ast::{Declaration, DeclarationSpecifier, ExternalDeclaration, StaticAssert, StorageClassSpecifier};
 use lang_c::span::Node;
 use rustc_hash::FxHashMap;
 use tenon_abi::Target;
@@ -110,7 +108,8 @@ impl<'a> Reader<'a> {
         if let Some(&Name::Typedef(earlier)) = self.names.get(name) {
             let earlier = &self.declarations.typedefs[earlier];
             if earlier.span != Span::NONE {
-                let is_same = self.declarations.object_type(&earlier.ty).ok() == self.declarations.object_type(&ty).ok();
+                let is_same =
+                    self.declarations.object_type(&earlier.ty).ok() == self.declarations.object_type(&ty).ok();
                 return if is_same { Ok(()) } else { Err(conflict(name, span, earlier.span)) };
             }
         }
@@ -153,7 +152,9 @@ impl<'a> Reader<'a> {
 }
 
 fn conflict(name: &str, span: Span, earlier: Span) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(span, format!("`{name}` is declared with two types")).related(earlier, "first declared here"))
+    Box::new(
+        Diagnostic::error(span, format!("`{name}` is declared with two types")).related(earlier, "first declared here"),
+    )
 }
 
 /// Gives a problem its place.

@@ -106,7 +106,11 @@ impl<'a> Preprocessor<'a> {
             (_, [defined, ..]) => self.macros.contains_key(defined.text) != name.text.ends_with("ndef"),
             _ => return Err(error(name.span, format!("`#{}` needs a name", name.text))),
         };
-        self.conditionals.push(Conditional { is_active, is_decided: conditional.is_decided || is_active, ..conditional });
+        self.conditionals.push(Conditional {
+            is_active,
+            is_decided: conditional.is_decided || is_active,
+            ..conditional
+        });
         Ok(())
     }
 

@@ -42,8 +42,10 @@ impl<'a> Reader<'a> {
         let layout = self.lay_out(builder, attributes, &members, span)?;
         let record = &mut self.declarations.records[id];
         (record.layout, record.packed, record.align, record.span) = (layout, attributes.packed, attributes.align, span);
-        record.fields =
-            members.into_iter().map(|(member, _)| Field { name: member.name.map(str::to_owned), ty: member.ty }).collect();
+        record.fields = members
+            .into_iter()
+            .map(|(member, _)| Field { name: member.name.map(str::to_owned), ty: member.ty })
+            .collect();
         Ok(CType::Record(id))
     }
 
@@ -89,7 +91,9 @@ impl<'a> Reader<'a> {
             let member = self.declarator(&base, item.node.declarator.as_ref())?;
             let width = item.node.bit_width.as_ref().map(|width| self.constant(width)).transpose()?;
             // The parser drops the attributes of a bit-field that has no name.
-            if item.node.declarator.is_none() && item.node.bit_width.as_ref().is_some_and(|width| self.parsed.has_attribute_after(width.span)) {
+            if item.node.declarator.is_none()
+                && item.node.bit_width.as_ref().is_some_and(|width| self.parsed.has_attribute_after(width.span))
+            {
                 return Err(error(self.span(item), "attributes on an unnamed bit-field are not supported"));
             }
             members.push((member, width.map(|width| u32::try_from(width.value).unwrap_or(u32::MAX))));
@@ -140,7 +144,8 @@ impl<'a> Reader<'a> {
             (Some(width), None) => tenon_abi::Field::unnamed_bits(ty, width),
         };
         // Packing overrides a typedef's alignment, which otherwise replaces the type's own.
-        let from_typedef = self.declarations.typedef_align(&member.ty).filter(|_| !in_packed && !member.attributes.packed);
+        let from_typedef =
+            self.declarations.typedef_align(&member.ty).filter(|_| !in_packed && !member.attributes.packed);
         let field = if member.attributes.packed || from_typedef.is_some() { field.packed() } else { field };
         match member.attributes.align.max(from_typedef) {
             Some(align) => field.aligned(align),
@@ -154,7 +159,9 @@ impl<'a> Reader<'a> {
         let id = match tag.and_then(|tag| self.tags.get(tag)) {
             Some(&CType::Enum(id)) => id,
             Some(other) => return Err(self.wrong_tag(other, span)),
-            None => self.declarations.enums.push(Enum { tag: tag.map(str::to_owned), integer: None, values: Vec::new() }),
+            None => {
+                self.declarations.enums.push(Enum { tag: tag.map(str::to_owned), integer: None, values: Vec::new() })
+            }
         };
         self.tags.extend(tag.map(|tag| (tag, CType::Enum(id))));
         if node.node.enumerators.is_empty() {
@@ -170,7 +177,8 @@ impl<'a> Reader<'a> {
         let (mut values, mut next, mut least, mut greatest) = (Vec::new(), 0, i128::MAX, i128::MIN);
         for Node { node: enumerator, .. } in &node.node.enumerators {
             let place = self.span(&enumerator.identifier);
-            let value = enumerator.expression.as_ref().map_or(Ok(next), |given| self.constant(given).map(|c| c.value))?;
+            let value =
+                enumerator.expression.as_ref().map_or(Ok(next), |given| self.constant(given).map(|c| c.value))?;
             if attributes.underlying.as_ref().is_some_and(|ty| self.converted(value, ty).value != value) {
                 return Err(error(place, "this value does not fit the enum's type"));
             }

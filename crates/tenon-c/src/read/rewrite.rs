@@ -40,7 +40,9 @@ fn match_brackets(tokens: &[Token<'_>]) -> Result<Vec<usize>> {
                 open.push((index, operators));
             }
             ")" | "]" | "}" => {
-                let opener = open.pop().filter(|&(at, _)| ["()", "[]", "{}"].contains(&&*[tokens[at].text, token.text].concat()));
+                let opener = open
+                    .pop()
+                    .filter(|&(at, _)| ["()", "[]", "{}"].contains(&&*[tokens[at].text, token.text].concat()));
                 let (at, before) = opener.ok_or_else(|| error(token.span, format!("unexpected `{}`", token.text)))?;
                 braces -= usize::from(token.text == "}");
                 closers[at] = index;

@@ -57,12 +57,15 @@ impl<'a> Parsed<'a> {
         // In `f(name x)`, the parser takes the name for an old-style parameter and stops after it.
         let is_first_parameter = index >= 2 && self.tokens[index - 2].text == "(" && could_follow(")");
         let name = if is_first_parameter && !could_follow("<typedef_name>") { &self.tokens[index - 1] } else { token };
-        let starts_declaration = index == 0 || ["(", ",", ";", "{", "const", "typedef", "extern", "static"].contains(&self.tokens[index - 1].text);
+        let starts_declaration = index == 0
+            || ["(", ",", ";", "{", "const", "typedef", "extern", "static"].contains(&self.tokens[index - 1].text);
         if name.is_word() && (is_first_parameter || starts_declaration && could_follow("<typedef_name>")) {
             return unknown_type(name.text, name.span);
         }
         match [";", ")", "]", "}"].into_iter().find(|&closer| could_follow(closer)) {
-            Some(closer) if !starts_declaration => error(token.span, format!("expected `{closer}` before `{}`", token.text)),
+            Some(closer) if !starts_declaration => {
+                error(token.span, format!("expected `{closer}` before `{}`", token.text))
+            }
             _ => error(token.span, format!("unexpected `{}`", token.text)),
         }
     }

@@ -30,8 +30,8 @@ impl<'a> Token<'a> {
 }
 
 const LONG_PUNCTUATORS: [&str; 21] = [
-    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=", "+=", "-=",
-    "&=", "|=",
+    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=", "+=",
+    "-=", "&=", "|=",
 ];
 
 /// `start` is the position of the text, or `None` for built-in text, whose tokens have no place.
@@ -68,7 +68,8 @@ fn token_length(text: &str, first: char) -> usize {
     let prefix = ["L", "u8", "u", "U", ""].into_iter().find(|prefix| text.starts_with(prefix)).map_or(0, str::len);
     if let Some(length) = quoted_length(&text[prefix..]) {
         prefix + length
-    } else if text.trim_start_matches('.').starts_with(|digit: char| digit.is_ascii_digit()) && !text.starts_with("..") {
+    } else if text.trim_start_matches('.').starts_with(|digit: char| digit.is_ascii_digit()) && !text.starts_with("..")
+    {
         let mut previous = ' ';
         let end = text.find(|next: char| {
             let is_exponent_sign = "+-".contains(next) && "eEpP".contains(previous);

@@ -1,9 +1,9 @@
 //! Builds a type from the two halves of a C declaration: the specifiers, and a declarator read inside out.
 
 use lang_c::ast::{
-    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
-    Expression, Extension, FunctionDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier, TypeName,
-    TypeOf, TypeQualifier, TypeSpecifier,
+    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis, Expression, Extension,
+    FunctionDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier, TypeName, TypeOf, TypeQualifier,
+    TypeSpecifier,
 };
 use lang_c::span::Node;
 use tenon_abi::{Error, Type};
@@ -59,7 +59,8 @@ pub(super) struct Declared<'a> {
 impl<'a> Reader<'a> {
     pub fn specifiers(&mut self, specifiers: impl Iterator<Item = Specifier<'a>>, span: Span) -> Result<Declared<'a>> {
         let mut specifiers = specifiers.peekable();
-        let (mut attributes, mut words, mut named, mut qualifiers) = (Attributes::default(), Vec::new(), None, Vec::new());
+        let (mut attributes, mut words, mut named, mut qualifiers) =
+            (Attributes::default(), Vec::new(), None, Vec::new());
         let mut span = span;
         while let Some(specifier) = specifiers.next() {
             let ty = match specifier {
@@ -151,7 +152,12 @@ impl<'a> Reader<'a> {
         Ok(declared)
     }
 
-    fn derive(&mut self, ty: CType, step: &'a Node<DerivedDeclarator>, attributes: &mut Attributes<'a>) -> Result<CType> {
+    fn derive(
+        &mut self,
+        ty: CType,
+        step: &'a Node<DerivedDeclarator>,
+        attributes: &mut Attributes<'a>,
+    ) -> Result<CType> {
         let span = self.span(step);
         match &step.node {
             DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {
@@ -163,7 +169,9 @@ impl<'a> Reader<'a> {
             DerivedDeclarator::Array(array) => {
                 let length = match &array.node.size {
                     ArraySize::Unknown | ArraySize::VariableUnknown => None,
-                    ArraySize::VariableExpression(length) | ArraySize::StaticExpression(length) => self.length(length)?,
+                    ArraySize::VariableExpression(length) | ArraySize::StaticExpression(length) => {
+                        self.length(length)?
+                    }
                 };
                 self.array(ty, length, span)
             }
@@ -173,7 +181,10 @@ impl<'a> Reader<'a> {
             DerivedDeclarator::Function(function) => self.function_type(ty, &function.node),
             DerivedDeclarator::KRFunction(names) => match names.first() {
                 Some(name) => Err(unknown_type(&name.node.name, self.span(name))),
-                None => self.function_type(ty, const { &FunctionDeclarator { parameters: Vec::new(), ellipsis: Ellipsis::None } }),
+                None => self.function_type(
+                    ty,
+                    const { &FunctionDeclarator { parameters: Vec::new(), ellipsis: Ellipsis::None } },
+                ),
             },
         }
     }
@@ -206,10 +217,13 @@ impl<'a> Reader<'a> {
 
     fn function_type(&mut self, result: CType, function: &'a FunctionDeclarator) -> Result<CType> {
         let outer = std::mem::replace(&mut self.in_parameters, true);
-        let parameters: Result<Vec<_>> = function.parameters.iter().map(|parameter| self.parameter(parameter)).collect();
+        let parameters: Result<Vec<_>> =
+            function.parameters.iter().map(|parameter| self.parameter(parameter)).collect();
         self.in_parameters = outer;
         let (mut parameters, variadic) = (parameters?, function.ellipsis == Ellipsis::Some);
-        if let Some(void) = parameters.iter().find(|parameter| matches!(self.declarations.resolve(&parameter.ty), CType::Void)) {
+        if let Some(void) =
+            parameters.iter().find(|parameter| matches!(self.declarations.resolve(&parameter.ty), CType::Void))
+        {
             if parameters.len() > 1 || variadic || void.name.is_some() {
                 return Err(error(void.span, "a parameter cannot have the type `void`"));
             }
@@ -245,7 +259,8 @@ fn qualified(ty: CType, qualifier: &TypeQualifier) -> CType {
 fn keyword_type(words: &[&TypeSpecifier]) -> Option<CType> {
     use TypeSpecifier::{Bool, Char, Complex, Double, Float, Int, Long, Short, Signed, Unsigned, Void};
     let count = |word| words.iter().filter(|&&found| *found == word).count();
-    let (signed, unsigned, short, long, complex) = (count(Signed), count(Unsigned), count(Short), count(Long), count(Complex));
+    let (signed, unsigned, short, long, complex) =
+        (count(Signed), count(Unsigned), count(Short), count(Long), count(Complex));
     let kinds: Vec<_> = words.iter().filter(|word| matches!(word, Void | Bool | Char | Int | Float | Double)).collect();
     let by_sign = |if_signed, if_unsigned| if unsigned == 0 { if_signed } else { if_unsigned };
     Some(CType::Scalar(match (&kinds[..], signed + unsigned, short, long, complex) {

@@ -1,0 +1,169 @@
+//! Compiles, links and runs C for every target on an x86-64 Debian 12 machine, and runs the executables that we build.
+//!
+//! Internal to Tenon's tests. A missing tool is a failure that names its package, never a skipped test.
+
+mod process;
+mod support;
+mod tool;
+
+use std::fmt;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use tenon_abi::{Architecture, Target};
+
+pub use crate::process::{Outcome, capture, succeed};
+pub use crate::tool::Tool;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A message for whoever runs the tests.
+pub struct Error(pub String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The same as `Display`, so that a failing test shows the message with its line breaks.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Error {
+        Error(error.to_string())
+    }
+}
+
+/// A target with one of its C compilers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Rig {
+    pub target: Target,
+    compiler: Tool,
+    flags: &'static [&'static str],
+}
+
+impl Rig {
+    /// The second reference compiler of x86-64 Linux.
+    pub const X86_64_LINUX_CLANG: Rig = Rig { target: Target::X86_64Linux, compiler: Tool::CLANG, flags: &[] };
+
+    /// The target's reference compiler.
+    pub const fn new(target: Target) -> Rig {
+        let (compiler, flags): (Tool, &[&str]) = match target {
+            Target::X86_64Linux => (Tool::GCC, &[]),
+            Target::Aarch64Linux => (Tool::AARCH64_GCC, &[]),
+            Target::Arm64Darwin => {
+                (Tool::CLANG, &["--target=arm64-apple-macos12", "-ffreestanding", "-fno-stack-protector"])
+            }
+            Target::X86_64Darwin => {
+                (Tool::CLANG, &["--target=x86_64-apple-macos12", "-ffreestanding", "-fno-stack-protector"])
+            }
+            Target::X86_64Windows => (Tool::MINGW_GCC, &[]),
+            Target::Riscv32Linux => (Tool::RISCV_GCC, &["-march=rv32im", "-mabi=ilp32", "-ffreestanding"]),
+            Target::XtensaLinux => (Tool::XTENSA_GCC, &["-ffreestanding", "-mlongcalls", "-mabi=windowed"]),
+            Target::XtensaCall0Linux => (Tool::XTENSA_GCC, &["-ffreestanding", "-mlongcalls"]),
+            _ => panic!("every target of tenon-abi has a rig"),
+        };
+        Rig { target, compiler, flags }
+    }
+
+    pub fn is_clang(self) -> bool {
+        self.compiler == Tool::CLANG
+    }
+
+    /// The C compiler, set up for the target.
+    pub fn compiler(self) -> Result<Command> {
+        let mut command = self.compiler.command()?;
+        command.args(self.flags);
+        Ok(command)
+    }
+
+    /// Compiles a `.c` or `.S` file to an object.
+    pub fn compile(self, source: &Path, object: &Path, flags: &[&str]) -> Result<()> {
+        if self.target != Target::XtensaLinux {
+            return succeed(self.compiler()?.args(flags).arg("-c").arg(source).arg("-o").arg(object)).map(drop);
+        }
+        // Debian's GCC writes window instructions that its assembler knows only through our macros.
+        let stage = if source.extension().is_some_and(|extension| extension == "S") { "-E" } else { "-S" };
+        let code = succeed(self.compiler()?.args(flags).arg(stage).arg(source).args(["-o", "-"]))?.stdout;
+        let assembly = object.with_added_extension("s");
+        fs::write(&assembly, [support::XTENSA_WINDOWED.text.as_bytes(), &code].concat())?;
+        succeed(Tool::XTENSA_AS.command()?.arg("--abi-windowed").arg(assembly).arg("-o").arg(object)).map(drop)
+    }
+
+    /// Links objects and archives with the target's usual linker, and returns its warnings.
+    ///
+    /// RV32 and Xtensa have no C library, only `write`, `_exit`, `memcpy`, `memmove` and `memset`.
+    /// On Windows the executable's name must end in `.exe`.
+    pub fn link(self, inputs: &[&Path], executable: &Path, flags: &[&str]) -> Result<String> {
+        let mut command;
+        if self.is_darwin() {
+            command = Tool::LD64.command()?;
+            command.args(["-arch", if self.target == Target::Arm64Darwin { "arm64" } else { "x86_64" }]);
+            command.args(["-platform_version", "macos", "12.0", "12.0", "-undefined", "dynamic_lookup"]);
+            command.args(inputs).arg(support::LIBSYSTEM.path()?);
+        } else if self.target.pointer_size() == 4 {
+            command = self.compiler()?;
+            command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments"]);
+            for file in [support::START, support::FREESTANDING] {
+                command.arg(file.built(self.target, "o", |source, object| self.compile(source, object, &["-O2"]))?);
+            }
+            // Debian's Xtensa libgcc is Call0 code, so windowed C must do without it.
+            let is_windowed = self.target == Target::XtensaLinux;
+            command.args(inputs).arg(if is_windowed { "-Wl,--no-relax,--abi-windowed" } else { "-lgcc" });
+        } else {
+            command = self.compiler()?;
+            command.args(inputs);
+        }
+        let outcome = succeed(command.args(flags).arg("-o").arg(executable))?;
+        Ok(String::from_utf8_lossy(&outcome.stderr).into_owned())
+    }
+
+    /// The command that runs one of the target's executables here, natively or in an emulator.
+    pub fn command(self, executable: &Path) -> Result<Command> {
+        let executable = std::path::absolute(executable)?;
+        if self.is_darwin() {
+            let is_arm = self.target.architecture() == Architecture::Aarch64;
+            let host = Rig::new(if is_arm { Target::Aarch64Linux } else { Target::X86_64Linux });
+            let loader = support::MACHO_RUN.built(host.target, "elf", |source, loader| {
+                succeed(host.compiler()?.arg("-O1").arg(source).arg("-lm").arg("-o").arg(loader)).map(drop)
+            })?;
+            let mut command = host.command(&loader)?;
+            command.arg(executable);
+            return Ok(command);
+        }
+        let (emulator, flags): (Tool, &[&str]) = match self.target {
+            Target::Aarch64Linux => (Tool::QEMU_AARCH64, &["-L", "/usr/aarch64-linux-gnu"]),
+            Target::X86_64Windows => (Tool::WINE, &[]),
+            Target::Riscv32Linux => (Tool::QEMU_RISCV32, &[]),
+            Target::XtensaLinux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu"]),
+            Target::XtensaCall0Linux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu", "-xtensa-abi-call0"]),
+            _ => return Ok(Command::new(executable)),
+        };
+        let mut command = if emulator == Tool::WINE { support::wine()? } else { emulator.command()? };
+        command.args(flags).arg(executable);
+        Ok(command)
+    }
+
+    /// Runs an executable with no arguments and no input.
+    pub fn run(self, executable: &Path) -> Result<Outcome> {
+        capture(&mut self.command(executable)?)
+    }
+
+    fn is_darwin(self) -> bool {
+        matches!(self.target, Target::Arm64Darwin | Target::X86_64Darwin)
+    }
+}
+
+impl fmt::Display for Rig {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{} ({})", self.target, if self.is_clang() { "clang" } else { "gcc" }))
+    }
+}

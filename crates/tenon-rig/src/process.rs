@@ -1,0 +1,57 @@
+//! Runs a program to its end, or to a time limit.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
+
+use crate::{Error, Result};
+
+/// Long enough for a compiler or an emulator on a busy machine.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Outcome {
+    /// Standard output, with the line endings that C writes on Windows made plain.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).replace("\r\n", "\n")
+    }
+}
+
+/// Runs a command with no input, whatever its exit status.
+pub fn capture(command: &mut Command) -> Result<Outcome> {
+    // Files, because Wine's services inherit a pipe and hold it open for seconds.
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut child = command.spawn().map_err(|error| Error(format!("cannot start {command:?}: {error}")))?;
+    let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
+        child.kill()?;
+        child.wait()?;
+        return Err(Error(format!("{command:?} did not end in {TIME_LIMIT:?}")));
+    };
+    Ok(Outcome { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
+}
+
+/// Runs a command that must succeed.
+pub fn succeed(command: &mut Command) -> Result<Outcome> {
+    let outcome = capture(command)?;
+    if outcome.status.success() {
+        return Ok(outcome);
+    }
+    Err(Error(format!("{command:?} ended with {}:\n{}", outcome.status, String::from_utf8_lossy(&outcome.stderr))))
+}
+
+fn contents(mut file: File) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,43 @@
+//! The programs that the tests need, and the Debian packages that hold them.
+
+use std::env;
+use std::process::Command;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Tool {
+    pub program: &'static str,
+    /// What to give `apt-get install --no-install-recommends`.
+    pub packages: &'static str,
+}
+
+impl Tool {
+    pub const GCC: Tool = Tool::new("gcc", "gcc libc6-dev");
+    pub const CLANG: Tool = Tool::new("clang-19", "clang-19");
+    pub const LLD: Tool = Tool::new("ld.lld-19", "lld-19");
+    pub(crate) const LD64: Tool = Tool::new("ld64.lld-19", "lld-19");
+    pub(crate) const AARCH64_GCC: Tool =
+        Tool::new("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross");
+    pub(crate) const MINGW_GCC: Tool = Tool::new("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32");
+    pub(crate) const RISCV_GCC: Tool = Tool::new("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf");
+    pub(crate) const XTENSA_GCC: Tool = Tool::new("xtensa-lx106-elf-gcc", "gcc-xtensa-lx106");
+    pub(crate) const XTENSA_AS: Tool = Tool::new("xtensa-lx106-elf-as", "binutils-xtensa-lx106");
+    pub(crate) const QEMU_AARCH64: Tool = Tool::new("qemu-aarch64", "qemu-user");
+    pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
+    pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");
+    pub(crate) const WINE: Tool = Tool::new("wine", "wine wine64");
+
+    pub const fn new(program: &'static str, packages: &'static str) -> Tool {
+        Tool { program, packages }
+    }
+
+    /// A command that runs it, if it is on `PATH`.
+    pub fn command(self) -> Result<Command> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        if env::split_paths(&path).any(|folder| folder.join(self.program).is_file()) {
+            return Ok(Command::new(self.program));
+        }
+        Err(Error(format!("`{}` is not on PATH; on Debian, run `apt-get install {}`", self.program, self.packages)))
+    }
+}
