@@ -1,0 +1,151 @@
+//! Reads attributes, and refuses those that stand in the wrong place.
+
+use tenon_base::Diagnostic;
+use tenon_syntax::ast::Attribute;
+
+use crate::items::{FunctionAttributes, Inlining, ModuleId};
+use crate::modules::suggest;
+use crate::resolve::Scope;
+use crate::{Program, Value};
+
+const MAX_ALIGN: u64 = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Site {
+    Function,
+    Extern,
+    FunctionType,
+    Struct,
+    Enum,
+    Static,
+    Constant,
+    Other,
+}
+
+struct Rule {
+    name: &'static str,
+    arguments: Option<usize>,
+    sites: &'static [Site],
+    library_only: bool,
+}
+
+const fn rule(name: &'static str, arguments: usize, sites: &'static [Site]) -> Rule {
+    Rule { name, arguments: Some(arguments), sites, library_only: false }
+}
+
+const fn library(name: &'static str, sites: &'static [Site]) -> Rule {
+    Rule { name, arguments: Some(0), sites, library_only: true }
+}
+
+const CALLABLE: &[Site] = &[Site::Function, Site::Extern, Site::FunctionType];
+const ITEMS: &[Site] =
+    &[Site::Function, Site::Extern, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
+
+const RULES: [Rule; 16] = [
+    rule("inline", 0, &[Site::Function]),
+    rule("noinline", 0, &[Site::Function]),
+    rule("pure", 0, CALLABLE),
+    rule("noalloc", 0, CALLABLE),
+    rule("stack", 1, &[Site::Function, Site::Extern]),
+    rule("section", 1, &[Site::Function, Site::Static, Site::Constant]),
+    rule("link", 1, &[Site::Extern]),
+    rule("packed", 0, &[Site::Struct]),
+    rule("align", 1, &[Site::Struct, Site::Static, Site::Constant]),
+    Rule { name: "derive", arguments: None, sites: &[Site::Struct, Site::Enum], library_only: false },
+    Rule { name: "target", arguments: None, sites: ITEMS, library_only: false },
+    library("intrinsic", &[Site::Function]),
+    library("at_caller", &[Site::Function]),
+    library("cold", &[Site::Function]),
+    library("trusted", &[Site::Function, Site::Extern]),
+    library("drops_elements", &[Site::Struct]),
+];
+
+#[derive(Default)]
+pub(crate) struct Attributes {
+    pub function: FunctionAttributes,
+    pub intrinsic: bool,
+    pub packed: bool,
+    pub drops_elements: bool,
+    pub align: Option<u32>,
+}
+
+impl Program {
+    pub(crate) fn attributes(&self, module: ModuleId, written: &[Attribute], site: Site) -> Attributes {
+        let mut found = Attributes::default();
+        for attribute in written.iter().filter(|attribute| self.attribute_fits(module, attribute, site)) {
+            let mut set_inlining = |inlining| {
+                if ![Inlining::Auto, inlining].contains(&found.function.inlining) {
+                    self.error(attribute.span, "a function cannot be both `@inline` and `@noinline`");
+                }
+                found.function.inlining = inlining;
+            };
+            match self.text(attribute.name) {
+                "inline" => set_inlining(Inlining::Always),
+                "noinline" => set_inlining(Inlining::Never),
+                "at_caller" => found.function.inlining = Inlining::AtCaller,
+                "pure" => found.function.promises.pure = true,
+                "noalloc" => found.function.promises.noalloc = true,
+                "cold" => found.function.cold = true,
+                "trusted" => found.function.trusted = true,
+                "intrinsic" => found.intrinsic = true,
+                "packed" => found.packed = true,
+                "drops_elements" => found.drops_elements = true,
+                "stack" => found.function.stack = self.attribute_number(module, attribute),
+                "section" => found.function.section = self.attribute_text(attribute),
+                "link" if !self.is_library(module) => {
+                    let diagnostic = Diagnostic::error(attribute.span, "this compiler cannot link libraries");
+                    self.report(
+                        diagnostic.note("build with `--emit obj`, and give the object and the library to a C linker"),
+                    );
+                }
+                "link" => found.function.library = self.attribute_text(attribute),
+                "align" => match self.attribute_number(module, attribute) {
+                    Some(align) if align.is_power_of_two() && align <= MAX_ALIGN => found.align = Some(align as u32),
+                    Some(_) => {
+                        self.error(attribute.span, format!("an alignment is a power of two, at most {MAX_ALIGN}"))
+                    }
+                    None => {}
+                },
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn attribute_fits(&self, module: ModuleId, attribute: &Attribute, site: Site) -> bool {
+        let name = self.text(attribute.name);
+        let known = || RULES.iter().filter(|rule| !rule.library_only || self.is_library(module));
+        let problem = match known().find(|rule| rule.name == name) {
+            None => {
+                let unknown = Diagnostic::error(attribute.name, format!("unknown attribute `@{name}`"));
+                suggest(unknown, (attribute.name, name), known().map(|rule| rule.name))
+            }
+            Some(rule) if !rule.sites.contains(&site) => {
+                Diagnostic::error(attribute.span, format!("`@{name}` does not apply here"))
+            }
+            Some(Rule { arguments: Some(count), .. }) if *count != attribute.arguments.len() => {
+                let wanted = if *count == 0 { "no arguments" } else { "one argument" };
+                Diagnostic::error(attribute.span, format!("`@{name}` takes {wanted}"))
+            }
+            Some(_) => return true,
+        };
+        self.report(problem);
+        false
+    }
+
+    fn attribute_number(&self, module: ModuleId, attribute: &Attribute) -> Option<u64> {
+        let argument = &attribute.arguments[0];
+        match self.evaluate_size(Scope::of_module(module), argument, argument.root)? {
+            Value::Int(number) => u64::try_from(number).ok(),
+            _ => None,
+        }
+    }
+
+    fn attribute_text(&self, attribute: &Attribute) -> Option<String> {
+        let text = attribute.arguments[0].as_text().filter(|text| !text.is_empty() && !text.contains('\0'));
+        if text.is_none() {
+            self.error(attribute.span, format!("`@{}` takes a name in quotes", self.text(attribute.name)));
+        }
+        text.map(String::from)
+    }
+}

@@ -1,0 +1,99 @@
+//! Source files in, a checked program out: names, types, ownership and borrows.
+//!
+//! Internal to the Tenon compiler; nothing here is a stable API.
+
+mod attributes;
+mod body;
+mod containment;
+mod declare;
+mod derive;
+mod display;
+mod impls;
+mod infer;
+mod items;
+mod lang;
+mod load;
+mod modules;
+mod program;
+mod resolve;
+mod solve;
+mod ty;
+mod validate;
+mod value;
+
+use std::sync::Arc;
+
+pub use body::*;
+pub use items::*;
+pub use lang::LangItems;
+pub use program::{Dispatch, Program};
+use rayon::prelude::*;
+use tenon_base::{Diagnostic, SourceMap, Target};
+pub use ty::*;
+pub use value::Value;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The path that diagnostics and traps show.
+    pub name: String,
+    pub text: String,
+}
+
+pub struct Input<'a> {
+    pub target: Target,
+    pub root: Source,
+    /// The standard library's files, by paths such as `core/vec.tn` and `fs.tn`.
+    pub library: &'a [(&'a str, &'a str)],
+    /// Reads a module by its path from the root file's folder, or says why it cannot.
+    pub load: &'a dyn Fn(&str) -> Result<Source, String>,
+    /// Check the whole library too, and not only what is reached.
+    pub whole_library: bool,
+}
+
+pub struct Checked {
+    pub sources: Arc<SourceMap>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` if there are errors.
+    pub program: Option<Program>,
+}
+
+pub fn check(input: Input) -> Checked {
+    let program = match load::load(&input) {
+        Ok(program) => program,
+        Err((sources, diagnostics)) => return Checked { sources: Arc::new(sources), diagnostics, program: None },
+    };
+    let wanted = |module| input.whole_library || !program.is_library(module);
+    program.resolve_declarations(wanted);
+    let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
+    functions.par_iter().for_each(|&function| _ = program.bodies(function));
+    let failed = program.has_errors();
+    Checked {
+        sources: program.sources.clone(),
+        diagnostics: program.take_diagnostics(),
+        program: (!failed).then_some(program),
+    }
+}
+
+fn check_body(_: &Program, _: FunctionId) -> Option<Bodies> {
+    None
+}
+
+impl Program {
+    pub(crate) fn evaluate(
+        &self,
+        _: resolve::Scope,
+        _: &tenon_syntax::ast::Body,
+        _: tenon_syntax::ast::ExprId,
+        _: Ty,
+    ) -> Option<Value> {
+        None
+    }
+    pub(crate) fn evaluate_size(
+        &self,
+        _: resolve::Scope,
+        _: &tenon_syntax::ast::Body,
+        _: tenon_syntax::ast::ExprId,
+    ) -> Option<Value> {
+        None
+    }
+}

@@ -1,0 +1,35 @@
+//! Values known while compiling. A value is read together with its type.
+
+use std::sync::Arc;
+
+use crate::items::FunctionId;
+use crate::ty::Tys;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Value {
+    /// An integer, a `bool` or an address. Where a generic number turns out to be a float, it converts.
+    Int(i128),
+    /// The bits of an `f64`. It holds an `f32` exactly.
+    Float(u64),
+    /// A `&str`; or, as a `*u8`, the same bytes and a NUL.
+    Text(Arc<str>),
+    /// A struct, tuple, array or `void` (variant 0), or a variant of an enum, `T?` or `T!`.
+    /// In a union the variant is the field.
+    Aggregate { variant: u32, fields: Arc<[Value]> },
+    /// An array with every element alike.
+    Repeat(Arc<Value>),
+    /// A `&T` to read-only memory that holds the value.
+    Borrow(Arc<Value>),
+    /// A `&[T]` of read-only memory that holds these elements.
+    Slice(Arc<[Value]>),
+    /// A named function as a closure, a closure view or a C function pointer.
+    Function(FunctionId, Tys),
+    /// An `error` whose record is in read-only memory.
+    Failure { code: Arc<str>, message: Arc<str> },
+}
+
+impl Value {
+    pub fn unit(variant: u32) -> Value {
+        Value::Aggregate { variant, fields: Arc::default() }
+    }
+}
