@@ -9,6 +9,7 @@ mod body;
 mod builder;
 pub mod eval;
 mod instruction;
+pub mod interpret;
 mod module;
 mod operator;
 mod text;

@@ -1,0 +1,231 @@
+//! The part of Linux that the standard library uses, with files in memory and a clock that only the program moves.
+
+use tenon_base::{Cpu, Target};
+
+use super::memory::{Kind, Memory};
+use super::{Ending, Options, Stop, fault};
+use crate::{Align, Type};
+
+#[derive(Clone, Copy)]
+enum SystemCall {
+    Read,
+    Write,
+    OpenAt,
+    Close,
+    UnlinkAt,
+    Ioctl,
+    Map,
+    Unmap,
+    Remap,
+    Clock,
+    Sleep,
+    Yield,
+    Exit,
+}
+
+/// Numbers on x86-64, AArch64, RV32 and Xtensa. The 32-bit clocks are the ones with 64-bit times.
+const NUMBERS: [(SystemCall, [u64; 4]); 14] = [
+    (SystemCall::Read, [0, 63, 63, 12]),
+    (SystemCall::Write, [1, 64, 64, 13]),
+    (SystemCall::OpenAt, [257, 56, 56, 288]),
+    (SystemCall::Close, [3, 57, 57, 9]),
+    (SystemCall::UnlinkAt, [263, 35, 35, 291]),
+    (SystemCall::Ioctl, [16, 29, 29, 66]),
+    (SystemCall::Map, [9, 222, 222, 80]),
+    (SystemCall::Unmap, [11, 215, 215, 81]),
+    (SystemCall::Remap, [25, 216, 216, 88]),
+    (SystemCall::Clock, [228, 113, 403, 403]),
+    (SystemCall::Sleep, [230, 115, 407, 407]),
+    (SystemCall::Yield, [24, 124, 124, 219]),
+    (SystemCall::Exit, [60, 93, 93, 118]),
+    (SystemCall::Exit, [231, 94, 94, 119]),
+];
+
+/// Each is returned negated.
+#[derive(Clone, Copy)]
+enum Errno {
+    NoEntry = 2,
+    BadDescriptor = 9,
+    NoMemory = 12,
+    Exists = 17,
+    NotTerminal = 25,
+    NotImplemented = 38,
+}
+
+const ACCESS_MODE: u64 = 0o3;
+const READ_ONLY: u64 = 0o0;
+const WRITE_ONLY: u64 = 0o1;
+const CREATE: u64 = 0o100;
+const EXCLUSIVE: u64 = 0o200;
+const TRUNCATE: u64 = 0o1000;
+const APPEND: u64 = 0o2000;
+
+const PAGE: u64 = 4096;
+const NANOSECONDS: u64 = 1_000_000_000;
+/// Any date would do.
+const FIRST_SECOND: u64 = 1_700_000_000;
+
+enum Descriptor {
+    Stdin { position: usize },
+    Stdout,
+    Stderr,
+    File { path: Vec<u8>, position: usize, flags: u64 },
+}
+
+pub(super) struct Linux {
+    target: Target,
+    pub world: Options,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    descriptors: Vec<Option<Descriptor>>,
+    nanoseconds: u64,
+}
+
+impl Linux {
+    pub fn new(target: Target, world: Options) -> Linux {
+        let descriptors = [Descriptor::Stdin { position: 0 }, Descriptor::Stdout, Descriptor::Stderr].map(Some).into();
+        Linux {
+            target,
+            world,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            descriptors,
+            nanoseconds: FIRST_SECOND * NANOSECONDS,
+        }
+    }
+
+    /// Lays out the argument count, the arguments, the environment and an empty auxiliary vector.
+    pub fn first_stack(&self, memory: &mut Memory) -> Result<u64, Stop> {
+        let mut place = |bytes: &[u8]| {
+            let address = memory.allocate(Kind::Variable, bytes.len() as u64, Align::new(16));
+            let address = address.ok_or_else(|| fault("the arguments are too large"))?;
+            memory.write(address, bytes.len() as u64)?.copy_from_slice(bytes);
+            Ok(address)
+        };
+        let mut words = vec![self.world.arguments.len() as u64];
+        for texts in [&self.world.arguments, &self.world.environment] {
+            for text in texts {
+                words.push(place(&[text.as_slice(), &[0]].concat())?);
+            }
+            words.push(0);
+        }
+        words.extend([0, 0]);
+        let word_bytes = self.target.word_bytes() as usize;
+        place(&words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(word_bytes)).collect::<Vec<_>>())
+    }
+
+    pub fn system_call(
+        &mut self,
+        memory: &mut Memory,
+        [number, first, second, third, ..]: [u64; 7],
+    ) -> Result<u64, Stop> {
+        let column = match self.target.cpu {
+            Cpu::X86_64 => 0,
+            Cpu::Aarch64 => 1,
+            Cpu::Riscv32 => 2,
+            Cpu::Xtensa => 3,
+        };
+        let result = match NUMBERS.iter().find(|(_, numbers)| numbers[column] == number).map(|&(call, _)| call) {
+            Some(SystemCall::Read) => self.read(first, memory.write(second, third)?),
+            Some(SystemCall::Write) => self.write(first, memory.read(second, third)?),
+            Some(SystemCall::OpenAt) => self.open(memory.c_string(second)?, third),
+            Some(SystemCall::Close) => {
+                self.descriptors.get_mut(first as usize).and_then(Option::take).map(|_| 0).ok_or(Errno::BadDescriptor)
+            }
+            Some(SystemCall::UnlinkAt) => {
+                self.world.files.remove(memory.c_string(second)?).map(|_| 0).ok_or(Errno::NoEntry)
+            }
+            Some(SystemCall::Ioctl) => Err(Errno::NotTerminal),
+            Some(SystemCall::Map) => map(memory, second),
+            Some(SystemCall::Unmap) => unmap(memory, first, second).map(|()| Ok(0))?,
+            Some(SystemCall::Remap) => match map(memory, third) {
+                Ok(address) => {
+                    let kept = memory.read(first, second.min(third))?.to_vec();
+                    memory.write(address, kept.len() as u64)?.copy_from_slice(&kept);
+                    unmap(memory, first, second).map(|()| Ok(address))?
+                }
+                failure => failure,
+            },
+            Some(SystemCall::Clock) => {
+                self.nanoseconds = self.nanoseconds.saturating_add(1000);
+                memory.store(second, Type::I64, self.nanoseconds / NANOSECONDS)?;
+                memory.store(second + 8, Type::I64, self.nanoseconds % NANOSECONDS).map(|()| Ok(0))?
+            }
+            Some(SystemCall::Sleep) => {
+                let seconds = memory.load(third, Type::I64)?.saturating_mul(NANOSECONDS);
+                self.nanoseconds =
+                    self.nanoseconds.saturating_add(seconds).saturating_add(memory.load(third + 8, Type::I64)?);
+                Ok(0)
+            }
+            Some(SystemCall::Yield) => Ok(0),
+            Some(SystemCall::Exit) => return Err(Box::new(Ending::Exited(first as u8))),
+            None => Err(Errno::NotImplemented),
+        };
+        Ok(result.unwrap_or_else(|errno| (errno as u64).wrapping_neg()))
+    }
+
+    fn open(&mut self, path: &[u8], flags: u64) -> Result<u64, Errno> {
+        match self.world.files.contains_key(path) {
+            true if flags & CREATE != 0 && flags & EXCLUSIVE != 0 => return Err(Errno::Exists),
+            true if flags & TRUNCATE == 0 => {}
+            false if flags & CREATE == 0 || path.is_empty() => return Err(Errno::NoEntry),
+            _ => _ = self.world.files.insert(path.to_vec(), Vec::new()),
+        }
+        let number = self.descriptors.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.descriptors.push(None);
+            self.descriptors.len() - 1
+        });
+        self.descriptors[number] = Some(Descriptor::File { path: path.to_vec(), position: 0, flags });
+        Ok(number as u64)
+    }
+
+    fn read(&mut self, descriptor: u64, buffer: &mut [u8]) -> Result<u64, Errno> {
+        let (contents, position) = match self.descriptors.get_mut(descriptor as usize) {
+            Some(Some(Descriptor::Stdin { position })) => (Some(&self.world.stdin), position),
+            Some(Some(Descriptor::File { path, position, flags })) if *flags & ACCESS_MODE != WRITE_ONLY => {
+                (self.world.files.get(path), position)
+            }
+            _ => return Err(Errno::BadDescriptor),
+        };
+        let rest = contents.and_then(|contents| contents.get(*position..)).unwrap_or_default();
+        let count = rest.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&rest[..count]);
+        *position += count;
+        Ok(count as u64)
+    }
+
+    fn write(&mut self, descriptor: u64, bytes: &[u8]) -> Result<u64, Errno> {
+        match self.descriptors.get_mut(descriptor as usize) {
+            Some(Some(Descriptor::Stdout)) => self.stdout.extend_from_slice(bytes),
+            Some(Some(Descriptor::Stderr)) => self.stderr.extend_from_slice(bytes),
+            Some(Some(Descriptor::File { path, position, flags })) if *flags & ACCESS_MODE != READ_ONLY => {
+                // Writing to a file that was removed succeeds, and is lost.
+                if let Some(contents) = self.world.files.get_mut(path) {
+                    let start = if *flags & APPEND != 0 { contents.len() } else { *position };
+                    *position = start + bytes.len();
+                    contents.resize(contents.len().max(*position), 0);
+                    contents[start..*position].copy_from_slice(bytes);
+                }
+            }
+            _ => return Err(Errno::BadDescriptor),
+        }
+        Ok(bytes.len() as u64)
+    }
+}
+
+/// Every mapping is anonymous, and goes where the interpreter chooses.
+fn map(memory: &mut Memory, size: u64) -> Result<u64, Errno> {
+    let size = size.checked_next_multiple_of(PAGE).ok_or(Errno::NoMemory)?;
+    let address = memory.allocate(Kind::Mapping, size, Align::new(PAGE)).ok_or(Errno::NoMemory)?;
+    memory.object(address).into_iter().for_each(|object| object.bytes.fill(0));
+    Ok(address)
+}
+
+fn unmap(memory: &mut Memory, address: u64, size: u64) -> Result<(), Stop> {
+    let found = memory.object(address).map(|object| (object.kind, object.bytes.len() as u64 / PAGE));
+    if found != Some((Kind::Mapping, size.div_ceil(PAGE))) {
+        return Err(fault(format_args!("cannot unmap {size} bytes at {}", memory.describe(address))));
+    }
+    memory.free(address, Kind::Unmapped);
+    Ok(())
+}

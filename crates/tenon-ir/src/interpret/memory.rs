@@ -1,0 +1,202 @@
+//! An address space in which every access is checked.
+//!
+//! ```text
+//! address = | cell size, as a power of two | cell number | offset |
+//! ```
+//!
+//! An object fills at most the first half of its cell, so an access that strays finds nothing, and finding an object
+//! takes two shifts. A freed cell waits in a queue before it is used again, so a dangling pointer finds it dead.
+
+use std::collections::VecDeque;
+
+use super::{Stop, fault};
+use crate::{Align, FunctionId, Type};
+
+/// What bytes hold before they are written. It is neither a bool, a small tag nor an address.
+pub(super) const GARBAGE: u8 = 0xa5;
+/// How many later objects of its size must die before a cell is used again.
+const QUARANTINE: usize = 4096;
+/// The most bytes that all objects may hold.
+const CAPACITY: u64 = 1 << 30;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Kind {
+    Function(FunctionId),
+    Constant,
+    Variable,
+    Import,
+    Slot,
+    EndedSlot,
+    DeadSlot,
+    Block(Align),
+    ReleasedBlock,
+    Mapping,
+    Unmapped,
+}
+
+impl Kind {
+    #[inline]
+    fn is_writable(self) -> bool {
+        matches!(self, Kind::Variable | Kind::Slot | Kind::Block(_) | Kind::Mapping)
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Kind::Function(_) => "a function",
+            Kind::Constant => "read-only data",
+            Kind::Variable => "a global",
+            Kind::Import => "an imported global",
+            Kind::Slot => "a stack slot",
+            Kind::EndedSlot => "a stack slot that is not in use",
+            Kind::DeadSlot => "the frame of a function that has returned",
+            Kind::Block(_) => "a heap block",
+            Kind::ReleasedBlock => "a released heap block",
+            Kind::Mapping => "a mapping",
+            Kind::Unmapped => "unmapped memory",
+        }
+    }
+}
+
+pub(super) struct Object {
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Region {
+    cells: Vec<Object>,
+    free: VecDeque<usize>,
+}
+
+pub(super) struct Memory {
+    /// Indexed by the cell size's logarithm.
+    regions: Vec<Region>,
+    region_bits: u32,
+    least_cell_bits: u32,
+    used: u64,
+}
+
+impl Memory {
+    pub fn new(word: Type) -> Memory {
+        let (region_bits, least_cell_bits) = if word == Type::I64 { (46, 20) } else { (27, 7) };
+        let regions = std::iter::repeat_with(Region::default).take(region_bits as usize).collect();
+        Memory { regions, region_bits, least_cell_bits, used: 0 }
+    }
+
+    /// Makes an object full of garbage, or nothing if memory is used up.
+    pub fn allocate(&mut self, kind: Kind, size: u64, align: Align) -> Option<u64> {
+        let used = self.used.checked_add(size).filter(|&used| used <= CAPACITY)?;
+        let cell_bits = (2 * size).max(align.bytes()).next_power_of_two().ilog2().max(self.least_cell_bits);
+        let region = self.regions.get_mut(cell_bits as usize)?;
+        let is_full = region.cells.len() >> (self.region_bits - cell_bits) != 0;
+        let cell = if is_full || region.free.len() > QUARANTINE {
+            region.free.pop_front()?
+        } else {
+            region.cells.push(Object { kind, bytes: Vec::new() });
+            region.cells.len() - 1
+        };
+        region.cells[cell].kind = kind;
+        region.cells[cell].bytes.resize(size as usize, GARBAGE);
+        self.used = used;
+        Some(u64::from(cell_bits) << self.region_bits | (cell as u64) << cell_bits)
+    }
+
+    /// Ends the object that `allocate` gave this address.
+    pub fn free(&mut self, address: u64, remains: Kind) {
+        let (region, cell, _) = self.split(address);
+        let object = &mut self.regions[region].cells[cell];
+        self.used -= object.bytes.len() as u64;
+        object.kind = remains;
+        object.bytes.clear();
+        object.bytes.shrink_to(256);
+        self.regions[region].free.push_back(cell);
+    }
+
+    #[inline]
+    fn split(&self, address: u64) -> (usize, usize, usize) {
+        let region = address >> self.region_bits;
+        let cell_bits = region % 64;
+        let inside = address & ((1 << self.region_bits) - 1);
+        (region as usize, (inside >> cell_bits) as usize, (inside & ((1 << cell_bits) - 1)) as usize)
+    }
+
+    /// The object whose cell holds an address, and the offset there.
+    #[inline]
+    fn find(&self, address: u64) -> Option<(&Object, usize)> {
+        let (region, cell, offset) = self.split(address);
+        Some((self.regions.get(region)?.cells.get(cell)?, offset))
+    }
+
+    /// The object that starts at an address.
+    pub fn object(&mut self, address: u64) -> Option<&mut Object> {
+        let (region, cell, offset) = self.split(address);
+        self.regions.get_mut(region)?.cells.get_mut(cell).filter(|_| offset == 0)
+    }
+
+    #[inline]
+    pub fn read(&self, address: u64, size: u64) -> Result<&[u8], Stop> {
+        self.find(address)
+            .filter(|(object, _)| object.kind.is_writable() || object.kind == Kind::Constant)
+            .and_then(|(object, offset)| object.bytes.get(offset..)?.get(..size as usize))
+            .or((size == 0).then_some(&[]))
+            .ok_or_else(|| self.refusal("read", address, size))
+    }
+
+    #[inline]
+    pub fn write(&mut self, address: u64, size: u64) -> Result<&mut [u8], Stop> {
+        if size == 0 {
+            return Ok(&mut []);
+        }
+        let fits = |(object, offset): (&Object, usize)| {
+            object.kind.is_writable() && object.bytes.len().saturating_sub(offset) as u64 >= size
+        };
+        if !self.find(address).is_some_and(fits) {
+            return Err(self.refusal("write", address, size));
+        }
+        let (region, cell, offset) = self.split(address);
+        Ok(&mut self.regions[region].cells[cell].bytes[offset..][..size as usize])
+    }
+
+    #[inline]
+    pub fn load(&self, address: u64, ty: Type) -> Result<u64, Stop> {
+        Ok(match *self.read(address, ty.bytes().into())? {
+            [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        })
+    }
+
+    #[inline]
+    pub fn store(&mut self, address: u64, ty: Type, bits: u64) -> Result<(), Stop> {
+        let place = self.write(address, ty.bytes().into())?;
+        place.iter_mut().zip(bits.to_le_bytes()).for_each(|(to, byte)| *to = byte);
+        Ok(())
+    }
+
+    /// Reads up to a NUL.
+    pub fn c_string(&self, address: u64) -> Result<&[u8], Stop> {
+        let mut length = 0;
+        while self.load(address + length, Type::I8)? != 0 {
+            length += 1;
+        }
+        self.read(address, length)
+    }
+
+    /// Says what lies at an address.
+    pub fn describe(&self, address: u64) -> String {
+        match self.find(address) {
+            None => format!("address {address:#x}, which is in no object"),
+            Some((object, offset)) if object.bytes.is_empty() => {
+                format!("offset {offset} of {}", object.kind.description())
+            }
+            Some((object, offset)) => {
+                format!("offset {offset} of {} ({} bytes)", object.kind.description(), object.bytes.len())
+            }
+        }
+    }
+
+    #[cold]
+    fn refusal(&self, verb: &str, address: u64, size: u64) -> Stop {
+        fault(format_args!("cannot {verb} {size} bytes at {}", self.describe(address)))
+    }
+}
