@@ -4,6 +4,7 @@
 
 mod attributes;
 mod body;
+mod c_types;
 mod containment;
 mod declare;
 mod derive;
@@ -12,6 +13,7 @@ mod impls;
 mod infer;
 mod items;
 mod lang;
+mod layout;
 mod load;
 mod modules;
 mod program;
@@ -24,8 +26,10 @@ mod value;
 use std::sync::Arc;
 
 pub use body::*;
+pub use c_types::{CError, CParameter, CRole, CSignature};
 pub use items::*;
 pub use lang::LangItems;
+pub use layout::{Layout, LayoutError, Layouts, Tag};
 pub use program::{Dispatch, Program};
 use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceMap, Target};

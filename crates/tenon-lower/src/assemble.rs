@@ -1,0 +1,158 @@
+//! Gathers the items that the output needs into a module, and gives them their final ids.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
+use tenon_check::Tys;
+use tenon_ir::{FunctionId, GlobalId, Inline, Linkage, Module, Runtime};
+
+use crate::Output;
+use crate::context::{Context, Lowered};
+use crate::graph::{Graph, NodeId};
+use crate::item::{Item, Product};
+
+/// Code reaches all data with 32-bit displacements.
+const MAX_DATA: u64 = 3 << 29;
+
+/// The runtime functions that a back end may call where the IR shows no call.
+pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
+    let is_executable = context.output == Output::Executable;
+    if is_executable && context.program.main.is_none() {
+        let root = context.program.sources.files().first().map_or(Span::NONE, |file| Span::point(file.start));
+        let error = Diagnostic::error(root, "there is no `main` function");
+        return Err(Box::new(error.note("an executable starts at `fn main() { ... }`; `--emit obj` needs none")));
+    }
+    let names = is_executable.then_some("start").into_iter().chain(["report_trap", "block_copy", "block_fill"]);
+    names.map(|name| Ok(Item::function(context.prelude_function(name)?, Tys::default()))).collect()
+}
+
+pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
+    let program = context.program;
+    let mut diagnostics = share_symbols(&mut graph);
+    let exports = graph.nodes.ids().filter(|&node| graph.nodes[node].item.is_export(program));
+    let order = reachable(&graph, runtime.iter().map(|item| graph.ids[item]).chain(exports));
+    diagnostics.extend(unbuildable(context, &graph, &order));
+    if !diagnostics.is_empty() {
+        return Err(diagnostics);
+    }
+
+    let mut numbers: IdVec<NodeId, Option<u32>> = IdVec::filled(None, graph.nodes.len());
+    let mut counts = [0, 0];
+    for &node in &order {
+        let count = &mut counts[usize::from(matches!(graph.nodes[node].product, Some(Product::Data(_))))];
+        numbers[node] = Some(*count);
+        *count += 1;
+    }
+    graph.nodes.par_iter_mut().enumerate().filter(|(id, _)| numbers[NodeId::new(*id)].is_some()).for_each(
+        |(_, node)| {
+            let number =
+                |local: u32| numbers[node.references[local as usize].0].expect("what is referred to is reached");
+            let (function, global) = (|id: FunctionId| FunctionId(number(id.0)), |id: GlobalId| GlobalId(number(id.0)));
+            match &mut node.product {
+                Some(Product::Function(_, Some(body))) => body.renumber(function, global),
+                Some(Product::Data(data)) => data.renumber(function, global),
+                _ => {}
+            }
+        },
+    );
+
+    let mut module = Module::new(program.target, program.sources.clone());
+    for &node in &order {
+        match graph.nodes[node].product.take().expect("nothing was refused") {
+            Product::Function(declaration, body) => _ = module.add_function(declaration, body),
+            Product::Data(global) => _ = module.globals.push(global),
+        }
+    }
+    let role = |name| {
+        let node = graph.ids.get(&Item::function(program.prelude_function(name)?, Tys::default()))?;
+        numbers[*node].map(FunctionId)
+    };
+    module.runtime = Runtime {
+        start: role("start"),
+        trap: role("report_trap"),
+        block_copy: role("block_copy"),
+        block_fill: role("block_fill"),
+        allocate: role("allocate"),
+        release: role("release"),
+        reallocate: role("reallocate"),
+        live_blocks: role("live_blocks"),
+    };
+    for (_, function) in module.runtime.roles().filter(|role| module.runtime.is_heap_function(role.1)) {
+        module.functions[function].inline = Inline::Never;
+    }
+    Ok(module)
+}
+
+/// Makes all declarations of one C name refer to one function: the export if there is one, else the first import.
+fn share_symbols(graph: &mut Graph) -> Vec<Diagnostic> {
+    let symbols = |linkage| {
+        graph.nodes.entries().filter_map(move |(id, node)| match &node.product {
+            Some(Product::Function(declaration, _)) if declaration.linkage == linkage => Some((id, declaration)),
+            _ => None,
+        })
+    };
+    let mut owners: FxHashMap<_, _> = symbols(Linkage::Export).map(|symbol| (&symbol.1.name, symbol)).collect();
+    let (mut replacements, mut diagnostics) = (FxHashMap::default(), Vec::new());
+    for (id, import) in symbols(Linkage::Import) {
+        let (owner, declaration) = *owners.entry(&import.name).or_insert((id, import));
+        if declaration.linkage == Linkage::Export && declaration.signature != import.signature {
+            let span = |position| Span::new(position, position + import.name.len() as u32);
+            let message = format!("`{}` is declared with one signature and exported with another", import.name);
+            let error = Diagnostic::error(span(import.position), message);
+            diagnostics.push(error.related(span(declaration.position), "exported here"));
+        }
+        if owner != id {
+            replacements.insert(id, owner);
+        }
+    }
+    if !replacements.is_empty() {
+        for (node, _) in graph.nodes.iter_mut().flat_map(|node| &mut node.references) {
+            *node = replacements.get(node).copied().unwrap_or(*node);
+        }
+    }
+    diagnostics
+}
+
+/// Depth first, which puts a function near its first caller.
+fn reachable(graph: &Graph, roots: impl DoubleEndedIterator<Item = NodeId>) -> Vec<NodeId> {
+    let mut seen = IdVec::filled(false, graph.nodes.len());
+    let (mut order, mut pending): (_, Vec<_>) = (Vec::new(), roots.rev().collect());
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut seen[node], true) {
+            order.push(node);
+            pending.extend(graph.nodes[node].references.iter().rev().map(|reference| reference.0));
+        }
+    }
+    order
+}
+
+/// What is refused only if the output needs it.
+fn unbuildable(context: &Context, graph: &Graph, order: &[NodeId]) -> Vec<Diagnostic> {
+    let program = context.program;
+    let is_static = context.output == Output::Executable && program.target.platform == Platform::Linux;
+    let (mut diagnostics, mut reported, mut data) = (Vec::new(), Vec::new(), 0);
+    for &node in order {
+        for &(target, span) in graph.nodes[node].references.iter().filter(|_| is_static) {
+            if let Item::Import(function) = graph.nodes[target].item
+                && !reported.contains(&target)
+            {
+                reported.push(target);
+                let name = &program.function(function).name;
+                let message =
+                    format!("an executable cannot call the C function `{name}`: it is linked with no library");
+                let error = Diagnostic::error(graph.users_place(program, node, span).unwrap_or(span), message);
+                diagnostics.push(error.note("build with `--emit obj`, and link the object with a C compiler"));
+            }
+        }
+        if let Some(Product::Data(global)) = &graph.nodes[node].product {
+            let before = data;
+            data += global.size() + global.align.bytes();
+            if before <= MAX_DATA && data > MAX_DATA {
+                let span = graph.users_place(program, node, Span::NONE).unwrap_or(Span::NONE);
+                let error = Diagnostic::error(span, "the program's statics and constants exceed 1.5 GiB");
+                diagnostics.push(error.note("put large tables in a `Vec`"));
+            }
+        }
+    }
+    diagnostics
+}

@@ -1,0 +1,188 @@
+//! Follows places to where their values are, and reads operands.
+
+use smallvec::smallvec;
+use tenon_check::{Local, Operand, Place, Projection, Step, Ty, TyKind, Value as Known};
+use tenon_ir::Value;
+
+use super::{Storage, Translator};
+use crate::context::Lowered;
+use crate::data;
+use crate::emit::{Address, Argument, Held, Location, Parts, Tenure};
+use crate::shape::{HEADER, Shape};
+
+impl<'a> Translator<'a> {
+    /// One scalar of a small local.
+    #[inline]
+    pub(super) fn local_part(&mut self, local: Local, index: usize) -> Lowered<Value> {
+        if let Storage::Scalars(start) = self.storage[local] {
+            return Ok(self.scalars[start as usize + index]);
+        }
+        let (shape, address) = (self.local_shape(local)?, self.memory(local)?.address);
+        Ok(self.emit.load(address, shape.parts[index], false))
+    }
+
+    pub(super) fn locate(&mut self, place: Place) -> Lowered<Location> {
+        self.follow(place.local, self.body.steps(place))
+    }
+
+    /// The place is borrowed or assigned, so it is not held as scalars.
+    pub(super) fn address(&mut self, place: Place) -> Lowered<Address> {
+        match self.locate(place)? {
+            Location::Memory(address) => Ok(address),
+            // A field of an empty local has no bytes to write.
+            scalars => {
+                let shape = self.emit.shape(self.body.place_ty(place))?;
+                assert!(shape.size == 0, "a local that is borrowed, or assigned in part, lives in memory");
+                self.emit.in_memory(&scalars, shape)
+            }
+        }
+    }
+
+    fn follow(&mut self, local: Local, steps: &[Step]) -> Lowered<Location> {
+        let mut location = match self.storage[local] {
+            Storage::Scalars(start) => Location::of_parts(self.local_shape(local)?, &self.scalars[start as usize..]),
+            _ => Location::Memory(self.memory(local)?.address),
+        };
+        let mut ty = self.body.locals[local].ty;
+        for step in steps {
+            location = self.step(location, ty, step)?;
+            ty = step.ty;
+        }
+        Ok(location)
+    }
+
+    fn step(&mut self, location: Location, ty: Ty, step: &Step) -> Lowered<Location> {
+        Ok(match step.projection {
+            Projection::Field(field) => location.field(self.emit.shape(ty)?, 0, field),
+            Projection::Payload { variant, field } => location.field(self.emit.shape(ty)?, variant, field),
+            Projection::Deref | Projection::Contents => {
+                let (program, shape) = (self.emit.context.program, self.emit.shape(ty)?);
+                let (pointer, align) = (self.pointer_word(location, shape, 0), self.emit.align_of(step.ty)?);
+                Location::Memory(match program.kind(shape.ty) {
+                    TyKind::Pointer(..) if program.types.is_unsized(self.emit.concrete(step.ty)) => {
+                        return Err(self
+                            .emit
+                            .refusal("a raw pointer cannot reach a value without a fixed size")
+                            .into());
+                    }
+                    TyKind::Pointer(..) => Address::raw(pointer, align),
+                    _ => Address::new(pointer, align),
+                })
+            }
+            Projection::Index(index) | Projection::Slice(index) => {
+                let (element, index) = (self.emit.element_shape(ty)?, self.local_part(index, 0)?);
+                let array = match location {
+                    Location::Memory(address) => address,
+                    Location::Scalars { .. } => unreachable!("a local that is indexed lives in memory"),
+                };
+                Location::Memory(self.emit.element(array, element, index))
+            }
+        })
+    }
+
+    /// The pointer (word 0) or the length or table (word 1) of a borrow, `Box`, `Vec` or `String`.
+    fn pointer_word(&mut self, mut owner: Location, shape: &Shape, index: u32) -> Value {
+        if let (Location::Memory(address), false) = (&mut owner, shape.variants.is_empty()) {
+            *address = address.within(Some(HEADER));
+        }
+        self.emit.read_word(&owner, index)
+    }
+
+    /// The place that an unsized one is reached from, with its type, and the step that leads on.
+    fn split_last(&mut self, place: Place) -> (Place, Step) {
+        let last = *self.body.steps(place).last().expect("no local is unsized");
+        (Place { step_count: place.step_count - 1, ..place }, last)
+    }
+
+    /// Of an array, `[T]` or `str`; or the table of a `dyn` value.
+    pub(super) fn length(&mut self, place: Place) -> Lowered<Value> {
+        let program = self.emit.context.program;
+        if let TyKind::Array(_, length) = *program.kind(self.emit.concrete(self.body.place_ty(place))) {
+            return self.size(length);
+        }
+        match self.split_last(place) {
+            (_, Step { projection: Projection::Slice(range), .. }) => self.local_part(range, 1),
+            (owner, _) => {
+                let (location, shape) = (self.locate(owner)?, self.emit.shape(self.body.place_ty(owner))?);
+                Ok(self.pointer_word(location, shape, 1))
+            }
+        }
+    }
+
+    /// The value of a size parameter.
+    pub(super) fn size(&mut self, ty: Ty) -> Lowered<Value> {
+        match *self.emit.context.program.kind(self.emit.concrete(ty)) {
+            TyKind::Size(size) if size <= self.emit.context.word.mask() => Ok(self.emit.ir.word_constant(size)),
+            _ => Err(self.emit.refusal("this size does not fit in a `usize`").into()),
+        }
+    }
+
+    pub(super) fn borrow(&mut self, place: Place, borrow: &Shape) -> Lowered<Parts> {
+        if let Storage::Memory(memory) = &mut self.storage[place.local] {
+            memory.is_fresh = false;
+        }
+        let address = self.address(place)?;
+        if address.class == Some(HEADER) {
+            return Err(self.emit.refusal("a field of `Vec` cannot be borrowed; copy it to a local first").into());
+        }
+        let mut parts: Parts = smallvec![self.emit.pointer(address)];
+        if borrow.parts.len() == 2 {
+            parts.push(self.length(place)?);
+        }
+        Ok(parts)
+    }
+
+    /// The first scalar of an operand, with its shape.
+    #[inline]
+    pub(super) fn scalar(&mut self, operand: &Operand) -> Lowered<(Value, &'a Shape)> {
+        match *operand {
+            Operand::Copy(place) | Operand::Move(place) if place.step_count == 0 => {
+                Ok((self.local_part(place.local, 0)?, self.local_shape(place.local)?))
+            }
+            Operand::Int(number, ty) => {
+                let shape = self.emit.shape(ty)?;
+                let bits = data::number_bits(&Known::Int(number.into()), shape.scalar()).expect("it is a number");
+                Ok((self.emit.ir.constant(shape.scalar(), bits), shape))
+            }
+            _ => self.operand(operand).map(|value| (value.parts()[0], value.shape)),
+        }
+    }
+
+    pub(super) fn operand(&mut self, operand: &Operand) -> Lowered<Argument<'a>> {
+        let shape = self.emit.shape(self.body.operand_ty(operand))?;
+        match *operand {
+            _ if shape.size == 0 => Ok(Argument { shape, held: Held::Parts(Parts::new()) }),
+            Operand::Copy(place) | Operand::Move(place) if shape.is_small && place.step_count == 0 => {
+                let parts = (0..shape.parts.len()).map(|index| self.local_part(place.local, index));
+                Ok(Argument { shape, held: Held::Parts(parts.collect::<Lowered<_>>()?) })
+            }
+            Operand::Copy(place) | Operand::Move(place) => {
+                let location = self.locate(place)?;
+                let is_move = matches!(operand, Operand::Move(_));
+                let tenure = if shape.is_small { Tenure::Fleeting } else { self.tenure(place, is_move)? };
+                Ok(self.emit.take(&location, shape, tenure))
+            }
+            Operand::Int(..) => Ok(Argument::scalar(shape, self.scalar(operand)?.0)),
+            Operand::Constant(constant) => self.emit.constant(&self.body.constants[constant].0, shape),
+        }
+    }
+
+    fn tenure(&mut self, place: Place, is_move: bool) -> Lowered<Tenure> {
+        let (mut ty, mut last_pointer) = (self.body.locals[place.local].ty, None);
+        for step in self.body.steps(place) {
+            if step.projection == Projection::Deref {
+                last_pointer = Some(self.emit.concrete(ty));
+            }
+            ty = step.ty;
+        }
+        let is_shared = matches!(self.storage[place.local], Storage::Memory(memory) if memory.is_shared);
+        Ok(match last_pointer.map(|ty| self.emit.context.program.kind(ty)) {
+            Some(TyKind::Pointer(..)) => Tenure::Fleeting,
+            Some(_) => Tenure::Stable,
+            None if is_move && !is_shared => Tenure::Given,
+            // A raw pointer made from the loan may outlive it.
+            None if self.usage()?.lent[place.local] => Tenure::Fleeting,
+            None => Tenure::Stable,
+        })
+    }
+}

@@ -1,0 +1,254 @@
+//! Assignments: computes each kind of value, as scalars or straight into memory.
+
+use smallvec::smallvec;
+use tenon_check::{BodyId, Call, Callee, Environment, Operand, Place, Projection, Rvalue, SliceRange, Ty, TyKind};
+use tenon_ir::{BinaryOp, Condition, TrapKind, Type, Value};
+
+use super::{Memory, Storage, Translator};
+use crate::context::Lowered;
+use crate::emit::{Arguments, Destination, Location, Parts};
+use crate::item::{Item, type_promises};
+use crate::shape::Shape;
+
+impl<'a> Translator<'a> {
+    pub(super) fn assign(&mut self, place: Place, rvalue: &Rvalue) -> Lowered<()> {
+        let shape = self.emit.shape(self.body.place_ty(place))?;
+        if !shape.is_small {
+            return self.assign_large(place, rvalue, shape);
+        }
+        let parts = self.small(rvalue, shape)?;
+        if let Some(local) = place.as_local() {
+            return self.define(local, shape, &parts);
+        }
+        let address = self.address(place)?;
+        self.emit.write(address, shape, &parts);
+        Ok(())
+    }
+
+    fn small(&mut self, rvalue: &Rvalue, shape: &'a Shape) -> Lowered<Parts> {
+        let value = match rvalue {
+            Rvalue::Binary(op, left, right) => {
+                let ((left, operands), (right, _)) = (self.scalar(left)?, self.scalar(right)?);
+                self.emit.operator(*op, left, right, operands)?
+            }
+            Rvalue::Unary(op, operand) => {
+                let (value, _) = self.scalar(operand)?;
+                self.emit.prefix(*op, value, shape)
+            }
+            Rvalue::Cast(operand) | Rvalue::Wrap(operand) => {
+                let (value, from) = self.scalar(operand)?;
+                self.emit.cast(value, from, shape, matches!(rvalue, Rvalue::Wrap(_)))
+            }
+            Rvalue::Static(global) => self.emit.data_address(Item::Static(*global)),
+            Rvalue::Length(place) => self.length(*place)?,
+            Rvalue::CheckIndex(place, index) => {
+                let ((index, index_shape), length) = (self.scalar(index)?, self.length(*place)?);
+                self.emit.check_bound(Condition::UnsignedLess, index, index_shape, length)
+            }
+            Rvalue::Size(ty) => self.size(*ty)?,
+            Rvalue::Limit { max } => self.emit.limit(shape, *max),
+            Rvalue::Freeze(_) => return Ok(Parts::new()),
+            Rvalue::Use(operand) | Rvalue::Weaken(operand) => {
+                let value = self.operand(operand)?;
+                // Only `never` becomes a type with other parts.
+                let is_alike = value.parts().len() == shape.parts.len();
+                return Ok(if is_alike { value.parts().into() } else { self.emit.gather_parts(&[], shape) });
+            }
+            Rvalue::Borrow(_, place) => return self.borrow(*place, shape),
+            Rvalue::ToDyn(operand) => return self.make_dyn(operand, shape),
+            Rvalue::ViewClosure(_, place) => {
+                let closure = self.locate(*place)?;
+                return Ok(self.emit.read(&closure, shape));
+            }
+            Rvalue::Closure(body, environment) => return self.closure(*body, environment, shape),
+            Rvalue::Aggregate(variant, fields) => {
+                let fields = self.operands(fields)?;
+                return Ok(self.emit.build(shape, *variant, &fields));
+            }
+            Rvalue::Repeat(element) => {
+                return Ok(self.operand(element)?.parts().iter().copied().cycle().take(shape.parts.len()).collect());
+            }
+            Rvalue::CheckRange(place, range) => return self.check_range(*place, range),
+            Rvalue::Call(call) => return self.call(call, Destination::small(shape)),
+        };
+        Ok(smallvec![value])
+    }
+
+    fn assign_large(&mut self, place: Place, rvalue: &Rvalue, shape: &'a Shape) -> Lowered<()> {
+        if let Rvalue::Use(operand) = rvalue
+            && self.take_over(place, operand)?
+        {
+            return Ok(());
+        }
+        let address = self.address(place)?;
+        let is_unreachable = self.is_out_of_reach(place) && address.align >= shape.align;
+        match rvalue {
+            Rvalue::Use(Operand::Constant(constant)) => {
+                let is_in_place = matches!(self.storage[place.local], Storage::Memory(memory) if memory.is_shared);
+                if !(is_in_place && place.step_count == 0) {
+                    self.emit.constant_at(address, &self.body.constants[*constant].0, shape)?;
+                }
+            }
+            Rvalue::Use(operand) | Rvalue::Weaken(operand) => {
+                let value = self.operand(operand)?;
+                self.emit.put(address, &value);
+            }
+            Rvalue::Aggregate(variant, fields) => {
+                let fields = self.operands(fields)?;
+                self.emit.build_at(address, shape, *variant, &fields);
+            }
+            Rvalue::Repeat(element) => {
+                let element = self.operand(element)?;
+                self.emit.repeat_at(address, shape, &element)?;
+            }
+            Rvalue::Call(call) => {
+                let result = if is_unreachable { address } else { self.emit.temporary(shape.size, shape.align)? };
+                self.call(call, Destination { shape, address: Some(result) })?;
+                self.emit.copy(address, result, shape.size);
+            }
+            _ => unreachable!("nothing else makes a large value"),
+        }
+        Ok(())
+    }
+
+    /// Whether no callee can see a place that is about to be assigned.
+    fn is_out_of_reach(&mut self, place: Place) -> bool {
+        let Storage::Memory(memory) = &mut self.storage[place.local] else { return false };
+        let is_fresh = std::mem::take(&mut memory.is_fresh);
+        self.is_own_storage(place) && (is_fresh || !self.body.locals[place.local].addressed)
+    }
+
+    fn is_own_storage(&self, place: Place) -> bool {
+        let mut steps = self.body.steps(place).iter();
+        steps.all(|step| matches!(step.projection, Projection::Field(_) | Projection::Payload { .. }))
+    }
+
+    /// Lets a large local use the memory of the one that it is made from, if neither ever changes. The source is not
+    /// assigned again before the new local's last use, since each assignment dominates what follows it.
+    fn take_over(&mut self, place: Place, operand: &Operand) -> Lowered<bool> {
+        let is_settled = |place: Place| {
+            let declared = &self.body.locals[place.local];
+            declared.assigned_once && !declared.addressed && self.is_own_storage(place)
+        };
+        let Some(source) = operand.place().filter(|&source| is_settled(source) && is_settled(place)) else {
+            return Ok(false);
+        };
+        let (Storage::Unset, Storage::Memory(mut memory), 0) =
+            (self.storage[place.local], self.storage[source.local], place.step_count)
+        else {
+            return Ok(false);
+        };
+        if matches!(operand, Operand::Copy(_)) {
+            let whole = self.local_shape(source.local)?;
+            if !self.emit.context.is_copy(whole.ty) {
+                return Ok(false);
+            }
+            memory.is_shared = true;
+            self.storage[source.local] = Storage::Memory(memory);
+        }
+        let address = self.address(source)?;
+        self.storage[place.local] = Storage::Memory(Memory { is_shared: memory.is_shared, ..Memory::at(address) });
+        Ok(true)
+    }
+
+    pub(super) fn operands(&mut self, operands: &[Operand]) -> Lowered<Arguments<'a>> {
+        operands.iter().map(|operand| self.operand(operand)).collect()
+    }
+
+    pub(super) fn call(&mut self, call: &Call, result: Destination<'a>) -> Lowered<Parts> {
+        let program = self.emit.context.program;
+        let mut arguments = self.operands(&call.arguments)?;
+        match &call.callee {
+            Callee::Function(function, types) => {
+                let types = program.types.substitute_all(types, self.emit.types);
+                self.emit.call_named(*function, &types, arguments, result)
+            }
+            Callee::Value(callee) => {
+                let callee = self.operand(callee)?;
+                if let TyKind::CFunction { signature, convention, variadic } = program.kind(callee.shape.ty) {
+                    let named = variadic.then_some(signature.params.len());
+                    return self.emit.call_c(callee.parts()[0], *convention, named, &arguments, result);
+                }
+                let code = self.emit.through_closure(&callee, &mut arguments);
+                self.emit.call(code, &arguments, result)
+            }
+            Callee::Compare(comparison, ty) => {
+                Ok(smallvec![self.emit.compare_borrowed(*comparison, self.emit.concrete(*ty), arguments)?])
+            }
+            Callee::Syscall => Ok(smallvec![self.emit.syscall(&arguments)?]),
+        }
+    }
+
+    fn make_dyn(&mut self, operand: &Operand, shape: &Shape) -> Lowered<Parts> {
+        let (program, value) = (self.emit.context.program, self.operand(operand)?);
+        let target = |shape: &Shape| program.kind(shape.ty).parts().next().expect("it is a borrow or a `Box`");
+        let (from, to) = (target(value.shape), target(shape));
+        if from == to {
+            return Ok(value.parts().into());
+        }
+        if program.types.is_unsized(from) {
+            let message =
+                format!("`{}` has no fixed size, so it cannot be a `{}`", program.show(from), program.show(to));
+            return Err(self.emit.refusal(message).into());
+        }
+        Ok(smallvec![value.parts()[0], self.emit.data_address(Item::Table(from, to))])
+    }
+
+    fn closure(&mut self, body: BodyId, environment: &Environment, shape: &Shape) -> Lowered<Parts> {
+        let item = Item::Code(self.function, body, self.emit.types.into());
+        let (promises, span) = (type_promises(self.emit.context.program, shape.ty), self.emit.span());
+        self.emit.references.oblige(promises, span, || item.clone());
+        let environment = match environment {
+            Environment::None => self.emit.ir.word_constant(0),
+            Environment::Borrowed(captures) => self.scalar(captures)?.0,
+            Environment::Heap(captures) => {
+                let captures = self.operand(captures)?;
+                self.emit.references.oblige(promises, span, || Item::Drop(captures.shape.ty));
+                self.emit.heap_environment(&captures)?
+            }
+        };
+        Ok(smallvec![self.emit.function_address(item), environment])
+    }
+
+    /// Gives the start and the length. Every trap reports the bound at fault and the length of the whole.
+    fn check_range(&mut self, place: Place, range: &SliceRange) -> Lowered<Parts> {
+        let (length, (start, start_shape)) = (self.length(place)?, self.scalar(&range.start)?);
+        let is_from_zero = self.emit.ir.body.constant(start) == Some(0);
+        let word = self.emit.context.word;
+        let start = match range.end.is_none() || start_shape.size > word.bytes() {
+            true if !is_from_zero => self.emit.check_bound(Condition::UnsignedLessEqual, start, start_shape, length),
+            _ => self.emit.ir.resize(start, word, start_shape.is_signed),
+        };
+        let mut end = length;
+        if let Some(bound) = &range.end {
+            let (bound, shape) = self.scalar(bound)?;
+            let condition = if range.inclusive { Condition::UnsignedLess } else { Condition::UnsignedLessEqual };
+            end = self.emit.check_bound(condition, bound, shape, length);
+            if range.inclusive {
+                end = self.emit.ir.binary_constant(BinaryOp::Add, end, 1);
+            }
+            if !is_from_zero {
+                let is_backwards = self.emit.ir.compare(Condition::UnsignedGreater, start, end);
+                let kind = if start_shape.is_signed { TrapKind::SignedIndex } else { TrapKind::Index };
+                self.emit.when(is_backwards, |emit| Ok(emit.ir.trap(kind, Some([start, length]))))?;
+            }
+        }
+        if self.emit.concrete(self.body.place_ty(place)) == Ty::STR {
+            let bounds = [(!is_from_zero).then_some(start), range.end.map(|_| end)];
+            bounds.into_iter().flatten().try_for_each(|bound| self.check_character_start(place, bound, length))?;
+        }
+        Ok(smallvec![start, if is_from_zero { end } else { self.emit.binary(BinaryOp::Sub, end, start) }])
+    }
+
+    fn check_character_start(&mut self, text: Place, index: Value, length: Value) -> Lowered<()> {
+        let (bytes, byte) = (self.address(text)?, self.emit.shape(Ty::U8)?);
+        let is_inside = self.emit.ir.compare(Condition::UnsignedLess, index, length);
+        self.emit.when(is_inside, |emit| {
+            let address = emit.element(bytes, byte, index);
+            let byte = emit.read_scalar(&Location::Memory(address), 0, Type::I8);
+            // The bytes that continue a character, 0x80 to 0xbf, are the least of all signed ones.
+            let continues = emit.ir.compare_constant(Condition::SignedLess, byte, 0xc0);
+            emit.when(continues, |emit| Ok(emit.ir.trap(TrapKind::Index, Some([index, length]))))
+        })
+    }
+}

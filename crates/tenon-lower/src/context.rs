@@ -1,0 +1,114 @@
+//! What all threads share while they lower one program.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, IdVec, Span};
+use tenon_check::{
+    Access, Body, BodyId, ConstantId, Exit, FunctionId, Generics, Local, Operand, Program, Projection, Rvalue,
+    StatementKind, Ty,
+};
+use tenon_ir::Type;
+
+use crate::Output;
+use crate::shape::{Shape, Shapes};
+
+/// Lowering an item stops at its first refusal. One without a place takes that of the item's first use.
+pub type Lowered<T> = Result<T, Box<Diagnostic>>;
+
+pub fn refuse<T>(span: Span, message: impl Into<String>) -> Lowered<T> {
+    Err(Box::new(Diagnostic::error(span, message)))
+}
+
+pub struct Context<'a> {
+    pub program: &'a Program,
+    pub output: Output,
+    pub word: Type,
+    pub shapes: Shapes,
+    usages: RwLock<FxHashMap<(FunctionId, BodyId), Arc<Usage>>>,
+}
+
+/// How a body treats its locals, which decides when a large value can be shared instead of copied.
+pub struct Usage {
+    /// Some of the local's own storage is borrowed with `&+`.
+    pub lent: IdVec<Local, bool>,
+    /// The local holds this constant all its life.
+    pub constant: IdVec<Local, Option<ConstantId>>,
+    pub has_become: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(program: &'a Program, output: Output) -> Context<'a> {
+        let word = Type::word(program.target);
+        Context { program, output, word, shapes: Shapes::new(program), usages: RwLock::default() }
+    }
+
+    pub fn shape(&self, ty: Ty, span: Span) -> Lowered<&Shape> {
+        let shape = self.shapes.of(self.program, ty);
+        shape.or_else(|error| refuse(span, format!("cannot make a value of `{}`: {error}", self.program.show(ty))))
+    }
+
+    pub fn is_copy(&self, ty: Ty) -> bool {
+        self.program.is_copy(ty, &Generics::default())
+    }
+
+    pub fn body(&self, function: FunctionId, body: BodyId) -> Lowered<&'a Body> {
+        let declared = self.program.function(function);
+        match self.program.bodies(function) {
+            Some(bodies) => Ok(&bodies[body]),
+            None => refuse(declared.span, format!("`{}` has no usable body", declared.name)),
+        }
+    }
+
+    pub fn prelude_function(&self, name: &str) -> Lowered<FunctionId> {
+        let function = self.program.prelude_function(name);
+        function.map_or_else(|| refuse(Span::NONE, format!("the library has no `{name}` for this target")), Ok)
+    }
+
+    pub fn usage(&self, function: FunctionId, body: BodyId) -> Lowered<Arc<Usage>> {
+        if let Some(usage) = self.usages.read().unwrap_or_else(PoisonError::into_inner).get(&(function, body)) {
+            return Ok(usage.clone());
+        }
+        let usage = Arc::new(Usage::of(self.body(function, body)?));
+        self.usages.write().unwrap_or_else(PoisonError::into_inner).insert((function, body), usage.clone());
+        Ok(usage)
+    }
+
+    /// Whether a parameter that arrives by address is never written, so that a caller may pass the original.
+    /// A tail call may reuse a parameter's memory.
+    pub fn only_reads(&self, function: FunctionId, body: BodyId, parameter: Local, ty: Ty) -> Lowered<bool> {
+        if !self.is_copy(ty) || !self.body(function, body)?.locals[parameter].assigned_once {
+            return Ok(false);
+        }
+        let usage = self.usage(function, body)?;
+        Ok(!usage.lent[parameter] && !usage.has_become)
+    }
+}
+
+pub fn has_become(body: &Body) -> bool {
+    body.blocks.iter().any(|block| matches!(block.exit, Exit::Become(..)))
+}
+
+impl Usage {
+    fn of(body: &Body) -> Usage {
+        let mut lent = IdVec::filled(false, body.locals.len());
+        let mut constant = IdVec::filled(None, body.locals.len());
+        for statement in body.blocks.iter().flat_map(|block| &block.statements) {
+            match statement.kind {
+                StatementKind::Assign(_, Rvalue::Borrow(Access::Write, place)) => {
+                    lent[place.local] |= body.steps(place).iter().all(|step| step.projection != Projection::Deref);
+                }
+                StatementKind::Assign(place, Rvalue::Use(Operand::Constant(value))) if place.step_count == 0 => {
+                    constant[place.local] = Some(value);
+                }
+                _ => {}
+            }
+        }
+        for (local, declared) in body.locals.entries() {
+            if lent[local] || !declared.assigned_once {
+                constant[local] = None;
+            }
+        }
+        Usage { lent, constant, has_become: has_become(body) }
+    }
+}

@@ -1,0 +1,235 @@
+//! Values as bytes: constants, statics, text and `dyn` tables.
+
+use std::sync::Arc;
+
+use tenon_base::Span;
+use tenon_check::{Dispatch, FunctionId, FunctionKind, GlobalId, Ty, TyKind, Tys, Value};
+use tenon_ir::{Align, Contents, Global, Relocation, Symbol, Type, eval};
+
+use crate::context::{Context, Lowered, refuse};
+use crate::item::{Constant, Item, Product, References, type_promises};
+use crate::shape::{Form, Shape};
+
+/// The words of a `dyn` table. The drop is null where there is nothing to do.
+pub const TABLE_DROP: u32 = 0;
+pub const TABLE_SIZE: u32 = 1;
+pub const TABLE_ALIGN: u32 = 2;
+pub const TABLE_METHODS: u32 = 3;
+
+pub fn constant(context: &Context, item: &Item, value: &Value, ty: Ty) -> Lowered<(Product, References)> {
+    let (global, references) = global(context, item.name(context.program), value, ty, Span::NONE)?;
+    Ok((Product::Data(global), references))
+}
+
+pub fn variable(context: &Context, id: GlobalId) -> Lowered<(Product, References)> {
+    let declared = context.program.global(id);
+    let (mut global, references) = global(context, declared.name.clone(), &declared.value, declared.ty, declared.span)?;
+    global.writable = true;
+    global.align = global.align.max(Align::new(declared.align.unwrap_or(1).into()));
+    global.section = declared.section.as_deref().map(Arc::from);
+    Ok((Product::Data(global), references))
+}
+
+fn global(context: &Context, name: String, value: &Value, ty: Ty, span: Span) -> Lowered<(Global, References)> {
+    let shape = context.shape(ty, span)?;
+    let mut references = References::default();
+    let mut global = Global::constant(name, Vec::new(), Vec::new(), shape.align);
+    global.contents = if is_zero(context, value, shape) {
+        Contents::Zeroed(shape.size.into())
+    } else {
+        let Image { bytes, relocations, .. } = Image::of(context, &mut references, value, shape, span)?;
+        Contents::Bytes { bytes, relocations }
+    };
+    Ok((global, references))
+}
+
+/// Each text is followed by a NUL.
+pub fn text<'a>(context: &Context, item: &Item, texts: impl IntoIterator<Item = &'a str>) -> (Product, References) {
+    let bytes = texts.into_iter().flat_map(|text| text.bytes().chain([0])).collect();
+    (Product::Data(Global::constant(item.name(context.program), bytes, Vec::new(), Align::BYTE)), References::default())
+}
+
+pub fn table(context: &Context, item: &Item, ty: Ty, dyn_type: Ty) -> Lowered<(Product, References)> {
+    let (program, word) = (context.program, context.word.bytes());
+    let TyKind::Dyn(interface, arguments) = program.kind(dyn_type) else { unreachable!("a table is for a `dyn` type") };
+    let (shape, methods) = (context.shape(ty, Span::NONE)?, program.virtual_methods(*interface));
+    let mut references = References::default();
+    let mut image = Image::new(context, &mut references, (TABLE_METHODS + methods.len() as u32) * word, Span::NONE);
+    if shape.needs_drop {
+        image.function(TABLE_DROP * word, Item::DropAt(ty));
+    }
+    image.scalar(TABLE_SIZE * word, context.word, shape.size.into());
+    image.scalar(TABLE_ALIGN * word, context.word, shape.align.bytes());
+    let arguments: Tys = [ty].iter().chain(arguments).copied().collect();
+    for (position, method) in (TABLE_METHODS..).zip(methods) {
+        let Dispatch::Direct(function, types) = program.dispatch(method, &arguments) else {
+            unreachable!("a sized type's methods are known")
+        };
+        image.function(position * word, Item::function(function, types));
+    }
+    let global = Global::constant(item.name(program), image.bytes, image.relocations, Align::of(context.word));
+    Ok((Product::Data(global), references))
+}
+
+/// The bits of a number. An integer converts, for a generic number that turns out to be a float.
+pub fn number_bits(value: &Value, ty: Type) -> Option<u64> {
+    match *value {
+        Value::Int(number) if ty.is_float() => Some(eval::float_to_bits(ty, number as f64)),
+        Value::Int(number) => Some(number as u64 & ty.mask()),
+        Value::Float(bits) if ty == Type::F32 => Some(eval::float_to_bits(ty, f64::from_bits(bits))),
+        Value::Float(bits) => Some(bits),
+        _ => None,
+    }
+}
+
+pub fn is_zero(context: &Context, value: &Value, shape: &Shape) -> bool {
+    match value {
+        Value::Int(0) | Value::Float(0) => true,
+        Value::Repeat(element) => is_zero(context, element, context.shapes.element(shape).0),
+        Value::Aggregate { fields, .. } if shape.form == Form::Array => {
+            fields.iter().all(|element| is_zero(context, element, context.shapes.element(shape).0))
+        }
+        Value::Aggregate { variant, fields } => {
+            let mut fields = fields.iter().zip(shape.fields_given(*variant));
+            shape.tag(*variant, context.word).is_none_or(|tag| tag.1 == 0)
+                && fields.all(|(value, field)| is_zero(context, value, &context.shapes[field.shape]))
+        }
+        _ => false,
+    }
+}
+
+/// The value with a generic function's arguments filled in, or `None` if it mentions none of them.
+pub fn specialise(context: &Context, value: &Value, arguments: &[Ty]) -> Option<Value> {
+    let types = &context.program.types;
+    let one = |inner: &Value| specialise(context, inner, arguments);
+    let all = |values: &[Value]| {
+        let is_generic = values.iter().any(|value| one(value).is_some());
+        is_generic.then(|| values.iter().map(|value| one(value).unwrap_or_else(|| value.clone())).collect())
+    };
+    match value {
+        _ if arguments.is_empty() => None,
+        Value::Function(function, generic) if generic.iter().any(|&ty| types.has_params(ty)) => {
+            Some(Value::Function(*function, types.substitute_all(generic, arguments)))
+        }
+        Value::Aggregate { variant, fields } => Some(Value::Aggregate { variant: *variant, fields: all(fields)? }),
+        Value::Slice(elements) => all(elements).map(Value::Slice),
+        Value::Repeat(inner) => Some(Value::Repeat(Arc::new(one(inner)?))),
+        Value::Borrow(inner) => Some(Value::Borrow(Arc::new(one(inner)?))),
+        _ => None,
+    }
+}
+
+/// Bytes being written, in ascending order.
+pub struct Image<'a> {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    context: &'a Context<'a>,
+    references: &'a mut References,
+    span: Span,
+}
+
+impl<'a> Image<'a> {
+    fn new(context: &'a Context<'a>, references: &'a mut References, size: u32, span: Span) -> Image<'a> {
+        Image { bytes: vec![0; size as usize], relocations: Vec::new(), context, references, span }
+    }
+
+    pub fn of(
+        context: &'a Context<'a>,
+        references: &'a mut References,
+        value: &Value,
+        shape: &Shape,
+        span: Span,
+    ) -> Lowered<Image<'a>> {
+        let mut image = Image::new(context, references, shape.size, span);
+        image.value(0, value, shape)?;
+        Ok(image)
+    }
+
+    fn scalar(&mut self, offset: u32, ty: Type, bits: u64) {
+        let size = ty.bytes() as usize;
+        self.bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+    }
+
+    fn function(&mut self, offset: u32, item: Item) {
+        let symbol = Symbol::Function(self.references.function(item, self.span));
+        self.relocations.push(Relocation { offset, symbol, addend: 0 });
+    }
+
+    /// A pointer, and a view's length after it.
+    fn data(&mut self, offset: u32, item: Item, length: Option<usize>) {
+        let symbol = Symbol::Global(self.references.data(item, self.span));
+        self.relocations.push(Relocation { offset, symbol, addend: 0 });
+        if let Some(length) = length {
+            self.scalar(offset + self.context.word.bytes(), self.context.word, length as u64);
+        }
+    }
+
+    fn value(&mut self, offset: u32, value: &Value, shape: &Shape) -> Lowered<()> {
+        let (program, shapes) = (self.context.program, &self.context.shapes);
+        let inner = |ty: Ty| program.kind(ty).parts().next().expect("the constant's type is a pointer or a slice");
+        match value {
+            _ if shape.size == 0 => {}
+            Value::Int(_) | Value::Float(_) => {
+                self.scalar(offset, shape.scalar(), number_bits(value, shape.scalar()).expect("it is a number"));
+            }
+            Value::Text(text) => {
+                self.data(offset, Item::Text(text.clone()), (shape.parts.len() == 2).then(|| text.len()))
+            }
+            Value::Aggregate { fields, .. } if shape.form == Form::Array => {
+                let element = shapes.element(shape).0;
+                for (index, value) in (0..).zip(fields.iter()) {
+                    self.value(offset + index * element.size, value, element)?;
+                }
+            }
+            Value::Aggregate { variant, fields } => {
+                if let Some((ty, bits)) = shape.tag(*variant, self.context.word) {
+                    self.scalar(offset, ty, bits);
+                }
+                for (value, field) in fields.iter().zip(shape.fields_given(*variant)) {
+                    self.value(offset + field.offset, value, &shapes[field.shape])?;
+                }
+            }
+            Value::Repeat(value) => {
+                let (element, length) = shapes.element(shape);
+                for index in 0..length as u32 {
+                    self.value(offset + index * element.size, value, element)?;
+                }
+            }
+            Value::Borrow(target) => {
+                self.data(offset, Item::Constant(Constant((**target).clone()), inner(shape.ty)), None)
+            }
+            Value::Slice(elements) => {
+                let length = program.types.intern(TyKind::Size(elements.len() as u64));
+                let array = program.types.intern(TyKind::Array(inner(inner(shape.ty)), length));
+                let value = Value::Aggregate { variant: 0, fields: elements.clone() };
+                self.data(offset, Item::Constant(Constant(value), array), Some(elements.len()));
+            }
+            Value::Function(function, arguments) => {
+                let item = self.function_value(*function, arguments, shape.ty)?;
+                self.function(offset, item);
+            }
+            Value::Failure { code, message } => {
+                let fields = [Value::Text(code.clone()), Value::Text(message.clone()), Value::Int(0)].into();
+                let record = inner(program.field_types(program.lang.error, 0)[0]);
+                self.data(offset, Item::Constant(Constant(Value::Aggregate { variant: 0, fields }), record), None);
+            }
+        }
+        Ok(())
+    }
+
+    /// The code that a named function becomes as a value of this type.
+    fn function_value(&mut self, function: FunctionId, arguments: &Tys, ty: Ty) -> Lowered<Item> {
+        let program = self.context.program;
+        self.references.oblige(type_promises(program, ty), self.span, || Item::function(function, arguments.clone()));
+        let TyKind::CFunction { convention, variadic, .. } = *program.kind(ty) else {
+            return Ok(Item::AsClosure(function, arguments.clone()));
+        };
+        if program.function(function).kind == FunctionKind::Extern(convention) {
+            Ok(Item::Import(function))
+        } else if variadic {
+            refuse(self.span, "only an `extern` function of the same convention can be a variadic function pointer")
+        } else {
+            Ok(Item::AsC(function, arguments.clone(), convention))
+        }
+    }
+}

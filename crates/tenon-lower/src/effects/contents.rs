@@ -1,0 +1,107 @@
+//! What a value of a concrete type may hold: pointers, ways to write, and things to drop.
+//!
+//! A raw pointer in a library type that has a drop, such as `Vec`, points to memory that the value owns. That memory
+//! counts as part of the value, as a `Box`'s does.
+
+use std::hash::Hash;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tenon_check::{Access, Program, Ty, TyKind};
+
+/// A type may contain ever larger ones behind a `Box`. A search that gets this far assumes the worst.
+const MAX_TYPES: usize = 1 << 14;
+
+pub struct Contents<'a> {
+    program: &'a Program,
+    holds_pointers: FxHashMap<Ty, bool>,
+    dropped: FxHashMap<Ty, Rc<[Ty]>>,
+}
+
+/// Whether `visit`, which adds what to look at next, finds something.
+fn search<T: Copy + Eq + Hash>(start: T, mut visit: impl FnMut(T, &mut Vec<T>) -> bool) -> bool {
+    let (mut pending, mut seen) = (vec![start], FxHashSet::default());
+    while let Some(next) = pending.pop() {
+        if seen.insert(next) && (visit(next, &mut pending) || seen.len() > MAX_TYPES) {
+            return true;
+        }
+    }
+    false
+}
+
+impl<'a> Contents<'a> {
+    pub fn new(program: &'a Program) -> Contents<'a> {
+        Contents { program, holds_pointers: FxHashMap::default(), dropped: FxHashMap::default() }
+    }
+
+    pub fn is_owned_pointer(&self, owner: Ty, field: Ty) -> bool {
+        let program = self.program;
+        matches!(program.kind(field), TyKind::Pointer(..))
+            && matches!(*program.kind(owner), TyKind::Adt(adt, _)
+                if program.is_library(program.adt(adt).module) && program.drop_method(adt).is_some())
+    }
+
+    fn fields(&self, ty: Ty) -> Vec<Ty> {
+        match *self.program.kind(ty) {
+            TyKind::Boxed(inner) | TyKind::Slice(inner) | TyKind::Array(inner, _) => vec![inner],
+            _ => {
+                (0..self.program.variant_count(ty)).flat_map(|variant| self.program.field_types(ty, variant)).collect()
+            }
+        }
+    }
+
+    /// The fields, with what an owned pointer points to in its place.
+    fn owned(&self, ty: Ty) -> impl Iterator<Item = Ty> {
+        self.fields(ty).into_iter().map(move |field| match *self.program.kind(field) {
+            TyKind::Pointer(_, target) if self.is_owned_pointer(ty, field) => target,
+            _ => field,
+        })
+    }
+
+    pub fn holds_pointers(&mut self, ty: Ty) -> bool {
+        use TyKind::*;
+        if let Some(known) = ty.is_primitive().then_some(false).or_else(|| self.holds_pointers.get(&ty).copied()) {
+            return known;
+        }
+        let holds = search(ty, |ty, pending| {
+            pending.extend(self.owned(ty));
+            matches!(self.program.kind(ty), Ref(..) | Pointer(..) | Closure(..) | ClosureView(..) | Dyn(..))
+        });
+        self.holds_pointers.insert(ty, holds);
+        holds
+    }
+
+    /// Whether the holder of a value can write, without a cast, to memory that the value does not own.
+    pub fn allows_writes(&self, ty: Ty) -> bool {
+        search((ty, Access::Write), |(ty, access), pending| {
+            pending.extend(self.owned(ty).map(|inner| (inner, access)));
+            match *self.program.kind(ty) {
+                TyKind::Pointer(..) => true,
+                TyKind::Ref(own, target) => {
+                    pending.push((target, Access::Read));
+                    own.min(access) == Access::Write
+                }
+                TyKind::Closure(..) | TyKind::ClosureView(..) | TyKind::Dyn(..) => access == Access::Write,
+                _ => false,
+            }
+        })
+    }
+
+    /// The types in a value whose drops run code: those with a `drop`, closures and `dyn` values.
+    pub fn dropped(&mut self, ty: Ty) -> Rc<[Ty]> {
+        if let Some(known) = self.dropped.get(&ty) {
+            return known.clone();
+        }
+        let mut found = Vec::new();
+        search(ty, |ty, pending| {
+            pending.extend(self.fields(ty).into_iter().rev());
+            match *self.program.kind(ty) {
+                TyKind::Adt(adt, _) if self.program.drop_method(adt).is_some() => found.push(ty),
+                TyKind::Closure(..) | TyKind::Dyn(..) => found.push(ty),
+                _ => {}
+            }
+            false
+        });
+        self.dropped.entry(ty).or_insert(found.into()).clone()
+    }
+}

@@ -1,0 +1,415 @@
+//! Reading, writing and building values, whether they are scalars or lie in memory.
+
+use smallvec::{SmallVec, smallvec};
+use tenon_check::{Ty, TyKind, Value as Known};
+use tenon_ir::{Access, AliasClass, Align, BinaryOp, Conversion, Op, Relocation, Symbol, Type, Value};
+
+use super::{Argument, Emitter, Held, Tenure};
+use crate::context::Lowered;
+use crate::data::{self, Image};
+use crate::item::{Constant, Item};
+use crate::shape::{Form, ORDINARY, Part, Shape};
+
+/// One value for each of a small shape's parts.
+pub type Parts = SmallVec<[Value; 6]>;
+
+/// Scalars, each with its offset in a value.
+pub type Pieces = SmallVec<[(u32, Value); 6]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Address {
+    pub base: Value,
+    pub offset: i32,
+    /// Of the sum. Inside a packed struct it is less than the type's.
+    pub align: Align,
+    /// The class of every access from here, in place of each part's own.
+    pub class: Option<AliasClass>,
+}
+
+impl Address {
+    pub fn new(base: Value, align: Align) -> Address {
+        Address { base, offset: 0, align, class: None }
+    }
+
+    /// Memory that may overlap anything.
+    pub fn raw(base: Value, align: Align) -> Address {
+        Address::new(base, align).within(Some(AliasClass::ANY))
+    }
+
+    /// Wraps only after a failed bounds check, where nothing runs.
+    pub fn plus(self, offset: u32) -> Address {
+        Address { offset: self.offset.wrapping_add(offset as i32), align: self.align.at_offset(offset.into()), ..self }
+    }
+
+    pub fn within(self, class: Option<AliasClass>) -> Address {
+        Address { class: self.class.or(class), ..self }
+    }
+
+    fn access(self, part: Part) -> Access {
+        let align = self.align.at_offset(part.offset.into()).min(Align::of(part.ty));
+        Access { align, class: self.class.unwrap_or(part.class), volatile: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Location {
+    /// What starts at an offset in a value that is held as scalars.
+    Scalars {
+        pieces: Pieces,
+        offset: u32,
+    },
+    Memory(Address),
+}
+
+impl Location {
+    pub fn of_parts(shape: &Shape, parts: &[Value]) -> Location {
+        Location::Scalars { pieces: pieces(shape, parts, 0).collect(), offset: 0 }
+    }
+
+    pub fn plus(self, bytes: u32) -> Location {
+        match self {
+            Location::Scalars { pieces, offset } => Location::Scalars { pieces, offset: offset + bytes },
+            Location::Memory(address) => Location::Memory(address.plus(bytes)),
+        }
+    }
+
+    /// The same place, as the start of the insides of a value of this shape.
+    pub fn inside(self, shape: &Shape) -> Location {
+        match self {
+            Location::Memory(address) => Location::Memory(address.within(shape.inner_class)),
+            scalars => scalars,
+        }
+    }
+
+    pub fn field(self, shape: &Shape, variant: u32, field: u32) -> Location {
+        self.inside(shape).plus(shape.variants[variant as usize].fields[field as usize].offset)
+    }
+}
+
+fn pieces(shape: &Shape, parts: &[Value], offset: u32) -> impl Iterator<Item = (u32, Value)> {
+    shape.parts.iter().zip(parts).map(move |(part, &value)| (offset + part.offset, value))
+}
+
+/// Cuts bytes into the fewest integers, each given with its offset.
+pub fn chunks(size: u32, widest: Type) -> impl Iterator<Item = (u32, Type)> {
+    let at =
+        move |offset: u32| Some((offset, Type::integer(1 << (size - offset).min(widest.bytes()).checked_ilog2()?)?));
+    std::iter::successors(at(0), move |(offset, ty)| at(offset + ty.bytes()))
+}
+
+impl<'a> Emitter<'a> {
+    pub fn pointer(&mut self, address: Address) -> Value {
+        self.ir.offset_constant(address.base, address.offset.into())
+    }
+
+    /// The address of an element, at an index that is a word.
+    pub fn element(&mut self, array: Address, element: &Shape, index: Value) -> Address {
+        let known = self.ir.body.constant(index).and_then(|index| index.checked_mul(element.size.into()));
+        match known.filter(|&bytes| bytes < (1 << 30) && array.offset < (1 << 30)) {
+            Some(bytes) => array.plus(bytes as u32),
+            None if element.size == 0 => array,
+            None => {
+                let bytes = self.scale(index, element.size);
+                let align = array.align.at_offset(element.size.into());
+                // The constant goes first: the base alone plus the index could leave an empty slice's object.
+                let start = self.pointer(array);
+                Address { base: self.ir.offset(start, bytes), offset: 0, align, ..array }
+            }
+        }
+    }
+
+    pub fn scale(&mut self, count: Value, size: u32) -> Value {
+        let factor = self.ir.word_constant(size.into());
+        if size == 1 { count } else { self.binary(BinaryOp::Mul, count, factor) }
+    }
+
+    fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        match self.ir.body.constant(value) {
+            _ if self.ir.ty(value) == ty => value,
+            Some(bits) => self.ir.constant(ty, bits),
+            None => self.ir.convert(Conversion::Bitcast, value, ty),
+        }
+    }
+
+    /// The scalar whose bytes the pieces hold at this offset. It may be a piece, part of one, or several.
+    pub fn gather(&mut self, pieces: &[(u32, Value)], offset: u32, ty: Type) -> Value {
+        let mut gathered = None;
+        for &(start, piece) in pieces {
+            let piece_type = self.ir.ty(piece);
+            if start == offset && piece_type == ty {
+                return piece;
+            }
+            let overlaps = start < offset + ty.bytes() && offset < start + piece_type.bytes();
+            if !overlaps || self.ir.body.op(piece) == Op::Undefined {
+                continue;
+            }
+            let bits = self.bitcast(piece, piece_type.as_integer());
+            let bits = self.shift_bytes(BinaryOp::UnsignedShiftRight, bits, offset.saturating_sub(start));
+            let bits = self.ir.resize(bits, ty.as_integer(), false);
+            let bits = self.shift_bytes(BinaryOp::ShiftLeft, bits, start.saturating_sub(offset));
+            gathered = Some(gathered.map_or(bits, |earlier| self.binary(BinaryOp::Or, earlier, bits)));
+        }
+        match gathered {
+            Some(bits) => self.bitcast(bits, ty),
+            None => self.ir.undefined(ty),
+        }
+    }
+
+    fn shift_bytes(&mut self, op: BinaryOp, value: Value, bytes: u32) -> Value {
+        if bytes == 0 {
+            return value;
+        }
+        let count = self.ir.constant(self.ir.ty(value), u64::from(bytes) * 8);
+        self.binary(op, value, count)
+    }
+
+    pub fn gather_parts(&mut self, pieces: &[(u32, Value)], shape: &Shape) -> Parts {
+        shape.parts.iter().map(|part| self.gather(pieces, part.offset, part.ty)).collect()
+    }
+
+    #[inline]
+    pub fn read_part(&mut self, location: &Location, part: Part) -> Value {
+        match location {
+            Location::Scalars { pieces, offset } => self.gather(pieces, offset + part.offset, part.ty),
+            Location::Memory(address) => self.load(*address, part, false),
+        }
+    }
+
+    #[inline]
+    pub fn load(&mut self, address: Address, part: Part, volatile: bool) -> Value {
+        let access = Access { volatile, ..address.access(part) };
+        self.ir.load(part.ty, address.base, address.plus(part.offset).offset, access)
+    }
+
+    #[inline]
+    pub fn store(&mut self, address: Address, part: Part, value: Value, volatile: bool) {
+        if self.ir.body.op(value) != Op::Undefined {
+            let access = Access { volatile, ..address.access(part) };
+            self.ir.store(address.base, address.plus(part.offset).offset, value, access);
+        }
+    }
+
+    pub fn read(&mut self, location: &Location, shape: &Shape) -> Parts {
+        shape.parts.iter().map(|&part| self.read_part(location, part)).collect()
+    }
+
+    pub fn read_scalar(&mut self, location: &Location, offset: u32, ty: Type) -> Value {
+        self.read_part(location, Part { offset, ty, class: ORDINARY })
+    }
+
+    pub fn read_word(&mut self, location: &Location, index: u32) -> Value {
+        self.read_scalar(location, index * self.context.word.bytes(), self.context.word)
+    }
+
+    pub fn write_scalar(&mut self, address: Address, offset: u32, value: Value) {
+        self.store(address, Part { offset, ty: self.ir.ty(value), class: ORDINARY }, value, false);
+    }
+
+    pub fn write(&mut self, address: Address, shape: &Shape, parts: &[Value]) {
+        for (&part, &value) in shape.parts.iter().zip(parts) {
+            self.store(address, part, value, false);
+        }
+    }
+
+    /// The ranges are apart, or the very same.
+    pub fn copy(&mut self, to: Address, from: Address, size: u32) {
+        if (to.base, to.offset) != (from.base, from.offset) {
+            let (align, size) = (to.align.min(from.align), self.ir.word_constant(size.into()));
+            let (to, from) = (self.pointer(to), self.pointer(from));
+            self.ir.copy(to, from, size, align, false);
+        }
+    }
+
+    pub fn fill(&mut self, to: Address, byte: Value, size: u32) {
+        let (pointer, size) = (self.pointer(to), self.ir.word_constant(size.into()));
+        self.ir.fill(pointer, byte, size, to.align);
+    }
+
+    pub fn put(&mut self, to: Address, value: &Argument) {
+        match &value.held {
+            Held::Parts(parts) => self.write(to, value.shape, parts),
+            Held::Memory(from, _) => self.copy(to, *from, value.shape.size),
+        }
+    }
+
+    /// A value in a form that can be passed or stored.
+    pub fn take(&mut self, location: &Location, shape: &'a Shape, tenure: Tenure) -> Argument<'a> {
+        match location {
+            Location::Memory(address) if !shape.is_small => Argument { shape, held: Held::Memory(*address, tenure) },
+            _ => Argument { shape, held: Held::Parts(self.read(location, shape)) },
+        }
+    }
+
+    pub fn fresh_copy(&mut self, value: &Argument, align: Align) -> Lowered<Address> {
+        let address = self.temporary(value.shape.size, value.shape.align.max(align))?;
+        self.put(address, value);
+        Ok(address)
+    }
+
+    /// Where the value lies, or a temporary copy if it is held as scalars.
+    pub fn in_memory(&mut self, location: &Location, shape: &'a Shape) -> Lowered<Address> {
+        match location {
+            Location::Memory(address) => Ok(*address),
+            Location::Scalars { .. } => {
+                let value = self.take(location, shape, Tenure::Given);
+                self.fresh_copy(&value, Align::BYTE)
+            }
+        }
+    }
+
+    /// The offset of each field that is given for an aggregate.
+    fn field_offsets(&self, shape: &'a Shape, variant: u32) -> impl Iterator<Item = u32> + use<'a> {
+        let stride = (shape.form == Form::Array).then(|| self.context.shapes.element(shape).0.size);
+        (0..).map(move |index: u32| {
+            stride.map_or_else(|| shape.fields_given(variant)[index as usize].offset, |stride| stride * index)
+        })
+    }
+
+    /// A small aggregate.
+    pub fn build(&mut self, shape: &'a Shape, variant: u32, fields: &[Argument]) -> Parts {
+        let tag = shape.tag(variant, self.context.word).map(|(ty, bits)| (0, self.ir.constant(ty, bits)));
+        let mut all: Pieces = tag.into_iter().collect();
+        for (field, offset) in fields.iter().zip(self.field_offsets(shape, variant)) {
+            if let Held::Parts(parts) = &field.held {
+                all.extend(pieces(field.shape, parts, offset));
+            }
+        }
+        self.gather_parts(&all, shape)
+    }
+
+    /// A large aggregate.
+    pub fn build_at(&mut self, address: Address, shape: &'a Shape, variant: u32, fields: &[Argument]) {
+        let address = address.within(shape.inner_class);
+        if let Some((ty, bits)) = shape.tag(variant, self.context.word) {
+            let tag = self.ir.constant(ty, bits);
+            self.write_scalar(address, 0, tag);
+        }
+        for (field, offset) in fields.iter().zip(self.field_offsets(shape, variant)) {
+            self.put(address.plus(offset), field);
+        }
+    }
+
+    /// A large array of copies.
+    pub fn repeat_at(&mut self, address: Address, shape: &Shape, element: &Argument) -> Lowered<()> {
+        if let Some(byte) = self.repeated_byte(element) {
+            self.fill(address, byte, shape.size);
+            return Ok(());
+        }
+        let length = self.ir.word_constant(self.context.shapes.element(shape).1);
+        self.repeat(length, |this, index| {
+            let to = this.element(address, element.shape, index);
+            this.put(to, element);
+            Ok(())
+        })
+    }
+
+    /// The byte that the whole value consists of, if there is one.
+    fn repeated_byte(&mut self, value: &Argument) -> Option<Value> {
+        let Held::Parts(parts) = &value.held else { return None };
+        if value.shape.size == 1 {
+            return parts.first().copied();
+        }
+        let body = &self.ir.body;
+        let byte = body.constant(*parts.first()?)? & 0xff;
+        let is_filled = |&part: &Value| body.constant(part) == Some((byte * (u64::MAX / 0xff)) & body.ty(part).mask());
+        parts.iter().all(is_filled).then(|| self.ir.constant(Type::I8, byte))
+    }
+
+    /// A constant of the generic body.
+    pub fn constant(&mut self, value: &Known, shape: &'a Shape) -> Lowered<Argument<'a>> {
+        if let [part] = shape.parts[..]
+            && let Some(bits) = data::number_bits(value, part.ty)
+        {
+            return Ok(Argument { shape, held: Held::Parts(smallvec![self.ir.constant(part.ty, bits)]) });
+        }
+        let specialised = data::specialise(self.context, value, self.types);
+        let value = specialised.as_ref().unwrap_or(value);
+        if !shape.is_small {
+            let address =
+                Address::new(self.data_address(Item::Constant(Constant(value.clone()), shape.ty)), shape.align);
+            return Ok(Argument { shape, held: Held::Memory(address, Tenure::Stable) });
+        }
+        let Image { bytes, relocations, .. } = Image::of(self.context, &mut self.references, value, shape, self.span)?;
+        let parts = shape.parts.iter().map(|&part| self.constant_part(&bytes, &relocations, part)).collect();
+        Ok(Argument { shape, held: Held::Parts(parts) })
+    }
+
+    fn constant_part(&mut self, bytes: &[u8], relocations: &[Relocation], part: Part) -> Value {
+        let mut pieces = Pieces::new();
+        for (offset, ty) in chunks(part.ty.bytes(), self.context.word) {
+            let offset = part.offset + offset;
+            let piece =
+                match relocations.iter().find(|relocation| relocation.offset == offset).map(|found| found.symbol) {
+                    Some(Symbol::Function(function)) => self.ir.function_address(function),
+                    Some(Symbol::Global(global)) => self.ir.global_address(global),
+                    None => {
+                        let bytes = bytes[offset as usize..][..ty.bytes() as usize].iter();
+                        self.ir.constant(ty, bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+                    }
+                };
+            pieces.push((offset, piece));
+        }
+        self.gather(&pieces, part.offset, part.ty)
+    }
+
+    /// Writes a large constant, without a copy in the executable where code is shorter.
+    pub fn constant_at(&mut self, address: Address, value: &Known, shape: &'a Shape) -> Lowered<()> {
+        let shapes = &self.context.shapes;
+        match value {
+            Known::Repeat(_) if data::is_zero(self.context, value, shape) => {
+                let zero = self.ir.constant(Type::I8, 0);
+                self.fill(address, zero, shape.size);
+            }
+            Known::Repeat(element) => {
+                let element = self.constant(element, shapes.element(shape).0)?;
+                self.repeat_at(address, shape, &element)?;
+            }
+            Known::Aggregate { variant, fields } if shape.form != Form::Array => {
+                self.build_at(address, shape, *variant, &[]);
+                for (value, field) in fields.iter().zip(shape.fields_given(*variant)) {
+                    let (to, inner) = (address.within(shape.inner_class).plus(field.offset), &shapes[field.shape]);
+                    if inner.is_small {
+                        let value = self.constant(value, inner)?;
+                        self.put(to, &value);
+                    } else {
+                        self.constant_at(to, value, inner)?;
+                    }
+                }
+            }
+            _ => {
+                let value = self.constant(value, shape)?;
+                self.put(address, &value);
+            }
+        }
+        Ok(())
+    }
+
+    /// The element of an array, `[T]` or `str`.
+    pub fn element_shape(&mut self, sequence: Ty) -> Lowered<&'a Shape> {
+        match *self.context.program.kind(self.concrete(sequence)) {
+            TyKind::Array(element, _) | TyKind::Slice(element) => self.shape(element),
+            _ => self.shape(Ty::U8),
+        }
+    }
+
+    /// The alignment of a value that may be unsized.
+    pub fn align_of(&mut self, ty: Ty) -> Lowered<Align> {
+        match *self.context.program.kind(self.concrete(ty)) {
+            TyKind::Str | TyKind::Dyn(..) => Ok(Align::BYTE),
+            TyKind::Slice(element) => Ok(self.shape(element)?.align),
+            _ => Ok(self.shape(ty)?.align),
+        }
+    }
+
+    /// The scalar that tells the variants apart: the tag, or a `bool` that is true in variant 1.
+    pub fn discriminant(&mut self, location: Location, shape: &Shape) -> Value {
+        let location = location.inside(shape);
+        match shape.form {
+            Form::Tagged(ty) => self.read_scalar(&location, 0, ty),
+            _ => {
+                let word = self.read_word(&location, 0);
+                self.is_not_null(word)
+            }
+        }
+    }
+}

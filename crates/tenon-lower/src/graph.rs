@@ -1,0 +1,184 @@
+//! Specialisation: lowers the roots, then what they refer to, one parallel wave at a time.
+//!
+//! New items are numbered between waves, in the order of their references, so threads decide nothing. Every
+//! function of the user's that is not generic is a root, so that a mistake is found whether or not `main` reaches it.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, Id, IdVec, Span, define_ids};
+use tenon_check::{BodyId, FunctionKind, Program, Tys};
+
+use crate::context::{Context, Lowered};
+use crate::item::{Item, Obligation, Product, References};
+use crate::{body, data, emit};
+
+/// How often the types may outgrow all before them along one chain of uses.
+const MAX_GROWTH: u32 = 64;
+/// How many names it may take to write an item's types out.
+const MAX_WEIGHT: u32 = 4096;
+/// Recursion that grows its types in two ways doubles at each step, and would never reach [`MAX_GROWTH`].
+const MAX_GROWN_ITEMS: u32 = 20_000;
+const GROWN: u32 = 8;
+
+define_ids! { pub NodeId; }
+
+pub struct Node {
+    pub item: Item,
+    /// Absent after a refusal.
+    pub product: Option<Product>,
+    /// By the ids inside the product.
+    pub references: Vec<(NodeId, Span)>,
+    first_use: Option<(NodeId, Span)>,
+    growth: u32,
+    greatest_weight: u32,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: IdVec<NodeId, Node>,
+    pub ids: FxHashMap<Item, NodeId>,
+    pub obligations: Vec<Obligation>,
+    grown_items: u32,
+}
+
+impl Graph {
+    pub fn explore(context: &Context, runtime: &[Item]) -> (Graph, Vec<Diagnostic>) {
+        let program = context.program;
+        let (mut graph, mut diagnostics) = (Graph::default(), Vec::new());
+        for item in runtime.iter().cloned().chain(user_roots(program)) {
+            graph.add(program, item, None);
+        }
+        let mut done = 0;
+        while done < graph.nodes.len() {
+            let wave = &graph.nodes.iter().as_slice()[done..];
+            if let Some(index) = wave.iter().position(|node| graph.is_runaway(node)) {
+                diagnostics.push(graph.runaway(program, NodeId::new(done + index)));
+                break;
+            }
+            let wave: Vec<_> = wave.par_iter().map(|node| lower_item(context, &node.item)).collect();
+            for lowered in wave {
+                let id = NodeId::new(done);
+                done += 1;
+                match lowered {
+                    Ok((product, references)) => {
+                        let add = |(item, span)| (graph.add(program, item, Some((id, span))), span);
+                        graph.nodes[id].references = references.items.into_iter().map(add).collect();
+                        graph.nodes[id].product = Some(product);
+                        for obligation in references.obligations {
+                            let span = graph.users_place(program, id, obligation.span).unwrap_or(obligation.span);
+                            graph.obligations.push(Obligation { span, ..obligation });
+                        }
+                    }
+                    Err(refusal) => diagnostics.push(graph.blame(program, id, *refusal)),
+                }
+            }
+        }
+        (graph, diagnostics)
+    }
+
+    fn add(&mut self, program: &Program, item: Item, first_use: Option<(NodeId, Span)>) -> NodeId {
+        *self.ids.entry(item).or_insert_with_key(|item| {
+            let weight = item.types().iter().fold(0u32, |sum, &ty| sum.saturating_add(program.types.weight(ty)));
+            let user = first_use.map(|(user, _)| &self.nodes[user]);
+            let (growth, before) = user.map_or((0, 0), |user| (user.growth, user.greatest_weight));
+            let (growth, greatest_weight) = (growth + u32::from(weight > before), weight.max(before));
+            self.grown_items += u32::from(growth >= GROWN);
+            let item = item.clone();
+            self.nodes.push(Node { item, product: None, references: Vec::new(), first_use, growth, greatest_weight })
+        })
+    }
+
+    fn is_runaway(&self, node: &Node) -> bool {
+        node.growth > MAX_GROWTH
+            || node.greatest_weight > MAX_WEIGHT
+            || node.growth >= GROWN && self.grown_items > MAX_GROWN_ITEMS
+    }
+
+    /// The uses that led to a node, nearest first.
+    fn uses(&self, node: NodeId) -> impl Iterator<Item = (NodeId, Span)> {
+        std::iter::successors(self.nodes[node].first_use, |&(user, _)| self.nodes[user].first_use)
+    }
+
+    fn runaway(&self, program: &Program, node: NodeId) -> Diagnostic {
+        let mut chain: Vec<&Node> = self.uses(node).map(|(user, _)| &self.nodes[user]).collect();
+        chain.dedup_by_key(|node| node.growth);
+        let examples = chain.iter().rev().filter(|node| node.growth > 0).take(3);
+        let examples: String = examples.map(|node| format!("`{}`, ", node.item.name(program))).collect();
+        let span = self.users_place(program, node, Span::NONE).unwrap_or(Span::NONE);
+        Diagnostic::error(span, "specialising this never ends, or makes types that are too large")
+            .label("each use needs a larger type than the last")
+            .note(format!("it needs {examples}and so on"))
+            .note("recurse with the same type arguments, or hide the growing type behind `&dyn`")
+    }
+
+    /// The nearest place in the user's own code that leads to a place in a node.
+    pub fn users_place(&self, program: &Program, node: NodeId, span: Span) -> Option<Span> {
+        let is_users = |&(node, span): &(NodeId, Span)| {
+            let source = self.nodes[node].item.source();
+            span != Span::NONE && source.is_some_and(|(id, _)| !program.is_library(program.function(id).module))
+        };
+        let declared = |node: NodeId| match self.nodes[node].item {
+            Item::Static(global) => Some(program.global(global).span),
+            ref item => item.source().map(|(function, _)| program.function(function).span),
+        };
+        let root = self.uses(node).last().map_or(node, |(root, _)| root);
+        let mut places = std::iter::once((node, span)).chain(self.uses(node));
+        places.find(is_users).map(|place| place.1).or_else(|| declared(root).filter(|_| span == Span::NONE))
+    }
+
+    /// Moves a refusal out of the library, and says which specialisation it is about.
+    fn blame(&self, program: &Program, node: NodeId, mut refusal: Diagnostic) -> Diagnostic {
+        let (inner, item) = (refusal.primary.span, &self.nodes[node].item);
+        refusal.primary.span = self.users_place(program, node, inner).unwrap_or(inner);
+        if inner == Span::NONE {
+            refusal
+        } else if refusal.primary.span != inner {
+            refusal.related(inner, format!("in `{}`", item.name(program)))
+        } else if let Some((user, span)) = self.nodes[node].first_use.filter(|_| !item.types().is_empty()) {
+            let span = self.users_place(program, user, span).unwrap_or(span);
+            refusal.related(span, format!("`{}` is needed here", item.name(program)))
+        } else {
+            refusal
+        }
+    }
+}
+
+fn user_roots(program: &Program) -> Vec<Item> {
+    let mut roots = Vec::new();
+    for id in program.function_ids() {
+        let function = program.function(id);
+        if program.is_library(function.module) || !function.generics.params.is_empty() {
+            continue;
+        }
+        match function.kind {
+            FunctionKind::Extern(_) => roots.push(Item::Import(id)),
+            FunctionKind::Export(convention) => roots.push(Item::AsC(id, Tys::default(), convention)),
+            FunctionKind::Required | FunctionKind::Intrinsic => {}
+            FunctionKind::Ordinary | FunctionKind::Drop | FunctionKind::Test => {
+                roots.push(Item::function(id, Tys::default()));
+            }
+        }
+    }
+    roots
+}
+
+fn lower_item(context: &Context, item: &Item) -> Lowered<(Product, References)> {
+    match item {
+        Item::Code(function, BodyId::FUNCTION, types) if context.program.bodies(*function).is_none() => {
+            emit::forwarder(context, item, *function, types)
+        }
+        Item::Code(function, body, types) => body::lower(context, item, *function, *body, types),
+        Item::Spread(function, types) => body::lower(context, item, *function, BodyId::FUNCTION, types),
+        Item::AsClosure(function, types) => emit::forwarder(context, item, *function, types),
+        Item::AsC(function, types, convention) => emit::c_entry(context, item, *function, types, *convention),
+        Item::Import(function) => emit::import(context, item, *function),
+        Item::Drop(ty) | Item::DropAt(ty) | Item::DropEnvironment(ty) => emit::drop_glue(context, item, *ty),
+        Item::Static(global) => data::variable(context, *global),
+        Item::Constant(constant, ty) => data::constant(context, item, &constant.0, *ty),
+        Item::Text(text) => Ok(data::text(context, item, [&**text])),
+        Item::Table(ty, interface) => data::table(context, item, *ty, *interface),
+        Item::FileNames => {
+            Ok(data::text(context, item, context.program.sources.files().iter().map(|file| &*file.name)))
+        }
+    }
+}

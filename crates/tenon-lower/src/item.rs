@@ -1,0 +1,238 @@
+//! The functions and data that a specialised program is made of, and how one refers to another.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+use tenon_base::Span;
+use tenon_check::{
+    BodyId, CConvention, Comparison, Dispatch, FunctionId, FunctionKind, GlobalId, Owner, Program, Promises, Ty,
+    TyKind, Tys, Value,
+};
+use tenon_ir as ir;
+
+use crate::context::{Lowered, refuse};
+use crate::emit::Intrinsic;
+
+/// Every type in an item is concrete.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Item {
+    /// A function or a closure.
+    Code(FunctionId, BodyId, Tys),
+    /// A function that takes even its large parameters as words, for a tail call that has no memory to put them in.
+    Spread(FunctionId, Tys),
+    /// A named function as the code of a closure: it takes an environment and ignores it.
+    AsClosure(FunctionId, Tys),
+    /// What C calls to reach a function.
+    AsC(FunctionId, Tys, CConvention),
+    Import(FunctionId),
+    Drop(Ty),
+    /// Drops what a pointer points to, for a `dyn` table.
+    DropAt(Ty),
+    /// Drops and frees a closure's tuple of captures.
+    DropEnvironment(Ty),
+    Static(GlobalId),
+    Constant(Constant, Ty),
+    /// Bytes, and a NUL after them.
+    Text(std::sync::Arc<str>),
+    /// A type's table for a `dyn` type.
+    Table(Ty, Ty),
+    FileNames,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Constant(pub Value);
+
+impl Hash for Constant {
+    /// Samples a long table, since each use of it comes here. Comparing shared values costs nothing.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        fn sample<H: Hasher>(value: &Value, depth: u32, state: &mut H) {
+            match value {
+                Value::Aggregate { fields, .. } | Value::Slice(fields) if depth > 0 => {
+                    fields.iter().step_by(fields.len() / 16 + 1).for_each(|field| sample(field, depth - 1, state));
+                }
+                Value::Repeat(inner) | Value::Borrow(inner) => sample(inner, depth, state),
+                Value::Aggregate { .. } | Value::Slice(_) => {}
+                _ => value.hash(state),
+            }
+        }
+        sample(&self.0, 3, state);
+    }
+}
+
+impl Item {
+    pub fn function(function: FunctionId, arguments: Tys) -> Item {
+        Item::Code(function, BodyId::FUNCTION, arguments)
+    }
+
+    /// The function that the source wrote, if the item is made from one.
+    pub fn source(&self) -> Option<(FunctionId, &[Ty])> {
+        match self {
+            Item::Code(function, _, arguments)
+            | Item::Spread(function, arguments)
+            | Item::AsClosure(function, arguments)
+            | Item::AsC(function, arguments, _) => Some((*function, arguments)),
+            _ => None,
+        }
+    }
+
+    /// The types that it is specialised for.
+    pub fn types(&self) -> &[Ty] {
+        match self {
+            Item::Drop(ty) | Item::DropAt(ty) | Item::DropEnvironment(ty) | Item::Table(ty, _) => {
+                std::slice::from_ref(ty)
+            }
+            _ => self.source().map_or(&[], |source| source.1),
+        }
+    }
+
+    pub fn name(&self, program: &Program) -> String {
+        match self {
+            Item::Code(function, BodyId::FUNCTION, types) | Item::Spread(function, types) => {
+                program.function_name(*function, types)
+            }
+            Item::Code(function, body, types) => {
+                format!("{}.closure{}", program.function_name(*function, types), body.0)
+            }
+            Item::AsClosure(function, types) => format!("{}.as_closure", program.function_name(*function, types)),
+            Item::AsC(function, ..) if self.is_export(program) => program.function(*function).name.clone(),
+            Item::AsC(function, types, _) => format!("{}.as_c", program.function_name(*function, types)),
+            Item::Import(function) => program.function(*function).name.clone(),
+            Item::Drop(ty) => format!("drop<{}>", program.show(*ty)),
+            Item::DropAt(ty) => format!("drop_at<{}>", program.show(*ty)),
+            Item::DropEnvironment(ty) => format!("drop_environment<{}>", program.show(*ty)),
+            Item::Static(global) => program.global(*global).name.clone(),
+            Item::Constant(..) => "constant".to_owned(),
+            Item::Text(_) => "text".to_owned(),
+            Item::Table(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
+            Item::FileNames => "file_names".to_owned(),
+        }
+    }
+
+    pub fn is_export(&self, program: &Program) -> bool {
+        matches!(*self, Item::AsC(function, _, convention)
+            if program.function(function).kind == FunctionKind::Export(convention))
+    }
+}
+
+/// A lowered item. Until the module is assembled, the ids inside it are positions in its [`References`].
+pub enum Product {
+    Function(ir::Declaration, Option<ir::Body>),
+    Data(ir::Global),
+}
+
+/// A promise that the effect checker must prove of some code or drop.
+#[derive(Clone, Debug)]
+pub struct Obligation {
+    pub subject: Item,
+    pub promises: Promises,
+    /// Where the promise is made.
+    pub span: Span,
+}
+
+/// What one item needs, in the order of first use.
+#[derive(Default)]
+pub struct References {
+    pub items: Vec<(Item, Span)>,
+    pub obligations: Vec<Obligation>,
+    positions: FxHashMap<Item, u32>,
+}
+
+impl References {
+    fn position(&mut self, item: Item, span: Span) -> u32 {
+        *self.positions.entry(item).or_insert_with_key(|item| {
+            self.items.push((item.clone(), span));
+            self.items.len() as u32 - 1
+        })
+    }
+
+    pub fn function(&mut self, item: Item, span: Span) -> ir::FunctionId {
+        ir::FunctionId(self.position(item, span))
+    }
+
+    pub fn data(&mut self, item: Item, span: Span) -> ir::GlobalId {
+        ir::GlobalId(self.position(item, span))
+    }
+
+    pub fn oblige(&mut self, promises: Promises, span: Span, subject: impl FnOnce() -> Item) {
+        if promises != Promises::default() {
+            self.obligations.push(Obligation { subject: subject(), promises, span });
+        }
+    }
+}
+
+/// Where a call of a named function goes.
+pub enum Route {
+    Direct(FunctionId, Tys),
+    /// This position among the methods of the receiver's table.
+    Virtual(usize),
+    Intrinsic(Intrinsic, Tys),
+    Foreign(FunctionId, CConvention),
+}
+
+pub fn route(program: &Program, function: FunctionId, arguments: &[Ty]) -> Lowered<Route> {
+    let (function, arguments) = match program.dispatch(function, arguments) {
+        Dispatch::Virtual(position) => return Ok(Route::Virtual(position)),
+        Dispatch::Direct(function, arguments) => (function, arguments),
+    };
+    let declared = program.function(function);
+    match declared.kind {
+        FunctionKind::Extern(convention) => Ok(Route::Foreign(function, convention)),
+        FunctionKind::Intrinsic => match Intrinsic::named(&declared.name) {
+            Some(intrinsic) => Ok(Route::Intrinsic(intrinsic, arguments)),
+            None => refuse(declared.span, format!("the compiler has no intrinsic `{}`", declared.name)),
+        },
+        FunctionKind::Required => {
+            let name = program.function_name(function, &arguments);
+            refuse(Span::NONE, format!("`{name}` cannot be called: this type has no such method in its table"))
+        }
+        _ => Ok(Route::Direct(function, arguments)),
+    }
+}
+
+/// What an operator on two `&T` compares.
+pub struct Compared {
+    /// `T`, behind its borrows.
+    pub ty: Ty,
+    /// How many borrows those are.
+    pub borrows: usize,
+    /// `Eq.eq` or `Ord.compare`, unless an instruction does it.
+    pub method: Option<FunctionId>,
+}
+
+pub fn compared(program: &Program, comparison: Comparison, mut ty: Ty) -> Compared {
+    let mut borrows = 0;
+    while let TyKind::Ref(_, target) = *program.kind(ty) {
+        (ty, borrows) = (target, borrows + 1);
+    }
+    let is_scalar = match *program.kind(ty) {
+        TyKind::Int(_) | TyKind::Float(_) | TyKind::Bool | TyKind::Pointer(..) | TyKind::CFunction { .. } => true,
+        TyKind::Adt(adt, _) => program.adt(adt).is_payloadless_enum(),
+        _ => false,
+    };
+    let (interface, name) =
+        if comparison.is_equality() { (program.lang.eq, "eq") } else { (program.lang.ord, "compare") };
+    let mut methods = program.interface(interface).methods.iter().copied();
+    Compared { ty, borrows, method: methods.find(|&method| !is_scalar && program.function(method).name == name) }
+}
+
+/// A function's own promises, with those of the interface method that it implements.
+pub fn promises(program: &Program, function: FunctionId) -> Promises {
+    let declared = program.function(function);
+    let own = declared.attributes.promises;
+    let Owner::Impl(implementation) = declared.owner else { return own };
+    let Some((interface, _)) = program.implementation(implementation).interface else { return own };
+    let mut methods = program.interface(interface).methods.iter().map(|&method| program.function(method));
+    let inherited =
+        methods.find(|method| method.name == declared.name).map_or(own, |method| method.attributes.promises);
+    Promises { pure: own.pure || inherited.pure, noalloc: own.noalloc || inherited.noalloc }
+}
+
+/// The promises of a closure's or C function pointer's type.
+pub fn type_promises(program: &Program, ty: Ty) -> Promises {
+    match program.kind(ty) {
+        TyKind::Closure(_, signature) | TyKind::ClosureView(_, signature) | TyKind::CFunction { signature, .. } => {
+            signature.promises
+        }
+        _ => Promises::default(),
+    }
+}

@@ -1,0 +1,87 @@
+//! What the preflight refuses about declarations and about the program as a whole.
+
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, IdVec, Span};
+use tenon_check::{FunctionKind, Program};
+use tenon_ir::{Declaration, Inline};
+
+use crate::graph::{Graph, NodeId};
+use crate::item::Product;
+
+pub fn declarations(program: &Program) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    let mut exports = FxHashMap::default();
+    for function in program.function_ids().map(|id| program.function(id)) {
+        if function.attributes.stack.is_some() {
+            let message = format!("cannot prove the `@stack` bound of `{}`", function.name);
+            let note = "this version of the compiler does not measure stack use; remove the attribute";
+            diagnostics.push(Diagnostic::error(function.span, message).note(note));
+        }
+        if matches!(function.kind, FunctionKind::Export(_))
+            && let Some(first) = exports.insert(&function.name, function.span)
+        {
+            let message = format!("`{}` is exported twice", function.name);
+            let error = Diagnostic::error(function.span, message).related(first, "the other export");
+            diagnostics.push(error.note("C has one set of names for all modules"));
+        }
+    }
+    diagnostics
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    Unseen,
+    /// At this depth of the search.
+    Open(usize),
+    Finished,
+}
+
+/// One function's reference to another is always a call: a function value goes through a thunk or a table.
+pub fn inline_cycles(graph: &Graph) -> Vec<Diagnostic> {
+    let inlined = |node: NodeId| match &graph.nodes[node].product {
+        Some(Product::Function(declaration @ Declaration { inline: Inline::Always | Inline::AtCaller, .. }, _)) => {
+            Some(declaration)
+        }
+        _ => None,
+    };
+    let mut diagnostics = Vec::new();
+    let mut visits = IdVec::filled(Visit::Unseen, graph.nodes.len());
+    for root in graph.nodes.ids().filter(|&node| inlined(node).is_some()) {
+        // Each open node, and how many of its references have been followed.
+        let mut path = vec![(root, 0)];
+        let mut is_reported = false;
+        while let Some((node, followed)) = path.pop() {
+            let next = graph.nodes[node].references.get(followed).filter(|_| visits[node] != Visit::Finished);
+            let Some(&(callee, _)) = next else {
+                visits[node] = Visit::Finished;
+                continue;
+            };
+            visits[node] = Visit::Open(path.len());
+            path.push((node, followed + 1));
+            match visits[callee] {
+                Visit::Unseen if inlined(callee).is_some() => path.push((callee, 0)),
+                Visit::Open(depth) if !std::mem::replace(&mut is_reported, true) => {
+                    let calls =
+                        path[depth..].iter().map(|&(node, followed)| graph.nodes[node].references[followed - 1]);
+                    let calls = calls.filter_map(|(callee, span)| Some((span, &*inlined(callee)?.name)));
+                    diagnostics.extend(inline_cycle(&calls.collect::<Vec<_>>()));
+                }
+                _ => {}
+            }
+        }
+    }
+    diagnostics
+}
+
+/// Each call is given with the name of its callee.
+fn inline_cycle(calls: &[(Span, &str)]) -> Option<Diagnostic> {
+    let (&(span, callee), rest) = calls.split_first()?;
+    let name = calls.last()?.1;
+    let mut error =
+        Diagnostic::error(span, format!("`@inline` function `{name}` calls itself, so inlining never ends"))
+            .label(format!("calls `{callee}`"));
+    for &(span, callee) in rest.iter().take(8) {
+        error = error.related(span, format!("which calls `{callee}`"));
+    }
+    Some(error.note("remove `@inline` from one function of the cycle"))
+}
