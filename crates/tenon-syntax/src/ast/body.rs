@@ -76,6 +76,10 @@ impl<T> List<T> {
         List { start, end: pool.len() as u32, element: PhantomData }
     }
 
+    pub fn of(self, pool: &[T]) -> &[T] {
+        &pool[self.start as usize..self.end as usize]
+    }
+
     pub fn len(self) -> usize {
         (self.end - self.start) as usize
     }
@@ -108,7 +112,7 @@ macro_rules! index_body {
 
             #[inline]
             fn index(&self, list: List<$element>) -> &[$element] {
-                &self.nodes.$pool[list.start as usize..list.end as usize]
+                list.of(&self.nodes.$pool)
             }
         })*
     };

@@ -1,0 +1,200 @@
+//! Cuts text into tokens, one at a time.
+//!
+//! The lexer has no state and reports nothing: it gives the token at a position. So the parser looks ahead,
+//! backs up, splits `>>` and steps into an interpolation just by asking for another position.
+
+use tenon_base::{SourceFile, Span};
+
+use crate::scan::{self, is_word_byte, run_end};
+use crate::token::{Token, TokenKind};
+
+/// Every token of a file, comments included.
+pub fn tokens(file: &SourceFile) -> impl Iterator<Item = Token> {
+    let lexer = Lexer::new(file, file.end());
+    std::iter::successors(Some(lexer.token_at(file.start)), move |token| Some(lexer.token_at(token.span.end)))
+        .take_while(|token| token.kind != TokenKind::End)
+}
+
+#[derive(Clone, Copy)]
+pub struct Lexer<'a> {
+    /// The file from its start to where the tokens end.
+    pub text: &'a str,
+    /// The position of the first byte.
+    pub base: u32,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(file: &'a SourceFile, end: u32) -> Lexer<'a> {
+        Lexer { text: file.slice(Span::new(file.start, end)), base: file.start }
+    }
+
+    pub fn offset(self, position: u32) -> usize {
+        (position - self.base) as usize
+    }
+
+    pub fn slice(self, span: Span) -> &'a str {
+        &self.text[self.offset(span.start)..self.offset(span.end)]
+    }
+
+    /// The first token at or after a position.
+    #[inline]
+    pub fn token_at(self, position: u32) -> Token {
+        let start = run_end(self.text.as_bytes(), self.offset(position), |byte| byte.is_ascii_whitespace());
+        let (kind, end) = self.cut(start);
+        Token { kind, span: Span::new(self.base + start as u32, self.base + end as u32) }
+    }
+
+    /// The next token that is no trivia.
+    pub fn after(self, mut token: Token) -> Token {
+        loop {
+            token = self.token_at(token.span.end);
+            if !token.kind.is_trivia() {
+                return token;
+            }
+        }
+    }
+
+    fn cut(self, start: usize) -> (TokenKind, usize) {
+        let bytes = self.text.as_bytes();
+        match bytes[start..] {
+            [] => (TokenKind::End, start),
+            [b'c', b'"', ..] => quoted(TokenKind::CText, bytes, start + 1),
+            [b'r', b'"' | b'#', ..] => match scan::raw_text_hashes(bytes, start) {
+                Some(hashes) => scan::raw_text_end(bytes, start, hashes)
+                    .map_or((TokenKind::UnclosedText, bytes.len()), |end| (TokenKind::RawText, end)),
+                None => self.word(start),
+            },
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.word(start),
+            [b'0'..=b'9', ..] => (TokenKind::Number, number_end(bytes, start)),
+            [b'"', ..] => quoted(TokenKind::Text, bytes, start),
+            [b'\'', ..] => (TokenKind::Character, scan::character_end(bytes, start)),
+            [b'/', b'/', ..] => (TokenKind::Comment, scan::line_end(bytes, start)),
+            [b'#', b'!', ..] if start == 0 => (TokenKind::Comment, scan::line_end(bytes, start)),
+            [b'/', b'*', ..] => (TokenKind::BlockComment, scan::block_comment_end(bytes, start)),
+            [0x80..=0xff, ..] => self.beyond_ascii(start),
+            _ => {
+                let kind = symbol(&bytes[start..]);
+                (kind, start + kind.spelling().map_or(1, str::len))
+            }
+        }
+    }
+
+    fn word(self, start: usize) -> (TokenKind, usize) {
+        let bytes = self.text.as_bytes();
+        let end = run_end(bytes, start, is_word_byte);
+        if bytes.get(end).is_some_and(|byte| !byte.is_ascii()) {
+            let end = self.characters_end(end, |character| character.is_alphanumeric() || character == '_');
+            return (TokenKind::of_word(&self.text[start..end]), end);
+        }
+        (TokenKind::of_word(&self.text[start..end]), end)
+    }
+
+    fn characters_end(self, start: usize, belongs: impl Fn(char) -> bool) -> usize {
+        self.text[start..].find(|character| !belongs(character)).map_or(self.text.len(), |length| start + length)
+    }
+
+    #[cold]
+    fn beyond_ascii(self, start: usize) -> (TokenKind, usize) {
+        let is_stray_space = |character: char| {
+            !character.is_ascii()
+                && (character.is_whitespace() || matches!(character, '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}'))
+        };
+        let first = self.text[start..].chars().next().expect("the caller saw a byte");
+        let next = start + first.len_utf8();
+        let closing: &[char] = match first {
+            '“' | '”' | '„' => &['”', '“', '"'],
+            '‘' | '’' => &['’', '‘', '\''],
+            _ if first.is_alphabetic() => return self.word(start),
+            _ if is_stray_space(first) => return (TokenKind::StraySpace, self.characters_end(start, is_stray_space)),
+            _ => &[],
+        };
+        let line = &self.text[next..scan::line_end(self.text.as_bytes(), next)];
+        match line.match_indices(closing).next() {
+            Some((at, quote)) => (TokenKind::CurlyText, next + at + quote.len()),
+            None => (TokenKind::Unknown, next),
+        }
+    }
+}
+
+fn quoted(kind: TokenKind, bytes: &[u8], quote: usize) -> (TokenKind, usize) {
+    scan::text_end(bytes, quote)
+        .map_or_else(|| (TokenKind::UnclosedText, scan::line_end(bytes, quote)), |end| (kind, end))
+}
+
+/// Takes in any letters that follow, so that a suffix or a wrong digit is reported as a part of the number.
+fn number_end(bytes: &[u8], start: usize) -> usize {
+    let mut end = run_end(bytes, start, is_word_byte);
+    if let [b'0', b'x' | b'o' | b'b', ..] = bytes[start..] {
+        return end;
+    }
+    if let [b'.', b'0'..=b'9', ..] = bytes[end..] {
+        end = run_end(bytes, end + 1, is_word_byte);
+    }
+    if let [b'0'..=b'9' | b'_', b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] = bytes[(end - start).max(2) + start - 2..] {
+        end = run_end(bytes, end + 1, is_word_byte);
+    }
+    end
+}
+
+#[inline]
+fn symbol(bytes: &[u8]) -> TokenKind {
+    use TokenKind::*;
+    match bytes {
+        [b'(', ..] => OpenParen,
+        [b')', ..] => CloseParen,
+        [b'[', ..] => OpenBracket,
+        [b']', ..] => CloseBracket,
+        [b'{', ..] => OpenBrace,
+        [b'}', ..] => CloseBrace,
+        [b',', ..] => Comma,
+        [b';', ..] => Semicolon,
+        [b':', b':', ..] => ColonColon,
+        [b':', ..] => Colon,
+        [b'.', b'.', b'=', ..] => DotDotEqual,
+        [b'.', b'.', b'.', ..] => Ellipsis,
+        [b'.', b'.', ..] => DotDot,
+        [b'.', ..] => Dot,
+        [b'@', ..] => At,
+        [b'?', ..] => Question,
+        [b'~', ..] => Tilde,
+        [b'!', b'=', ..] => BangEqual,
+        [b'!', ..] => Bang,
+        [b'=', b'=', ..] => EqualEqual,
+        [b'=', b'>', ..] => FatArrow,
+        [b'=', ..] => Equal,
+        [b'+', b'%', b'=', ..] => PlusPercentEqual,
+        [b'+', b'%', ..] => PlusPercent,
+        [b'+', b'=', ..] => PlusEqual,
+        [b'+', ..] => Plus,
+        [b'-', b'%', b'=', ..] => MinusPercentEqual,
+        [b'-', b'%', ..] => MinusPercent,
+        [b'-', b'=', ..] => MinusEqual,
+        [b'-', b'>', ..] => Arrow,
+        [b'-', ..] => Minus,
+        [b'*', b'%', b'=', ..] => StarPercentEqual,
+        [b'*', b'%', ..] => StarPercent,
+        [b'*', b'=', ..] => StarEqual,
+        [b'*', ..] => Star,
+        [b'/', b'=', ..] => SlashEqual,
+        [b'/', ..] => Slash,
+        [b'%', b'=', ..] => PercentEqual,
+        [b'%', ..] => Percent,
+        [b'<', b'<', b'=', ..] => LessLessEqual,
+        [b'<', b'<', ..] => LessLess,
+        [b'<', b'=', ..] => LessEqual,
+        [b'<', ..] => Less,
+        [b'>', b'>', b'=', ..] => GreaterGreaterEqual,
+        [b'>', b'>', ..] => GreaterGreater,
+        [b'>', b'=', ..] => GreaterEqual,
+        [b'>', ..] => Greater,
+        [b'&', b'&', ..] => AndAnd,
+        [b'&', b'=', ..] => AmpersandEqual,
+        [b'&', ..] => Ampersand,
+        [b'|', b'|', ..] => OrOr,
+        [b'|', b'=', ..] => PipeEqual,
+        [b'|', ..] => Pipe,
+        [b'^', b'=', ..] => CaretEqual,
+        [b'^', ..] => Caret,
+        _ => Unknown,
+    }
+}
