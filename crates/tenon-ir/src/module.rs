@@ -134,6 +134,18 @@ impl Declaration {
             position: 0,
         }
     }
+
+    /// Whether a call with these types, of C's convention or of Tenon's own, may name this function.
+    pub fn accepts(
+        &self,
+        arguments: impl Iterator<Item = Type>,
+        results: impl Iterator<Item = Type>,
+        is_foreign: bool,
+    ) -> bool {
+        // One C symbol may be called with several signatures: a variadic one always is.
+        is_foreign == self.signature.foreign.is_some()
+            && (self.linkage == Linkage::Import && is_foreign || self.signature.accepts(arguments, results))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

@@ -235,10 +235,8 @@ impl Verifier<'_> {
         check_convention(self.module, foreign, call.arguments.len(), results)?;
         let Some(callee) = self.body.direct_callee(call) else { return Ok(()) };
         let callee = &self.module.functions[callee];
-        // One C symbol may be called with several signatures: a variadic one always is.
-        let matches = foreign.is_some() == callee.signature.foreign.is_some()
-            && (callee.linkage == Linkage::Import && foreign.is_some()
-                || callee.signature.accepts(self.types(self.body.list(call.arguments)), results.iter().copied()));
+        let matches =
+            callee.accepts(self.types(self.body.list(call.arguments)), results.iter().copied(), foreign.is_some());
         if matches { Ok(()) } else { Err(format!("does not match the signature of `{}`", callee.name)) }
     }
 

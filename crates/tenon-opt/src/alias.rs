@@ -1,0 +1,286 @@
+//! Which accesses may touch the same bytes.
+//!
+//! Each pointer is traced through `offset`s and block parameters to a root. Distinct objects never overlap, and an
+//! object whose address has not escaped can be reached from its own root alone. The borrow rules make `&+T`
+//! parameters such objects, and `&T` parameters constant.
+
+use tenon_base::{Id, IdVec};
+use tenon_ir::{AliasClass, BinaryOp, Block, Body, Borrow, GlobalId, Op, Slot, Terminator, Value};
+
+use crate::edit::{argument, pointer_base};
+use crate::summary::Effects;
+use crate::unit::Unit;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Root {
+    Unknown,
+    Slot(Slot),
+    Allocation(Value),
+    Global(GlobalId),
+    Parameter(u32),
+}
+
+/// Who may reach a root's bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Reach {
+    /// Nobody writes them.
+    Constant,
+    /// Only pointers of this root.
+    Private,
+    Shared,
+}
+
+/// Some bytes at a constant distance from a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub root: Root,
+    pub reach: Reach,
+    /// The object is known to differ from every other root's but `Unknown`'s.
+    pub is_distinct: bool,
+    pub class: AliasClass,
+    pub base: Value,
+    pub offset: i32,
+    /// `None` for anywhere in the object.
+    pub size: Option<u32>,
+}
+
+impl Location {
+    pub fn may_overlap(&self, other: &Location) -> bool {
+        if !self.class.may_overlap(other.class) {
+            return false;
+        }
+        match (self.root, other.root) {
+            _ if self.base == other.base => {
+                self.range().zip(other.range()).is_none_or(|(a, b)| a.start < b.end && b.start < a.end)
+            }
+            (first, second) if first == second => true,
+            (Root::Unknown, _) | (_, Root::Unknown) => self.reach != Reach::Private && other.reach != Reach::Private,
+            (Root::Global(_), Root::Global(_)) => false,
+            _ => !self.is_distinct && !other.is_distinct,
+        }
+    }
+
+    pub fn covers(&self, other: &Location) -> bool {
+        self.base == other.base
+            && self.range().zip(other.range()).is_some_and(|(a, b)| a.start <= b.start && b.end <= a.end)
+    }
+
+    pub fn is_exactly(&self, other: &Location) -> bool {
+        (self.base, self.offset, self.size) == (other.base, other.offset, other.size) && self.size.is_some()
+    }
+
+    fn range(&self) -> Option<std::ops::Range<i64>> {
+        self.size.map(|size| self.offset.into()..i64::from(self.offset) + i64::from(size))
+    }
+}
+
+/// One of the things that an instruction may write.
+#[derive(Clone, Copy, Debug)]
+pub enum Write {
+    At(Location),
+    /// A slot starts or ends.
+    Lifetime(Slot),
+    /// Anything shared, in a set of classes.
+    Shared(u64),
+    /// Nothing may be moved across it.
+    Barrier,
+}
+
+impl Write {
+    #[inline]
+    pub fn may_change(&self, location: &Location) -> bool {
+        location.reach != Reach::Constant
+            && match self {
+                Write::At(written) => written.may_overlap(location),
+                Write::Lifetime(slot) => location.root == Root::Slot(*slot),
+                Write::Shared(classes) => {
+                    location.reach == Reach::Shared && classes & Effects::class_set(location.class) != 0
+                }
+                Write::Barrier => true,
+            }
+    }
+}
+
+pub struct Aliases {
+    roots: IdVec<Value, Root>,
+    escaped_slots: IdVec<Slot, bool>,
+    /// Parameters and allocations.
+    escaped_values: IdVec<Value, bool>,
+}
+
+impl Aliases {
+    /// The control-flow graph must be current.
+    pub fn new(unit: &Unit<'_>) -> Aliases {
+        let body = &unit.body;
+        let roots = body.values.entries().map(|(value, instruction)| match instruction.op {
+            Op::SlotAddress(slot) => Root::Slot(slot),
+            Op::GlobalAddress(global) => Root::Global(global),
+            Op::Result(_) if unit.is_allocation(value) => Root::Allocation(value),
+            _ => Root::Unknown,
+        });
+        let mut aliases = Aliases {
+            roots: roots.collect(),
+            escaped_slots: IdVec::filled(false, body.slots.len()),
+            escaped_values: IdVec::filled(false, body.values.len()),
+        };
+        for (index, &parameter) in (0..).zip(body.parameters()).filter(|&(_, &value)| body.ty(value) == unit.word) {
+            aliases.roots[parameter] = Root::Parameter(index);
+        }
+        for &block in unit.flow.cfg.order() {
+            aliases.trace_parameters(unit, block);
+            body[block].instructions.iter().for_each(|&value| aliases.trace_instruction(unit, value));
+        }
+        for &block in unit.flow.cfg.order() {
+            for edge in body[block].terminator.edges() {
+                for (&argument, &parameter) in body.list(edge.arguments).iter().zip(&body[edge.block].parameters) {
+                    if aliases.roots[argument] != aliases.roots[parameter] {
+                        aliases.escape(body, argument);
+                    }
+                }
+            }
+            if !matches!(body[block].terminator, Terminator::Branch { .. } | Terminator::Switch(_)) {
+                body.for_each_control_operand(block, |operand| aliases.escape(body, operand));
+            }
+        }
+        aliases
+    }
+
+    /// A parameter has a root if every edge brings that root, or the parameter itself moved along.
+    fn trace_parameters(&mut self, unit: &Unit<'_>, block: Block) {
+        let (body, cfg) = (&unit.body, &unit.flow.cfg);
+        let Some((&first, rest)) = cfg.predecessors(block).split_first() else { return };
+        for (index, &parameter) in body[block].parameters.iter().enumerate() {
+            let root = self.roots[argument(body, first, index)];
+            let agrees = |value: Value| self.roots[value] == root || pointer_base(body, value) == parameter;
+            if root != Root::Unknown && rest.iter().all(|&from| agrees(argument(body, from, index))) {
+                self.roots[parameter] = root;
+            }
+        }
+    }
+
+    fn trace_instruction(&mut self, unit: &Unit<'_>, value: Value) {
+        let body = &unit.body;
+        match body[value].op {
+            Op::Binary(BinaryOp::Offset, base, bytes) => {
+                self.roots[value] = self.roots[base];
+                self.escape(body, bytes);
+            }
+            Op::Load { .. } | Op::Compare(..) | Op::Check { .. } | Op::Copy { .. } | Op::Fill { .. } => {}
+            Op::Store { value, .. } => self.escape(body, value),
+            Op::Call(ref call) => {
+                let captures = unit.effects(call).captures;
+                for (index, &argument) in body.list(call.arguments).iter().enumerate() {
+                    if captures & Effects::parameter_set(index) != 0 {
+                        self.escape(body, argument);
+                    }
+                }
+            }
+            _ => body.for_each_operand(value, |operand| self.escape(body, operand)),
+        }
+    }
+
+    #[inline]
+    fn escape(&mut self, body: &Body, pointer: Value) {
+        match self.roots[pointer] {
+            Root::Slot(slot) => self.escaped_slots[slot] = true,
+            Root::Allocation(value) => self.escaped_values[value] = true,
+            Root::Parameter(index) => self.escaped_values[body.parameters()[index as usize]] = true,
+            Root::Unknown | Root::Global(_) => {}
+        }
+    }
+
+    pub fn has_escaped(&self, parameter: Value) -> bool {
+        self.escaped_values[parameter]
+    }
+
+    /// Values made after the analysis must be `offset`s from older ones, or not be used as pointers.
+    pub fn locate(
+        &self,
+        unit: &Unit<'_>,
+        pointer: Value,
+        offset: i32,
+        size: Option<u32>,
+        class: AliasClass,
+    ) -> Location {
+        let body = &unit.body;
+        let (base, offset) = match body.op(pointer) {
+            Op::Binary(BinaryOp::Offset, base, bytes) => (body.signed_constant(bytes))
+                .and_then(|bytes| offset.checked_add(bytes.try_into().ok()?))
+                .map_or((pointer, offset), |sum| (base, sum)),
+            _ => (pointer, offset),
+        };
+        let root = *self.roots.get(base.index()).unwrap_or_else(|| &self.roots[pointer_base(body, base)]);
+        let distinct = |has_escaped: bool| (if has_escaped { Reach::Shared } else { Reach::Private }, true);
+        let (reach, is_distinct) = match root {
+            Root::Slot(slot) => distinct(self.escaped_slots[slot]),
+            Root::Allocation(value) => distinct(self.escaped_values[value]),
+            Root::Global(global) if !unit.program.module.globals[global].writable => (Reach::Constant, false),
+            Root::Parameter(index) => match unit.declaration().signature.parameters[index as usize].borrow {
+                Some(Borrow::Unique(_)) => distinct(self.escaped_values[body.parameters()[index as usize]]),
+                Some(Borrow::Frozen(_)) => (Reach::Constant, false),
+                None => (Reach::Shared, false),
+            },
+            Root::Global(_) | Root::Unknown => (Reach::Shared, false),
+        };
+        Location { root, reach, is_distinct, class, base, offset, size }
+    }
+
+    /// What an ordinary load or store touches.
+    pub fn access(&self, unit: &Unit<'_>, value: Value) -> Option<Location> {
+        let (address, offset, access, data) = match unit.body.op(value) {
+            Op::Load { address, offset, access } => (address, offset, access, value),
+            Op::Store { address, offset, value, access } => (address, offset, access, value),
+            _ => return None,
+        };
+        (!access.volatile).then(|| self.locate(unit, address, offset, Some(unit.body.ty(data).bytes()), access.class))
+    }
+
+    /// What a block operation touches on one side.
+    pub fn range(&self, unit: &Unit<'_>, pointer: Value, size: Value) -> Location {
+        self.locate(unit, pointer, 0, unit.body.constant(size).and_then(|size| size.try_into().ok()), AliasClass::ANY)
+    }
+
+    #[inline]
+    pub fn for_each_write(&self, unit: &Unit<'_>, value: Value, mut visit: impl FnMut(Write)) {
+        match unit.body[value].op {
+            Op::Store { .. } => visit(self.access(unit, value).map_or(Write::Barrier, Write::At)),
+            Op::Load { access, .. } if access.volatile => visit(Write::Barrier),
+            Op::Copy { to, size, .. } | Op::Fill { to, size, .. } => visit(Write::At(self.range(unit, to, size))),
+            Op::SlotStart(slot) | Op::SlotEnd(slot) => visit(Write::Lifetime(slot)),
+            Op::AtomicSwap { .. } | Op::Syscall(_) => visit(Write::Barrier),
+            Op::Call(ref call) => self.for_each_write_of_call(unit, call, visit),
+            _ => {}
+        }
+    }
+
+    pub fn for_each_write_of_call(&self, unit: &Unit<'_>, call: &tenon_ir::Call, mut visit: impl FnMut(Write)) {
+        let effects = unit.effects(call);
+        for (index, &argument) in unit.body.list(call.arguments).iter().enumerate() {
+            if effects.writes & Effects::parameter_set(index) != 0 && unit.body.ty(argument) == unit.word {
+                visit(Write::At(self.locate(unit, argument, 0, None, AliasClass::ANY)));
+            }
+        }
+        if effects.writes & Effects::ELSEWHERE != 0 {
+            visit(Write::Shared(effects.classes));
+        }
+    }
+}
+
+/// Whether a load may run anywhere in the function.
+pub fn is_always_readable(unit: &Unit<'_>, load: Value) -> bool {
+    let body = &unit.body;
+    let Op::Load { address, offset, access } = body.op(load) else { return false };
+    let size = match body.op(address) {
+        Op::SlotAddress(slot) => body.slots[slot].size.into(),
+        Op::GlobalAddress(global) => unit.program.module.globals[global].size(),
+        Op::Parameter(Body::ENTRY) => {
+            let mut declared = body.parameters().iter().zip(&unit.declaration().signature.parameters);
+            match declared.find(|&(&value, _)| value == address).and_then(|(_, parameter)| parameter.borrow) {
+                Some(Borrow::Unique(size) | Borrow::Frozen(size)) => size.into(),
+                None => 0,
+            }
+        }
+        _ => 0,
+    };
+    !access.volatile && u64::try_from(offset).is_ok_and(|offset| offset + u64::from(body.ty(load).bytes()) <= size)
+}

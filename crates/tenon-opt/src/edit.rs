@@ -1,0 +1,255 @@
+//! Small edits and questions that many passes share.
+
+use smallvec::SmallVec;
+use tenon_base::{Id, IdVec};
+use tenon_ir::analysis::{Cfg, Predecessor};
+use tenon_ir::{
+    BinaryOp, Block, Body, Condition, Conversion, Edge, Linkage, List, Op, Origin, Terminator, Type, Value,
+};
+
+use crate::unit::Unit;
+
+pub type Values = SmallVec<[Value; 8]>;
+
+/// Values that give way to others. Passes apply it as they walk, or to the whole body at the end.
+pub struct Replacements {
+    table: IdVec<Value, Value>,
+    pub any: bool,
+}
+
+impl Replacements {
+    pub fn new(body: &Body) -> Replacements {
+        Replacements { table: body.values.ids().collect(), any: false }
+    }
+
+    pub fn insert(&mut self, old: Value, new: Value) {
+        while self.table.len() <= old.index() {
+            self.table.push(self.table.next_id());
+        }
+        self.table[old] = new;
+        self.any = true;
+    }
+
+    #[inline]
+    pub fn get(&self, mut value: Value) -> Value {
+        while let Some(&next) = self.table.get(value.index())
+            && next != value
+        {
+            value = next;
+        }
+        value
+    }
+
+    pub fn apply(&self, body: &mut Body, blocks: &[Block]) {
+        if self.any {
+            blocks.iter().for_each(|&block| map_block(body, block, |value| self.get(value)));
+        }
+    }
+}
+
+pub fn map_block(body: &mut Body, block: Block, mut map: impl FnMut(Value) -> Value) {
+    for index in 0..body[block].instructions.len() {
+        body.map_operands(body[block].instructions[index], &mut map);
+    }
+    body.map_terminator_operands(block, map);
+}
+
+/// Writes instructions at the end of a block.
+pub struct Emitter<'a> {
+    pub body: &'a mut Body,
+    pub block: Block,
+    pub origin: Origin,
+}
+
+impl Emitter<'_> {
+    pub fn push(&mut self, op: Op, ty: Type) -> Value {
+        let value = self.body.add_value(op, ty, self.origin);
+        self.body[self.block].instructions.push(value);
+        value
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        self.push(Op::Binary(op, left, right), self.body.ty(left))
+    }
+
+    pub fn binary_constant(&mut self, op: BinaryOp, left: Value, bits: u64) -> Value {
+        if bits == 0 && (op.is_shift() || matches!(op, BinaryOp::Add | BinaryOp::Offset)) {
+            return left;
+        }
+        let right = self.body.add_constant(self.body.ty(left), bits);
+        self.binary(op, left, right)
+    }
+
+    pub fn compare(&mut self, condition: Condition, left: Value, right: Value) -> Value {
+        self.push(Op::Compare(condition, left, right), Type::BOOL)
+    }
+
+    /// Changes an integer's width.
+    pub fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
+        let conversion = match ty.bytes().cmp(&self.body.ty(value).bytes()) {
+            std::cmp::Ordering::Equal => return value,
+            std::cmp::Ordering::Less => Conversion::Truncate,
+            std::cmp::Ordering::Greater if signed => Conversion::SignExtend,
+            std::cmp::Ordering::Greater => Conversion::ZeroExtend,
+        };
+        self.push(Op::Convert(conversion, value), ty)
+    }
+
+    /// Reads a value's bits as another type: cut, or with zeros added.
+    pub fn reinterpret(&mut self, mut value: Value, ty: Type) -> Value {
+        let from = self.body.ty(value);
+        if from == ty {
+            return value;
+        }
+        if from.is_float() {
+            value = self.push(Op::Convert(Conversion::Bitcast, value), from.as_integer());
+        }
+        value = self.resize(value, ty.as_integer(), false);
+        if ty.is_float() { self.push(Op::Convert(Conversion::Bitcast, value), ty) } else { value }
+    }
+}
+
+/// Empties a block's list, to be filled again, and leaves the old instructions in `old`.
+pub fn take_instructions(body: &mut Body, block: Block, old: &mut Vec<Value>) {
+    old.clear();
+    old.append(&mut body[block].instructions);
+}
+
+pub fn argument(body: &Body, predecessor: Predecessor, index: usize) -> Value {
+    body.list(predecessor.edge(body).arguments)[index]
+}
+
+/// Removes a block's parameters that fail a test, with their arguments.
+pub fn retain_parameters(body: &mut Body, cfg: &Cfg, block: Block, keep: impl Fn(Value) -> bool) {
+    if body[block].parameters.iter().all(|&parameter| keep(parameter)) {
+        return;
+    }
+    let mut parameters = std::mem::take(&mut body[block].parameters);
+    for &predecessor in cfg.predecessors(block) {
+        let list = predecessor.edge(body).arguments;
+        let arguments = body.list_mut(list);
+        let mut kept = 0;
+        for (index, _) in parameters.iter().enumerate().filter(|&(_, &parameter)| keep(parameter)) {
+            arguments[kept] = arguments[index];
+            kept += 1;
+        }
+        predecessor.edge_mut(body).arguments = list.truncated(kept);
+    }
+    parameters.retain(|parameter| keep(*parameter));
+    body[block].parameters = parameters;
+}
+
+/// Makes a block that takes the same parameters as `target` and passes them on.
+pub fn add_forwarder(body: &mut Body, target: Block) -> Block {
+    let block = body.add_block();
+    let parameters = body[target].parameters.clone();
+    let values: Values = parameters.iter().map(|&parameter| body.add_parameter(block, body.ty(parameter))).collect();
+    body[block].terminator = Terminator::Jump(Edge { block: target, arguments: body.add_list(&values) });
+    block
+}
+
+/// Gives a cloned terminator lists of its own, through `copy`.
+pub fn map_lists(terminator: &mut Terminator, mut copy: impl FnMut(List) -> List) {
+    match terminator {
+        Terminator::Return(values) => *values = copy(*values),
+        Terminator::TailCall(call) => call.arguments = copy(call.arguments),
+        _ => terminator.edges_mut().iter_mut().for_each(|edge| edge.arguments = copy(edge.arguments)),
+    }
+}
+
+/// The block that defines each value. Floating values count as the entry's.
+pub fn homes(body: &Body, cfg: &Cfg) -> IdVec<Value, Block> {
+    let mut homes = IdVec::filled(Body::ENTRY, body.values.len());
+    for &block in &cfg.order()[1..] {
+        body[block].parameters.iter().for_each(|&parameter| homes[parameter] = block);
+        for &value in &body[block].instructions {
+            homes[value] = block;
+            body.results(value).for_each(|result| homes[result] = block);
+        }
+    }
+    homes
+}
+
+/// Whether an edge that closes a cycle leads here.
+pub fn is_cycle_header(cfg: &Cfg, block: Block) -> bool {
+    cfg.predecessors(block).last().is_some_and(|last| cfg.rank(last.block) >= cfg.rank(block))
+}
+
+/// Whether two values are one, or equal floating values.
+pub fn is_same(body: &Body, first: Value, second: Value) -> bool {
+    first == second
+        || body[first].op.is_floating() && (body.op(first), body.ty(first)) == (body.op(second), body.ty(second))
+}
+
+pub fn is_same_edge(body: &Body, first: Edge, second: Edge) -> bool {
+    let mut pairs = body.list(first.arguments).iter().zip(body.list(second.arguments));
+    first.block == second.block && pairs.all(|(&first, &second)| is_same(body, first, second))
+}
+
+/// Whether an instruction may run where it did not before: it has no effect, precondition or access to memory.
+/// Whoever moves it must clear its promise not to wrap.
+pub fn is_speculable(body: &Body, value: Value) -> bool {
+    let ty = body.ty(value);
+    match body.op(value) {
+        Op::Binary(op, _, divisor) if op.is_division() => {
+            body.constant(divisor).is_some_and(|bits| bits != 0 && bits != ty.mask())
+        }
+        Op::Binary(op, _, count) if op.is_shift() => match body.op(count) {
+            Op::Binary(BinaryOp::And, _, mask) => body.constant(mask),
+            _ => body.constant(count),
+        }
+        .is_some_and(|most| most < ty.bits().into()),
+        Op::Convert(conversion, _) => !matches!(conversion, Conversion::FloatToSigned | Conversion::FloatToUnsigned),
+        Op::Unary(..)
+        | Op::Binary(..)
+        | Op::Compare(..)
+        | Op::FloatCompare(..)
+        | Op::Overflows(..)
+        | Op::Select { .. } => true,
+        _ => false,
+    }
+}
+
+pub fn is_check(op: &Op) -> bool {
+    matches!(op, Op::Check { .. } | Op::Checked(..))
+}
+
+/// A value as another plus a constant, with wrapping.
+pub fn as_sum(body: &Body, value: Value) -> Option<(Value, i64)> {
+    let (op, left, right) = match body.op(value) {
+        Op::Binary(op, left, right) => (op, left, right),
+        Op::Checked(op, left, right) => (op.wrapping(), left, right),
+        _ => return None,
+    };
+    match op {
+        BinaryOp::Add | BinaryOp::Offset => Some((left, body.signed_constant(right)?)),
+        BinaryOp::Sub => Some((left, body.signed_constant(right)?.checked_neg()?)),
+        _ => None,
+    }
+}
+
+/// Strips `offset`s from a pointer, as far as is cheap.
+pub fn pointer_base(body: &Body, mut pointer: Value) -> Value {
+    for _ in 0..8 {
+        let Op::Binary(BinaryOp::Offset, base, _) = body.op(pointer) else { break };
+        pointer = base;
+    }
+    pointer
+}
+
+/// Whether a value is the address of an object, or of a part of one.
+pub fn is_never_null(unit: &Unit<'_>, mut value: Value) -> bool {
+    let (body, module) = (&unit.body, unit.program.module);
+    if let Op::Binary(BinaryOp::Offset, base, bytes) = body.op(value)
+        && body.constant(bytes).is_some_and(|bytes| bytes < 1 << 16)
+    {
+        value = base;
+    }
+    match body.op(value) {
+        Op::SlotAddress(_) => true,
+        Op::GlobalAddress(global) => module.globals[global].linkage != Linkage::Import,
+        Op::FunctionAddress(function) => module.functions[function].linkage != Linkage::Import,
+        Op::Result(_) => unit.is_allocation(value),
+        _ => false,
+    }
+}

@@ -1,0 +1,202 @@
+//! Who refers to whom: the order in which functions are simplified, and which symbols are needed at all.
+
+use rayon::prelude::*;
+use tenon_base::{Id, IdVec};
+use tenon_ir::analysis::Cfg;
+use tenon_ir::{Body, FunctionId, GlobalId, Inline, Linkage, Module, Op, Symbol, Value};
+
+/// How the program uses a function, before any inlining.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    /// Calls and other uses of its address. An export counts as several.
+    pub references: u32,
+    pub is_recursive: bool,
+    /// It is part of the runtime's block copy or fill, so it must not come to depend on them.
+    pub implements_blocks: bool,
+}
+
+/// Functions, then globals, numbered together. A node lists another once for each use.
+pub struct Graph {
+    function_count: usize,
+    edges: Vec<Vec<u32>>,
+}
+
+impl Graph {
+    pub fn new(module: &Module) -> Graph {
+        let function_count = module.functions.len();
+        let node = |symbol| match symbol {
+            Symbol::Function(id) => id.0,
+            Symbol::Global(id) => function_count as u32 + id.0,
+        };
+        let of_body = |cfg: &mut Cfg, body: &Option<Body>| {
+            let mut nodes = Vec::new();
+            let Some(body) = body else { return nodes };
+            let mut note = |value: Value| match body[value].op {
+                Op::FunctionAddress(id) => nodes.push(node(Symbol::Function(id))),
+                Op::GlobalAddress(id) => nodes.push(node(Symbol::Global(id))),
+                _ => {}
+            };
+            if body.values.iter().any(|value| matches!(value.op, Op::FunctionAddress(_) | Op::GlobalAddress(_))) {
+                cfg.compute(body);
+                for &block in cfg.order() {
+                    body[block].instructions.iter().for_each(|&value| body.for_each_operand(value, &mut note));
+                    body.for_each_terminator_operand(block, &mut note);
+                }
+            }
+            nodes
+        };
+        let mut edges: Vec<_> = module.bodies.par_iter().map_init(Cfg::default, of_body).collect();
+        edges.extend(
+            module.globals.iter().map(|global| global.relocations().iter().map(|to| node(to.symbol)).collect()),
+        );
+        Graph { function_count, edges }
+    }
+
+    fn reached_from(&self, roots: impl IntoIterator<Item = u32>) -> Vec<bool> {
+        let mut reached = vec![false; self.edges.len()];
+        let mut stack = Vec::from_iter(roots);
+        while let Some(node) = stack.pop() {
+            if !std::mem::replace(&mut reached[node as usize], true) {
+                stack.extend(&self.edges[node as usize]);
+            }
+        }
+        reached
+    }
+
+    /// What the outside world or a back end may name, and all that this reaches.
+    fn needed(&self, module: &Module) -> Vec<bool> {
+        let runtime = module.runtime;
+        let roles = [runtime.start, runtime.trap, runtime.block_copy, runtime.block_fill].into_iter().flatten();
+        let exports = module.functions.ids().filter(|&id| module.functions[id].linkage == Linkage::Export);
+        let globals = module
+            .globals
+            .entries()
+            .filter(|(_, global)| global.linkage == Linkage::Export || global.section.is_some());
+        self.reached_from(
+            roles.chain(exports).map(|id| id.0).chain(globals.map(|(id, _)| self.function_count as u32 + id.0)),
+        )
+    }
+
+    /// Groups the needed functions into cycles, and the cycles into waves that refer only to earlier waves.
+    pub fn schedule(&self, module: &Module) -> (Vec<Vec<Vec<FunctionId>>>, IdVec<FunctionId, Usage>) {
+        let needed = self.needed(module);
+        let block_functions = [module.runtime.block_copy, module.runtime.block_fill];
+        let implements_blocks = self.reached_from(block_functions.into_iter().flatten().map(|id| id.0));
+        let mut usage: IdVec<_, _> = (module.functions.entries())
+            .map(|(id, declaration)| Usage {
+                references: if declaration.linkage == Linkage::Local { 0 } else { 2 },
+                is_recursive: false,
+                implements_blocks: implements_blocks[id.index()],
+            })
+            .collect();
+        module.runtime.roles().for_each(|(_, id)| usage[id].references += 2);
+
+        let mut waves: Vec<Vec<_>> = Vec::new();
+        let mut wave_after = vec![0; self.edges.len()];
+        for members in self.cycles((0..self.edges.len() as u32).filter(|&node| needed[node as usize]), |_| true) {
+            let targets = || members.iter().flat_map(|&node| &self.edges[node as usize]);
+            let wave = targets().map(|&target| wave_after[target as usize]).max().unwrap_or(0);
+            targets().filter_map(|&target| self.function(target)).for_each(|id| usage[id].references += 1);
+            let is_recursive = members.len() > 1 || targets().any(|&target| target == members[0]);
+            members.iter().for_each(|&node| wave_after[node as usize] = wave + 1);
+            let functions: Vec<_> = members.iter().filter_map(|&node| self.function(node)).collect();
+            functions.iter().for_each(|&id| usage[id].is_recursive = is_recursive);
+            waves.resize(waves.len().max(wave + 1), Vec::new());
+            waves[wave].push(functions);
+        }
+
+        // In a cycle, what must be inlined comes first, callees before callers; then the small before the large.
+        let is_forced = |id: FunctionId| matches!(module.functions[id].inline, Inline::Always | Inline::AtCaller);
+        let mut forced_ranks = IdVec::filled(usize::MAX, self.function_count);
+        let forced = module.functions.ids().filter(|&id| is_forced(id)).map(|id| id.0);
+        for (rank, &node) in
+            self.cycles(forced, |node| self.function(node).is_some_and(is_forced)).iter().flatten().enumerate()
+        {
+            forced_ranks[FunctionId(node)] = rank;
+        }
+        for cycle in waves.iter_mut().flatten() {
+            cycle.sort_by_key(|&id| (forced_ranks[id], module.bodies[id].as_ref().map(|body| body.values.len())));
+        }
+        (waves, usage)
+    }
+
+    fn function(&self, node: u32) -> Option<FunctionId> {
+        ((node as usize) < self.function_count).then_some(FunctionId(node))
+    }
+
+    /// Tarjan's strongly connected components, each after all that it refers to.
+    fn cycles(&self, roots: impl Iterator<Item = u32>, follow: impl Fn(u32) -> bool) -> Vec<Vec<u32>> {
+        const UNSEEN: usize = 0;
+        const FINISHED: usize = usize::MAX;
+        let mut cycles = Vec::new();
+        // For an open node, the lowest height in `open` that it is known to reach.
+        let mut lowest = vec![UNSEEN; self.edges.len()];
+        let mut open = Vec::new();
+        let mut path: Vec<(u32, usize, std::slice::Iter<'_, u32>)> = Vec::new();
+        for root in roots {
+            let mut next = Some(root).filter(|&root| lowest[root as usize] == UNSEEN);
+            loop {
+                if let Some(node) = next.take() {
+                    open.push(node);
+                    lowest[node as usize] = open.len();
+                    path.push((node, open.len(), self.edges[node as usize].iter()));
+                }
+                let Some((node, height, targets)) = path.last_mut() else { break };
+                let (node, height) = (*node as usize, *height);
+                match targets.find(|&&target| follow(target)) {
+                    Some(&target) if lowest[target as usize] == UNSEEN => next = Some(target),
+                    Some(&target) => lowest[node] = lowest[node].min(lowest[target as usize]),
+                    None => {
+                        path.pop();
+                        if lowest[node] == height {
+                            let members = open.split_off(height - 1);
+                            members.iter().for_each(|&member| lowest[member as usize] = FINISHED);
+                            cycles.push(members);
+                        } else if let Some(&(parent, ..)) = path.last() {
+                            lowest[parent as usize] = lowest[parent as usize].min(lowest[node]);
+                        }
+                    }
+                }
+            }
+        }
+        cycles
+    }
+
+    /// Which functions are needed.
+    pub fn needed_functions(&self, module: &Module) -> IdVec<FunctionId, bool> {
+        self.needed(module)[..self.function_count].to_vec().into()
+    }
+}
+
+/// Drops the functions and globals that are not needed, and renumbers the rest.
+pub fn prune(module: &mut Module) {
+    fn retain<I: Id, T>(items: &mut IdVec<I, T>, needed: &[bool]) -> IdVec<I, Option<I>> {
+        let mut flags = needed.iter();
+        items.as_vec_mut().retain(|_| flags.next() == Some(&true));
+        let mut ids = items.ids();
+        needed.iter().map(|&is_needed| if is_needed { ids.next() } else { None }).collect()
+    }
+    let needed = Graph::new(module).needed(module);
+    let (needed_functions, needed_globals) = needed.split_at(module.functions.len());
+    retain(&mut module.bodies, needed_functions);
+    let functions = retain(&mut module.functions, needed_functions);
+    let globals: IdVec<GlobalId, _> = retain(&mut module.globals, needed_globals);
+
+    module.bodies.par_iter_mut().flatten().for_each(|body| {
+        for instruction in body.values.iter_mut() {
+            // Only garbage can name what was dropped.
+            match instruction.op {
+                Op::FunctionAddress(id) => instruction.op = functions[id].map_or(Op::Undefined, Op::FunctionAddress),
+                Op::GlobalAddress(id) => instruction.op = globals[id].map_or(Op::Undefined, Op::GlobalAddress),
+                _ => {}
+            }
+        }
+    });
+    const KEPT: &str = "what a needed global names is needed";
+    for global in module.globals.iter_mut() {
+        global.renumber(|id| functions[id].expect(KEPT), |id| globals[id].expect(KEPT));
+    }
+    for (_, role) in module.runtime.roles_mut() {
+        *role = role.and_then(|id| functions[id]);
+    }
+}

@@ -1,0 +1,119 @@
+//! What holds of a loop's parameters on every round, judged from the form of the code alone.
+
+use smallvec::SmallVec;
+use tenon_ir::{BinaryOp, Block, Condition, Op, Terminator, Value};
+
+use super::range::Reading;
+use crate::edit::argument;
+use crate::unit::Unit;
+
+/// How many values one question may look at.
+const BUDGET: usize = 24;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trend {
+    Rising,
+    Falling,
+}
+
+/// Whether each of `values` is reached from a header's parameter by steps that all go one way and cannot wrap.
+pub fn follows_trend(
+    unit: &Unit<'_>,
+    header: Block,
+    parameter: Value,
+    values: &[Value],
+    reading: Reading,
+    trend: Trend,
+) -> bool {
+    let (body, cfg) = (&unit.body, &unit.flow.cfg);
+    let mut seen: SmallVec<[Value; BUDGET]> = values.into();
+    let mut next = 0;
+    while let Some(&value) = seen.get(next) {
+        next += 1;
+        if next > BUDGET {
+            return false;
+        }
+        let mut require = |earlier: Value| {
+            if !seen.contains(&earlier) {
+                seen.push(earlier);
+            }
+        };
+        let (op, from, step, cannot_wrap) = match body.op(value) {
+            _ if value == parameter => continue,
+            Op::Parameter(block) if block != header && unit.flow.dominators.dominates(header, block) => {
+                let Some(index) = body[block].parameters.iter().position(|&other| other == value) else { return false };
+                cfg.predecessors(block).iter().take(BUDGET + 1).for_each(|&from| require(argument(body, from, index)));
+                if cfg.predecessors(block).len() > BUDGET {
+                    return false;
+                }
+                continue;
+            }
+            Op::Select { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(require);
+                continue;
+            }
+            Op::Checked(op, from, step) => (op.wrapping(), from, step, op.is_signed() == (reading == Reading::Signed)),
+            Op::Binary(op, from, step) => (op, from, step, reading.is_promised(body[value].no_wrap)),
+            _ => return false,
+        };
+        let is_unsigned = reading == Reading::Unsigned;
+        let constant = body.signed_constant(step);
+        let direction = match (op, constant) {
+            (BinaryOp::UnsignedDiv | BinaryOp::UnsignedShiftRight | BinaryOp::And, _) if is_unsigned => {
+                Some(Trend::Falling)
+            }
+            (BinaryOp::Add, Some(unit_step @ (1 | -1))) if !cannot_wrap => {
+                let direction = if unit_step == 1 { Trend::Rising } else { Trend::Falling };
+                (from == parameter && is_guarded(unit, header, parameter, reading, direction)).then_some(direction)
+            }
+            (BinaryOp::Add | BinaryOp::Sub, _) if cannot_wrap && (is_unsigned || constant.is_some()) => {
+                let is_step_up = is_unsigned || constant >= Some(0);
+                Some(if is_step_up == (op == BinaryOp::Add) { Trend::Rising } else { Trend::Falling })
+            }
+            _ => None,
+        };
+        if direction != Some(trend) {
+            return false;
+        }
+        require(from);
+    }
+    true
+}
+
+/// Whether the header lets the loop go on only while the parameter has room for a step of one.
+fn is_guarded(unit: &Unit<'_>, header: Block, parameter: Value, reading: Reading, trend: Trend) -> bool {
+    let (body, loops) = (&unit.body, &unit.flow.loops);
+    let (Terminator::Branch { condition, edges }, Some(id)) = (&body[header].terminator, loops.headed_by(header))
+    else {
+        return false;
+    };
+    let Op::Compare(test, left, right) = body.op(*condition) else { return false };
+    let test = match edges.map(|edge| loops.contains(id, edge.block)) {
+        [true, false] => test,
+        [false, true] => test.negated(),
+        _ => return false,
+    };
+    let test = if left == parameter { test } else { test.swapped() };
+    [left, right].contains(&parameter)
+        && match (reading, trend) {
+            (Reading::Unsigned, Trend::Rising) => test == Condition::UnsignedLess,
+            (Reading::Unsigned, Trend::Falling) => {
+                test == Condition::UnsignedGreater || test == Condition::NotEqual && body.constant(right) == Some(0)
+            }
+            (Reading::Signed, Trend::Rising) => test == Condition::SignedLess,
+            (Reading::Signed, Trend::Falling) => test == Condition::SignedGreater,
+        }
+}
+
+/// A `limit` and `slack` such that each value is at most `limit + slack`, unsigned, being a mask or remainder by it.
+pub fn common_limit(unit: &Unit<'_>, values: &[Value]) -> Option<(Value, i128)> {
+    let limits = |value: Value| match unit.body.op(value) {
+        Op::Binary(BinaryOp::And, left, right) => [Some((right, 0)), Some((left, 0))],
+        Op::Binary(BinaryOp::UnsignedRem, _, divisor) => [Some((divisor, -1)), None],
+        _ => [None, None],
+    };
+    limits(*values.first()?)
+        .into_iter()
+        .flatten()
+        .find(|&limit| values.iter().all(|&value| limits(value).contains(&Some(limit))))
+}

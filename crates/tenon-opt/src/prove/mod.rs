@@ -1,0 +1,347 @@
+//! Range proofs. A walk down the dominator tree gathers facts from definitions, branches and checks that have passed,
+//! and removes the checks and comparisons that they decide.
+
+mod facts;
+mod induction;
+mod range;
+
+use tenon_base::IdVec;
+use tenon_ir::analysis::Predecessor;
+use tenon_ir::{BinaryOp, Block, Body, Conversion, NoWrap, Op, Terminator, Type, UnaryOp, Value};
+
+use crate::edit::{Values, argument, is_check};
+use crate::unit::Unit;
+use facts::{Facts, Number};
+use induction::{Trend, common_limit, follows_trend};
+use range::{Interval, Range, Reading};
+
+/// Returns whether anything was decided. [`crate::simplify`] draws the consequences.
+pub fn prove(unit: &mut Unit<'_>) -> bool {
+    let is_signed_division = |op: &Op| matches!(op, Op::Binary(BinaryOp::SignedDiv | BinaryOp::SignedRem, ..));
+    if !unit.contains(|op| is_check(op) || is_signed_division(op)) && !may_decide_branches(unit) {
+        return false;
+    }
+    unit.need_loops();
+    let incoming = IdVec::filled((0, Range::any(Type::I64)), unit.body.values.len());
+    let mut prover = Prover { facts: Facts::new(&unit.body), incoming, unit, changed: false };
+    let mut marks = Vec::new();
+    for index in 0..prover.unit.flow.cfg.order().len() {
+        let block = prover.unit.flow.dominators.preorder()[index];
+        let depth = prover.unit.flow.dominators.depth(block) as usize;
+        if let Some(&mark) = marks.get(depth) {
+            prover.facts.restore(mark);
+        }
+        marks.truncate(depth);
+        marks.push(prover.facts.mark());
+        prover.block(block);
+    }
+    prover.changed
+}
+
+/// Without checks, the walk pays only if some value is compared twice, or a branch leads to a trap.
+fn may_decide_branches(unit: &Unit<'_>) -> bool {
+    let body = &unit.body;
+    let mut is_tested = IdVec::filled(false, body.values.len());
+    unit.flow.cfg.order().iter().any(|&block| match &body[block].terminator {
+        &Terminator::Branch { condition, .. } => {
+            let subject = if let Op::Compare(_, left, _) = body.op(condition) { left } else { condition };
+            std::mem::replace(&mut is_tested[subject], true)
+        }
+        Terminator::Switch(switch) => std::mem::replace(&mut is_tested[switch.value], true),
+        Terminator::Trap { .. } | Terminator::Unreachable => true,
+        _ => false,
+    })
+}
+
+struct Prover<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    facts: Facts,
+    /// For each block parameter, how many edges to it have been seen, and the union of their arguments' ranges.
+    incoming: IdVec<Value, (usize, Range)>,
+    changed: bool,
+}
+
+impl Prover<'_, '_> {
+    fn block(&mut self, block: Block) {
+        self.enter(block);
+        let mut instructions = std::mem::take(&mut self.unit.body[block].instructions);
+        instructions.retain(|&value| self.instruction(value));
+        self.unit.body[block].instructions = instructions;
+
+        for edge in 0..self.unit.body[block].terminator.edges().len() as u32 {
+            let from = Predecessor { block, edge };
+            if from.edge(&self.unit.body).arguments.is_empty() {
+                continue;
+            }
+            let mark = self.facts.mark();
+            self.assume_edge(from);
+            let (body, edge) = (&self.unit.body, from.edge(&self.unit.body));
+            for (&parameter, &argument) in body[edge.block].parameters.iter().zip(body.list(edge.arguments)) {
+                let ((count, known), range) = (self.incoming[parameter], self.facts.range(argument));
+                self.incoming[parameter] = (count + 1, if count == 0 { range } else { known.union(range) });
+            }
+            self.facts.restore(mark);
+        }
+        self.decide_terminator(block);
+    }
+
+    /// Edges stay as they are, for the analyses' sake: only the operand becomes a constant.
+    fn decide_terminator(&mut self, block: Block) {
+        let body = &mut self.unit.body;
+        let (operand, bits) = match &body[block].terminator {
+            &Terminator::Branch { condition, .. } => {
+                let range = self.facts.range(condition);
+                (condition, if range.get(Reading::Unsigned).low > 0 { Some(1) } else { range.only_value() })
+            }
+            Terminator::Switch(switch) => (switch.value, self.facts.range(switch.value).only_value()),
+            _ => return,
+        };
+        let Some(bits) = bits.filter(|_| body.constant(operand).is_none()) else { return };
+        let constant = body.add_constant(body.ty(operand), bits);
+        match &mut body[block].terminator {
+            Terminator::Branch { condition, .. } => *condition = constant,
+            Terminator::Switch(switch) => switch.value = constant,
+            _ => {}
+        }
+        self.changed = true;
+    }
+
+    fn enter(&mut self, block: Block) {
+        let predecessors = self.unit.flow.cfg.predecessors(block);
+        if let &[only] = predecessors {
+            self.assume_edge(only);
+        }
+        let (unit, facts) = (&*self.unit, &mut self.facts);
+        let (body, predecessors) = (&unit.body, unit.flow.cfg.predecessors(block));
+        let entry_count =
+            predecessors.iter().take_while(|from| !unit.flow.dominators.dominates(block, from.block)).count();
+        for (index, &parameter) in body[block].parameters.iter().enumerate() {
+            let (ty, (seen, on_entry)) = (body.ty(parameter), self.incoming[parameter]);
+            if !ty.is_integer() || seen == 0 {
+                continue;
+            }
+            if seen == predecessors.len() {
+                facts.define(parameter, on_entry);
+                continue;
+            }
+            let arguments: Values = predecessors.iter().map(|&from| argument(body, from, index)).collect();
+            let (entries, latches) = arguments.split_at(entry_count);
+            if seen != entry_count {
+                continue;
+            }
+            for reading in Reading::BOTH {
+                let (number, start) = (Number(parameter, reading), on_entry.get(reading));
+                let first = Some(Number(entries[0], reading)).filter(|_| entry_count == 1);
+                if follows_trend(unit, block, parameter, latches, reading, Trend::Rising) {
+                    facts.narrow(body, number, Interval { high: i128::MAX, ..start });
+                    first.into_iter().for_each(|first| facts.relate(body, first, number, 0));
+                } else if follows_trend(unit, block, parameter, latches, reading, Trend::Falling) {
+                    facts.narrow(body, number, Interval { low: i128::MIN, ..start });
+                    first.into_iter().for_each(|first| facts.relate(body, number, first, 0));
+                }
+            }
+            // A limit that an entry's argument has too is defined outside the loop.
+            let constant_limit = common_limit(unit, latches).filter(|&(limit, slack)| {
+                body.constant(limit)
+                    .is_some_and(|bits| on_entry.get(Reading::Unsigned).high <= i128::from(bits) + slack)
+            });
+            if let Some((limit, slack)) = common_limit(unit, &arguments).or(constant_limit) {
+                facts.learn(body, Number(parameter, Reading::Unsigned), Number(limit, Reading::Unsigned), slack);
+            }
+        }
+    }
+
+    fn assume_edge(&mut self, from: Predecessor) {
+        let body = &self.unit.body;
+        match &body[from.block].terminator {
+            &Terminator::Branch { condition, .. } => assume_truth(&mut self.facts, body, condition, from.edge == 0, 2),
+            Terminator::Switch(switch) if !body[switch.value].op.is_floating() => {
+                if let Some(&case) = switch.cases.get(from.edge as usize) {
+                    self.facts.narrow(
+                        body,
+                        Number(switch.value, Reading::Unsigned),
+                        Interval { low: case.into(), high: case.into() },
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether the instruction stays.
+    fn instruction(&mut self, value: Value) -> bool {
+        let (body, facts) = (&self.unit.body, &mut self.facts);
+        let ty = body.ty(value);
+        match body.op(value) {
+            Op::Check { condition, left, right, .. } => {
+                let holds = facts.holds(condition, left, right);
+                facts.assume(body, condition, left, right);
+                self.changed |= holds;
+                return !holds;
+            }
+            _ if !ty.is_integer() => {}
+            Op::Compare(condition, left, right) => {
+                let outcome = [true, false]
+                    .into_iter()
+                    .find(|&truth| facts.holds(if truth { condition } else { condition.negated() }, left, right));
+                facts.define(
+                    value,
+                    outcome
+                        .map_or(Range::within(ty, Reading::Unsigned, 0, 1), |truth| Range::constant(ty, truth.into())),
+                );
+                if let Some(truth) = outcome {
+                    // The value floats from now on, which is sound because all its uses lie below here.
+                    self.unit.body[value].op = Op::Constant(truth.into());
+                    self.changed = true;
+                    return false;
+                }
+            }
+            Op::FloatCompare(..) | Op::Overflows(..) => facts.define(value, Range::within(ty, Reading::Unsigned, 0, 1)),
+            Op::Unary(UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::CountOnes, _) => {
+                facts.define(value, Range::within(ty, Reading::Unsigned, 0, ty.bits().into()));
+            }
+            Op::Select { condition, then, otherwise } => {
+                let [then, otherwise] = [(then, true), (otherwise, false)].map(|(chosen, truth)| {
+                    let mark = facts.mark();
+                    assume_truth(facts, body, condition, truth, 0);
+                    let range = facts.range(chosen);
+                    facts.restore(mark);
+                    range
+                });
+                facts.define(value, then.union(otherwise));
+            }
+            Op::Convert(conversion, operand) => self.conversion(value, conversion, operand),
+            Op::Checked(op, left, right) => {
+                let reading = Reading::of(op.is_signed());
+                let no_wrap = self.arithmetic(
+                    value,
+                    op.wrapping(),
+                    left,
+                    right,
+                    NoWrap { signed: op.is_signed(), unsigned: !op.is_signed() },
+                );
+                if reading.is_promised(no_wrap) {
+                    self.unit.body[value].op = Op::Binary(op.wrapping(), left, right);
+                    self.unit.body[value].no_wrap = no_wrap;
+                    self.changed = true;
+                }
+            }
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), left, right) => {
+                let promised = body[value].no_wrap;
+                let proven = self.arithmetic(value, op, left, right, promised);
+                self.unit.body[value].no_wrap =
+                    NoWrap { signed: promised.signed || proven.signed, unsigned: promised.unsigned || proven.unsigned };
+            }
+            Op::Binary(op, left, right) => self.other_binary(value, op, left, right),
+            _ => {}
+        }
+        true
+    }
+
+    /// Learns from an addition, subtraction or multiplication, of which `given` is known once it has run. Returns in
+    /// which readings it could not have wrapped anyway.
+    fn arithmetic(&mut self, value: Value, op: BinaryOp, left: Value, right: Value, given: NoWrap) -> NoWrap {
+        let (body, facts, ty) = (&self.unit.body, &mut self.facts, self.unit.body.ty(value));
+        let [unsigned, signed] = Reading::BOTH.map(|reading| {
+            let [result, left, right] = [value, left, right].map(|value| Number(value, reading));
+            // Adding a negative constant is how a subtraction that may wrap is written.
+            let steps_down = op == BinaryOp::Add
+                && !reading.is_promised(given)
+                && body.signed_constant(right.0).is_some_and(|step| step < 0);
+            let step = facts.interval(if steps_down { Number(right.0, Reading::Signed) } else { right });
+            let Some(mut exact) = facts.interval(left).exact(op, step) else { return false };
+            if op == BinaryOp::Sub && exact.low < 0 && facts.is_at_most(right, left, 0) {
+                exact.low = facts.is_at_most(right, left, -1).into();
+            }
+            let limits = reading.limits(ty);
+            let fits = limits.contains(exact)
+                || op == BinaryOp::Add && exact.low >= limits.low && facts.is_within(left, limits.high - step.high);
+            if !fits && !reading.is_promised(given) {
+                return false;
+            }
+            facts.narrow(body, result, exact);
+            match op {
+                BinaryOp::Add => {
+                    facts.relate(body, result, left, step.high);
+                    facts.learn(body, left, result, -step.low);
+                    if !steps_down {
+                        facts.relate(body, right, result, -facts.interval(left).low);
+                    }
+                }
+                BinaryOp::Sub => {
+                    facts.learn(body, result, left, -step.low);
+                    facts.relate(body, left, result, step.high);
+                    facts.learn(body, right, left, -facts.interval(result).low);
+                }
+                _ => {}
+            }
+            fits && !(steps_down && reading == Reading::Unsigned)
+        });
+        NoWrap { signed, unsigned }
+    }
+
+    fn other_binary(&mut self, value: Value, mut op: BinaryOp, left: Value, right: Value) {
+        let (left_range, right_range) = (self.facts.range(left), self.facts.range(right));
+        if left_range.is_natural() && right_range.is_natural() {
+            op = match op {
+                BinaryOp::SignedDiv => BinaryOp::UnsignedDiv,
+                BinaryOp::SignedRem => BinaryOp::UnsignedRem,
+                BinaryOp::SignedShiftRight => BinaryOp::UnsignedShiftRight,
+                other => other,
+            };
+            self.changed |= std::mem::replace(&mut self.unit.body[value].op, Op::Binary(op, left, right))
+                != Op::Binary(op, left, right);
+        }
+        let (body, facts) = (&self.unit.body, &mut self.facts);
+        facts.define(value, Range::of_binary(op, body.ty(value), left_range, right_range));
+        let [result, left, right] = [value, left, right].map(|value| Number(value, Reading::Unsigned));
+        let shrinks = |least_operand| facts.interval(left).low > 0 && facts.interval(right).low >= least_operand;
+        match op {
+            BinaryOp::And => [left, right].into_iter().for_each(|limit| facts.relate(body, result, limit, 0)),
+            BinaryOp::UnsignedRem => facts.relate(body, result, right, -1),
+            BinaryOp::UnsignedDiv => facts.relate(body, result, left, -i128::from(shrinks(2))),
+            BinaryOp::UnsignedShiftRight => facts.relate(body, result, left, -i128::from(shrinks(1))),
+            _ => {}
+        }
+    }
+
+    fn conversion(&mut self, value: Value, conversion: Conversion, operand: Value) {
+        let (body, facts, ty) = (&self.unit.body, &mut self.facts, self.unit.body.ty(value));
+        for reading in Reading::BOTH {
+            let (from, to) = (Number(operand, reading), Number(value, reading));
+            let keeps_number = match conversion {
+                Conversion::ZeroExtend => reading == Reading::Unsigned,
+                Conversion::SignExtend => reading == Reading::Signed,
+                Conversion::Truncate => reading.limits(ty).contains(facts.interval(from)),
+                _ => false,
+            };
+            if keeps_number {
+                facts.narrow(body, to, facts.interval(from));
+                facts.equate(body, from, to);
+            }
+        }
+        if conversion == Conversion::SignExtend && facts.range(operand).is_natural() {
+            self.unit.body[value].op = Op::Convert(Conversion::ZeroExtend, operand);
+        }
+    }
+}
+
+/// Learns that an `i8` is, or is not, zero.
+fn assume_truth(facts: &mut Facts, body: &Body, condition: Value, truth: bool, depth: u32) {
+    if body[condition].op.is_floating() {
+        return;
+    }
+    let interval = if truth { Interval { low: 1, high: i128::MAX } } else { Interval { low: 0, high: 0 } };
+    facts.narrow(body, Number(condition, Reading::Unsigned), interval);
+    match (body.op(condition), truth) {
+        (Op::Compare(test, left, right), _) => {
+            facts.assume(body, if truth { test } else { test.negated() }, left, right);
+        }
+        (Op::Binary(BinaryOp::And, left, right), true) | (Op::Binary(BinaryOp::Or, left, right), false)
+            if depth > 0 =>
+        {
+            [left, right].into_iter().for_each(|part| assume_truth(facts, body, part, truth, depth - 1));
+        }
+        _ => {}
+    }
+}

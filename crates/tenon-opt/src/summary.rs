@@ -1,0 +1,185 @@
+//! What callers need to know about a simplified function: what it does to memory, and what inlining it would cost.
+
+use tenon_base::IdVec;
+use tenon_ir::{AliasClass, BinaryOp, Block, Body, Conversion, Op, Terminator, Value};
+
+use crate::alias::{Aliases, Root, Write};
+use crate::edit::is_cycle_header;
+use crate::unit::Unit;
+
+/// Sets of parameters have one bit each. The last bit stands for all later ones, and for memory elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Effects {
+    /// The parameters whose objects may be written.
+    pub writes: u64,
+    /// The alias classes that may be written elsewhere.
+    pub classes: u64,
+    /// The parameters that may be stored, returned or computed with.
+    pub captures: u64,
+    /// It returns, and does nothing but compute its results.
+    pub is_removable: bool,
+}
+
+impl Effects {
+    pub const ELSEWHERE: u64 = 1 << 63;
+    pub const UNKNOWN: Effects =
+        Effects { writes: u64::MAX, classes: u64::MAX, captures: u64::MAX, is_removable: false };
+    pub const NONE: Effects = Effects { writes: 0, classes: 0, captures: 0, is_removable: false };
+
+    pub fn parameter_set(index: usize) -> u64 {
+        1 << index.min(63)
+    }
+
+    pub fn class_set(class: AliasClass) -> u64 {
+        if class == AliasClass::ANY { u64::MAX } else { 1 << (class.0 % 64) }
+    }
+
+    fn add(&mut self, write: Write) {
+        let (writes, classes) = match write {
+            Write::At(location) => match location.root {
+                Root::Slot(_) | Root::Allocation(_) => return,
+                Root::Parameter(index) if index < 63 => (Effects::parameter_set(index as usize), 0),
+                _ => (Effects::ELSEWHERE, Effects::class_set(location.class)),
+            },
+            Write::Lifetime(_) => return,
+            Write::Shared(classes) => (Effects::ELSEWHERE, classes),
+            Write::Barrier => (u64::MAX, u64::MAX),
+        };
+        self.writes |= writes;
+        self.classes |= classes;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub effects: Effects,
+    /// Roughly, machine instructions.
+    pub size: u32,
+    /// The part of the size that is not on the way to a trap or a cold call.
+    pub hot_size: u32,
+    pub loop_depth: u32,
+    pub frame_bytes: u64,
+    pub has_tail_calls: bool,
+    /// The parameters that decide the callee of an indirect call, here or further down.
+    pub called_parameters: u64,
+}
+
+pub fn summarise(unit: &mut Unit<'_>) -> Summary {
+    unit.need_loops();
+    unit.own_effects = Effects::NONE;
+    let mut effects = find_effects(unit);
+    while unit.program.usage[unit.id].is_recursive && effects != unit.own_effects {
+        unit.own_effects = effects;
+        effects = find_effects(unit);
+    }
+    unit.own_effects = effects;
+    let (body, order) = (&unit.body, unit.flow.cfg.order());
+    let cold = cold_blocks(unit);
+    Summary {
+        effects,
+        size: size(body, order),
+        hot_size: order.iter().filter(|&&block| !cold[block]).map(|&block| size(body, &[block])).sum(),
+        loop_depth: unit.flow.loops.all().iter().map(|found| found.depth).max().unwrap_or(0),
+        frame_bytes: body.slots.iter().map(|slot| u64::from(slot.size)).sum(),
+        has_tail_calls: order.iter().any(|&block| matches!(body[block].terminator, Terminator::TailCall(_))),
+        called_parameters: called_parameters(unit),
+    }
+}
+
+fn find_effects(unit: &Unit<'_>) -> Effects {
+    let (body, cfg) = (&unit.body, &unit.flow.cfg);
+    let aliases = Aliases::new(unit);
+    let mut effects = Effects { is_removable: true, ..Effects::NONE };
+    for &block in cfg.order() {
+        // What happens on the way to a trap is never seen by the caller.
+        let returns = !matches!(body[block].terminator, Terminator::Trap { .. } | Terminator::Unreachable);
+        effects.is_removable &= returns && !is_cycle_header(cfg, block);
+        for &value in body[block].instructions.iter().filter(|_| returns) {
+            aliases.for_each_write(unit, value, |write| effects.add(write));
+            effects.is_removable &= match &body[value].op {
+                Op::Check { .. } | Op::Checked(..) => false,
+                Op::Call(call) => unit.effects(call).is_removable,
+                _ => true,
+            };
+        }
+        if let Terminator::TailCall(call) = &body[block].terminator {
+            aliases.for_each_write_of_call(unit, call, |write| effects.add(write));
+            effects.is_removable &= unit.effects(call).is_removable;
+        }
+    }
+    for (index, _) in body.parameters().iter().enumerate().filter(|&(_, &parameter)| aliases.has_escaped(parameter)) {
+        effects.captures |= Effects::parameter_set(index);
+    }
+    Effects { is_removable: effects.is_removable && effects.writes == 0, ..effects }
+}
+
+fn called_parameters(unit: &Unit<'_>) -> u64 {
+    let body = &unit.body;
+    // A callee is either passed in, or loaded from a table that is.
+    let set_of = |value: Value| {
+        let source = if let Op::Load { address, .. } = body.op(value) { address } else { value };
+        body.parameters().iter().take(63).position(|&parameter| parameter == source).map_or(0, Effects::parameter_set)
+    };
+    let mut called = 0;
+    for (_, call) in calls(body, unit.flow.cfg.order()) {
+        let Some(callee) = body.direct_callee(&call) else {
+            called |= set_of(call.callee);
+            continue;
+        };
+        let passed_on = unit.program.summaries[callee].get().map_or(0, |summary| summary.called_parameters);
+        for (index, &argument) in body.list(call.arguments).iter().enumerate() {
+            called |= if passed_on & Effects::parameter_set(index) != 0 { set_of(argument) } else { 0 };
+        }
+    }
+    called
+}
+
+/// Every call, with its instruction unless it is a tail call.
+pub fn calls(body: &Body, blocks: &[Block]) -> impl Iterator<Item = (Result<Value, Block>, tenon_ir::Call)> {
+    blocks.iter().flat_map(move |&block| {
+        let inner = body[block].instructions.iter().filter_map(move |&value| match body[value].op {
+            Op::Call(call) => Some((Ok(value), call)),
+            _ => None,
+        });
+        inner.chain(if let Terminator::TailCall(call) = body[block].terminator {
+            Some((Err(block), call))
+        } else {
+            None
+        })
+    })
+}
+
+/// Blocks that call a cold function, or from which every path does or traps. The graph must be current.
+pub fn cold_blocks(unit: &Unit<'_>) -> IdVec<Block, bool> {
+    let (body, functions) = (&unit.body, &unit.program.module.functions);
+    let mut cold = IdVec::filled(false, body.blocks.len());
+    for &block in unit.flow.cfg.order()[1..].iter().rev() {
+        let is_cold = |callee| functions[callee].cold || functions[callee].no_return;
+        cold[block] = match &body[block].terminator {
+            Terminator::Trap { .. } | Terminator::Unreachable => true,
+            Terminator::Return(_) | Terminator::TailCall(_) => false,
+            _ => body.successors(block).all(|successor| cold[successor]),
+        } || calls(body, &[block]).any(|(_, call)| body.direct_callee(&call).is_some_and(is_cold));
+    }
+    cold
+}
+
+/// Roughly how many machine instructions some blocks take.
+pub fn size(body: &Body, blocks: &[Block]) -> u32 {
+    let of_instruction = |&value: &Value| match body[value].op {
+        Op::SlotStart(_) | Op::SlotEnd(_) | Op::Convert(Conversion::Truncate, _) | Op::Binary(BinaryOp::Offset, ..) => {
+            0
+        }
+        Op::Call(call) => 3 + call.arguments.len(),
+        Op::Copy { .. } | Op::Fill { .. } | Op::Syscall(_) => 5,
+        _ => 1,
+    };
+    let of_block = |&block: &Block| {
+        let terminator = match &body[block].terminator {
+            Terminator::TailCall(call) => 3 + call.arguments.len(),
+            other => other.edges().len() / 2,
+        };
+        terminator + body[block].instructions.iter().map(of_instruction).sum::<usize>()
+    };
+    blocks.iter().map(of_block).sum::<usize>() as u32
+}
