@@ -31,7 +31,7 @@ pub enum Error {
     Unpromoted(usize),
     /// A variadic signature has fewer arguments than named parameters.
     MissingArguments,
-    /// No document covers a value of this shape, and the reference compiler does not pass it reliably.
+    /// The reference compiler contradicts itself or the convention on such a value. The text is for people.
     Unspecified(&'static str),
 }
 
@@ -58,7 +58,7 @@ impl fmt::Display for Error {
                 write!(formatter, "unnamed argument {} must be promoted to `int` or `double`", index + 1)
             }
             Error::MissingArguments => formatter.write_str("there are fewer arguments than named parameters"),
-            Error::Unspecified(what) => write!(formatter, "the convention does not say how to pass {what}"),
+            Error::Unspecified(what) => write!(formatter, "C compilers have no reliable way to pass {what}"),
         }
     }
 }

@@ -105,7 +105,20 @@ impl RecordBuilder {
     pub fn build(&self, target: Target) -> Result<Type, Error> {
         let nesting = Nesting::around(self.fields.iter().map(|field| &field.ty))?;
         let (layout, members) = layout::lay_out(self, target)?;
-        Ok(Type::Record(Record(Arc::new(RecordData { target, is_union: self.is_union, layout, members, nesting }))))
+        let has_data = self.fields.iter().any(|field| field.named && field.ty.has_data());
+        let is_flexible = self.fields.iter().any(|field| match &field.ty {
+            Type::Record(record) => record.is_flexible(),
+            ty => ty.is_flexible_array(),
+        });
+        Ok(Type::Record(Record(Arc::new(RecordData {
+            target,
+            is_union: self.is_union,
+            layout,
+            members,
+            nesting,
+            has_data,
+            is_flexible,
+        }))))
     }
 }
 
@@ -120,6 +133,8 @@ struct RecordData {
     layout: Layout,
     members: Vec<Member>,
     nesting: Nesting,
+    has_data: bool,
+    is_flexible: bool,
 }
 
 impl Record {
@@ -140,6 +155,15 @@ impl Record {
 
     pub(crate) fn target(&self) -> Target {
         self.0.target
+    }
+
+    pub(crate) fn has_data(&self) -> bool {
+        self.0.has_data
+    }
+
+    /// Whether it has a flexible array member, itself or in a record inside it.
+    pub(crate) fn is_flexible(&self) -> bool {
+        self.0.is_flexible
     }
 
     pub(crate) fn nesting(&self) -> Nesting {

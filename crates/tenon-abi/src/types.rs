@@ -87,6 +87,15 @@ impl Type {
         matches!(self, Type::Array(array) if array.length().is_none())
     }
 
+    /// Whether any of its bytes belong to a named scalar.
+    pub(crate) fn has_data(&self) -> bool {
+        match self {
+            Type::Array(array) => array.length() != Some(0) && array.element().has_data(),
+            Type::Record(record) => record.has_data(),
+            _ => true,
+        }
+    }
+
     pub(crate) fn nesting(&self) -> Nesting {
         match self {
             Type::Array(array) => array.0.nesting,

@@ -10,7 +10,7 @@
 
 use super::{Queue, Rules, Stack, Value};
 use crate::register::{register, registers};
-use crate::{Error, FrameRules, Location, Member, Placement, Reason, RegisterRoles, Target, Type};
+use crate::{Error, FrameRules, Location, Member, Placement, Reason, Record, Register, RegisterRoles, Target, Type};
 
 pub(crate) const REGISTERS: RegisterRoles = RegisterRoles {
     general_arguments: registers!(Aarch64: x0 x1 x2 x3 x4 x5 x6 x7),
@@ -102,10 +102,24 @@ impl Floats {
         Ok(size.zip(count).map(|(size, count)| Floats { size: size as u32, count: count as u32 }))
     }
 
-    pub(super) fn place(self, value: Value<'_>, registers: &[crate::Register]) -> Placement {
+    pub(super) fn place(self, value: Value<'_>, registers: &[Register]) -> Placement {
         let reason = if value.is_aggregate() { Reason::HomogeneousFloats } else { Reason::Float };
         Placement::spread(value.size, self.size, registers, reason)
     }
+}
+
+/// Whether a member is left out of the count. GCC and Clang agree only on a bit-field of width 0 in a struct.
+fn is_ignored(target: Target, record: &Record, member: &Member) -> bool {
+    if let Some(bits) = member.bits {
+        return bits.width == 0 && (target.follows_clang() || !record.is_union());
+    }
+    let mut element = &member.ty;
+    while let Type::Array(array) = element
+        && array.length().is_some_and(|length| length > 0)
+    {
+        element = array.element();
+    }
+    target.follows_clang() && matches!(element, Type::Record(inner) if !inner.has_data())
 }
 
 /// How many floats fill `ty`, if it holds nothing else and all have one `size`.
@@ -119,7 +133,7 @@ fn count_floats(target: Target, ty: &Type, size: &mut Option<u64>) -> Option<u64
         Type::Record(record) => {
             let mut count = 0;
             for member in record.members() {
-                if member.bits.is_some_and(|bits| bits.width == 0) && !record.is_union() {
+                if is_ignored(target, record, member) {
                     continue;
                 }
                 let added = count_floats(target, &member.ty, size)?;

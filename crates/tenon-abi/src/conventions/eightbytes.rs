@@ -9,7 +9,7 @@
 //! GCC and Clang read this differently in corners, each marked by `follows_clang`.
 
 use super::Value;
-use crate::{Array, Bits, Error, Layout, Member, Reason, Record, Target, Type};
+use crate::{Array, Bits, Error, Layout, Reason, Record, Target, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -29,6 +29,9 @@ const NOTHING: [Class; 2] = [Class::None; 2];
 pub(super) fn classify(value: Value<'_>) -> Result<Classes, Error> {
     if value.size > 16 {
         return Ok(Err(Reason::LargerThan(16)));
+    }
+    if value.is_flexible_for_clang() {
+        return Ok(Err(Reason::FlexibleArray));
     }
     value.ty.nesting().check_walkable()?;
     Ok(classes_of(value.target, value.ty, 0))
@@ -54,7 +57,7 @@ fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
     let mut classes = NOTHING;
     for member in record.members() {
         let added = match member.bits {
-            Some(bits) => bit_field_classes(target, record, member, bits, offset + member.offset)?,
+            Some(bits) => bit_field_classes(target, record, bits, offset + member.offset)?,
             None => classes_of(target, &member.ty, offset + member.offset)?,
         };
         classes = merge(classes, added)?;
@@ -68,7 +71,7 @@ fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
     }
 }
 
-fn bit_field_classes(target: Target, record: &Record, _member: &Member, bits: Bits, offset: u64) -> Classes {
+fn bit_field_classes(target: Target, record: &Record, bits: Bits, offset: u64) -> Classes {
     if target.follows_clang() && !bits.named {
         return Ok(NOTHING);
     }
@@ -87,7 +90,13 @@ fn array_classes(target: Target, array: &Array, offset: u64, size: u64) -> Class
     let element = array.element();
     let stride = layout(target, element).size;
     match array.length() {
-        None if target.follows_clang() => Err(Reason::FlexibleArray),
+        // For GCC, an array of length 0 in the middle of an eightbyte counts as the start of one element.
+        Some(_) if size == 0 && !offset.is_multiple_of(8) && !target.follows_clang() => {
+            if offset % 8 + stride > 16 {
+                return Err(Reason::FlexibleArray);
+            }
+            Ok(covering(classes_of(target, element, offset % 8)?[0], 8 * offset, 1))
+        }
         _ if size == 0 => Ok(NOTHING),
         _ if target.follows_clang() => (offset..offset + size)
             .step_by(stride as usize)

@@ -49,21 +49,21 @@ impl Rules for MicrosoftX64 {
         Ok(match value.ty {
             Type::F32 | Type::F64 => Placement::spread(value.size, 8, REGISTERS.float_results, Reason::Float),
             Type::I128 | Type::U128 => Placement::spread(16, 16, REGISTERS.float_results, Reason::WideInteger),
-            _ if value.size == 0 => Placement::new(Reason::Empty),
+            _ if value.size == 0 && !value.target.follows_clang() => Placement::new(Reason::Empty),
             _ if fits_register(value) => {
                 Placement::spread(value.size, 8, REGISTERS.general_results, value.general_reason())
             }
             _ => {
                 self.position = 1;
-                Placement::spread(8, 8, REGISTERS.general_arguments, Reason::Integer)
-                    .into_reference(Reason::IrregularSize)
+                let reason = why_by_reference(value);
+                Placement::spread(8, 8, REGISTERS.general_arguments, reason).into_reference(reason)
             }
         })
     }
 
     fn argument(&mut self, value: Value<'_>, stack: &mut Stack) -> Result<Placement, Error> {
         if !fits_register(value) {
-            return Ok(self.argument(value.address(), stack)?.into_reference(Reason::IrregularSize));
+            return Ok(self.argument(value.address(), stack)?.into_reference(why_by_reference(value)));
         }
         let position = self.position;
         self.position += 1;
@@ -85,5 +85,9 @@ impl Rules for MicrosoftX64 {
 }
 
 fn fits_register(value: Value<'_>) -> bool {
-    matches!(value.size, 1 | 2 | 4 | 8)
+    matches!(value.size, 1 | 2 | 4 | 8) && !value.is_flexible_for_clang()
+}
+
+fn why_by_reference(value: Value<'_>) -> Reason {
+    if value.is_flexible_for_clang() { Reason::FlexibleArray } else { Reason::IrregularSize }
 }

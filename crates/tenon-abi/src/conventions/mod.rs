@@ -98,6 +98,12 @@ impl<'a> Value<'a> {
             return Err(Error::ArrayByValue);
         }
         let Layout { size, align } = target.layout(ty)?;
+        if size > 0 && !ty.has_data() {
+            return Err(Error::Unspecified("a record that is all padding"));
+        }
+        if size == 0 && align > target.pointer_size() {
+            return Err(Error::Unspecified("an empty record that is aligned to more than a word"));
+        }
         Ok(Value { target, ty, size: within_reach(size)?, align, named })
     }
 
@@ -109,6 +115,11 @@ impl<'a> Value<'a> {
 
     fn is_aggregate(self) -> bool {
         matches!(self.ty, Type::Record(_)) || self.ty.complex_half().is_some()
+    }
+
+    /// Whether Clang keeps it out of x86-64's registers for having a flexible array member. GCC ignores such a member.
+    fn is_flexible_for_clang(self) -> bool {
+        self.target.follows_clang() && matches!(self.ty, Type::Record(record) if record.is_flexible())
     }
 
     /// Widening to 32 bits, for an integer that is narrower.

@@ -43,11 +43,17 @@ const X87_BYTES: u32 = 10;
 pub(super) struct SystemV {
     files: Files,
     variadic: bool,
+    /// An `__int128` went to the stack with only r9 left. Clang then leaves r9 empty, against rule 3.
+    disputes_r9: bool,
 }
 
 impl SystemV {
     pub(super) fn new(variadic: bool) -> SystemV {
-        SystemV { files: Files::new(REGISTERS.general_arguments, REGISTERS.float_arguments), variadic }
+        SystemV {
+            files: Files::new(REGISTERS.general_arguments, REGISTERS.float_arguments),
+            variadic,
+            disputes_r9: false,
+        }
     }
 }
 
@@ -71,6 +77,12 @@ impl Rules for SystemV {
             [Class::X87, _] => Err(Reason::X87),
             _ => self.files.assign(value, classes),
         });
+        if self.disputes_r9 && self.files.general.left() == 0 {
+            return Err(Error::Unspecified("an integer after an `__int128` that found only one register"));
+        }
+        let is_int128 = matches!(value.ty, Type::I128 | Type::U128);
+        self.disputes_r9 |=
+            is_int128 && in_registers.is_err() && self.files.general.left() == 1 && value.target.follows_clang();
         in_registers
             .or_else(|reason| Ok(stack.place(value.size, value.align, 8, reason)?.extended(value.extension_to_int())))
     }

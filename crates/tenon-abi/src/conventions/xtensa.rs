@@ -48,11 +48,13 @@ const TOO_LARGE: Reason = Reason::LargerThan(16);
 
 pub(super) struct Xtensa {
     general: Queue,
+    /// A named argument aligned to 16 is on the stack, which makes GCC's `va_start` miscount.
+    misleads_va_start: bool,
 }
 
 impl Xtensa {
     pub(super) fn new() -> Xtensa {
-        Xtensa { general: Queue::general(CALL0_REGISTERS.general_arguments) }
+        Xtensa { general: Queue::general(CALL0_REGISTERS.general_arguments), misleads_va_start: false }
     }
 
     fn complex(&mut self, half: Value<'_>, stack: &mut Stack) -> Result<Placement, Error> {
@@ -80,11 +82,17 @@ impl Rules for Xtensa {
         if let Some(ty) = value.ty.complex_half() {
             return self.complex(Value { ty, size: value.size / 2, ..value }, stack);
         }
+        if self.misleads_va_start && !value.named {
+            return Err(Error::Unspecified("unnamed arguments after a stack argument that is aligned to 16 bytes"));
+        }
         let align = value.align.clamp(4, 16);
         let reason = if self.general.align(align / 4) { Reason::AlignedRegisters } else { value.general_reason() };
         let placement = match self.general.take_or_close(value.size.div_ceil(4)) {
             Ok(taken) => Placement::spread(value.size, 4, taken, reason),
-            Err(reason) => stack.place(value.size, align, 4, reason)?,
+            Err(reason) => {
+                self.misleads_va_start |= value.named && align == 16;
+                stack.place(value.size, align, 4, reason)?
+            }
         };
         Ok(placement.extended(value.extension_to_int()))
     }

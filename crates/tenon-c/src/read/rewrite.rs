@@ -22,6 +22,7 @@ const MAX_OPERATORS: usize = 256;
 
 pub(super) fn for_parser<'a>(tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>> {
     let mut rewriter = Rewriter { tokens, closers: match_brackets(tokens)?, output: Vec::with_capacity(tokens.len()) };
+    rewriter.check_prototypes_end()?;
     rewriter.copy(0, tokens.len(), true);
     Ok(rewriter.output)
 }
@@ -69,6 +70,25 @@ struct Rewriter<'t, 'a> {
 }
 
 impl Rewriter<'_, '_> {
+    /// The parser would take whatever follows a prototype without its `;` for old-style parameters.
+    fn check_prototypes_end(&self) -> Result<()> {
+        let is_name = |token: &Token<'_>| {
+            token.is_word() && !token.text.starts_with('_') && !["asm", "sizeof", "typeof"].contains(&token.text)
+        };
+        let mut at = 0;
+        while at < self.tokens.len() {
+            let after = self.closers[at].max(at) + 1;
+            if self.text(at) == "("
+                && self.tokens[..at].last().is_some_and(is_name)
+                && let Some(next) = self.tokens.get(after).filter(|next| is_name(next))
+            {
+                return Err(error(next.span, format!("expected `;` before `{}`", next.text)));
+            }
+            at = after;
+        }
+        Ok(())
+    }
+
     fn copy(&mut self, mut at: usize, end: usize, is_file_level: bool) {
         while at < end {
             let token = self.tokens[at];

@@ -19,6 +19,10 @@ impl<'a> Parsed<'a> {
         let mut text = String::new();
         let mut starts = Vec::with_capacity(tokens.len());
         for token in &tokens {
+            // The parser wants an attribute's double parentheses to touch.
+            if matches!(token.text, "(" | ")") && text.trim_ascii_end().ends_with(token.text) {
+                text.pop();
+            }
             starts.push(text.len());
             text.extend([token.text, " "]);
         }
@@ -34,7 +38,9 @@ impl<'a> Parsed<'a> {
 
     pub fn first_token(&self, span: lang_c::span::Span) -> &Token<'a> {
         // A node may start at the space before its first token.
-        &self.tokens[self.index_at(span.start.saturating_add(1))]
+        let index = self.index_at(span.start);
+        let is_space = span.start >= self.starts[index] + self.tokens[index].text.len();
+        &self.tokens[(index + usize::from(is_space)).min(self.tokens.len() - 1)]
     }
 
     pub fn last_token(&self, span: lang_c::span::Span) -> &Token<'a> {

@@ -1,0 +1,12 @@
+//! Evidence that C calls are exact: seeded signatures, run against each target's reference compiler.
+//!
+//! Internal to Tenon's tests. `docs/abi.md` says what is checked and how to run more of it.
+
+mod c_text;
+mod case;
+mod generate;
+mod notation;
+pub mod probe;
+
+pub use case::{Case, Field, Record, Shape};
+pub use generate::{Dialect, generate};

@@ -1,0 +1,73 @@
+//! The short form of a signature that tables of cases use, such as `i32 {f32[2] !{u8 i32}} ... f64 -> i64`.
+
+use std::iter::Peekable;
+
+use tenon_abi::{Target, Type};
+
+use crate::{Case, Record, Shape};
+
+impl Case {
+    /// `{}` is a struct, `!{}` a packed struct and `T[n]` an array; `...` precedes the unnamed arguments.
+    pub fn parse(target: Target, number: u32, text: &str) -> Option<Case> {
+        let spaced = text.replace('{', "{ ").replace('}', " } ").replace('[', " [");
+        let mut parser = Parser { words: spaced.split_whitespace().peekable(), number, records: 0 };
+        let mut case =
+            Case { number, target, convention: None, arguments: Vec::new(), named: None, result: None, redrawn: 0 };
+        while parser.words.peek().is_some() {
+            if parser.words.next_if_eq(&"...").is_some() {
+                case.named = Some(case.arguments.len());
+            } else if parser.words.next_if_eq(&"->").is_some() {
+                case.result = Some(parser.shape()?);
+            } else {
+                case.arguments.push(parser.shape()?);
+            }
+        }
+        Some(case)
+    }
+}
+
+struct Parser<Words: Iterator> {
+    words: Peekable<Words>,
+    number: u32,
+    records: u32,
+}
+
+impl<'a, Words: Iterator<Item = &'a str>> Parser<Words> {
+    fn shape(&mut self) -> Option<Shape> {
+        let shape = match self.words.next()? {
+            "{" => self.record(false)?,
+            "!{" => self.record(true)?,
+            word => Shape::Scalar(scalar(word)?),
+        };
+        Some(match self.words.next_if(|word| word.starts_with('[')) {
+            Some(length) => Shape::Array(Box::new(shape), Some(length.trim_matches(['[', ']']).parse().ok()?)),
+            None => shape,
+        })
+    }
+
+    fn record(&mut self, packed: bool) -> Option<Shape> {
+        self.records += 1;
+        let mut record = Record { name: format!("S{}_{}", self.number, self.records), packed, ..Record::default() };
+        while self.words.next_if_eq(&"}").is_none() {
+            record.fields.push(self.shape()?.into());
+        }
+        Some(Shape::Record(record))
+    }
+}
+
+fn scalar(word: &str) -> Option<Type> {
+    Some(match word {
+        "bool" => Type::Bool,
+        "i8" => Type::I8,
+        "u8" => Type::U8,
+        "i16" => Type::I16,
+        "u16" => Type::U16,
+        "i32" => Type::I32,
+        "u32" => Type::U32,
+        "i64" => Type::I64,
+        "u64" => Type::U64,
+        "f32" => Type::F32,
+        "f64" => Type::F64,
+        _ => return None,
+    })
+}

@@ -1,0 +1,65 @@
+//! A classification as plain data, which a test can spoil to show that the probe notices.
+
+use std::fmt;
+
+use tenon_abi::{Call, Extension, Location, Placement, Register};
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Claim {
+    pub arguments: Vec<ValueClaim>,
+    pub result: Option<ValueClaim>,
+    pub stack_size: u32,
+    pub stack_align: u32,
+    pub vector_count: Option<u8>,
+    pub returned_result_pointer: Option<Register>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct ValueClaim {
+    pub slots: Vec<Slot>,
+    pub by_reference: bool,
+    pub extension: Option<Extension>,
+    pub duplicate: Option<Register>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Slot {
+    pub offset: u32,
+    pub size: u32,
+    pub location: Location,
+}
+
+impl From<&Call> for Claim {
+    fn from(call: &Call) -> Claim {
+        Claim {
+            arguments: call.arguments.iter().map(ValueClaim::from).collect(),
+            result: call.result.as_ref().map(ValueClaim::from),
+            stack_size: call.stack_size,
+            stack_align: call.stack_align,
+            vector_count: call.vector_count,
+            returned_result_pointer: call.convention.registers().returned_result_pointer,
+        }
+    }
+}
+
+impl From<&Placement> for ValueClaim {
+    fn from(placement: &Placement) -> ValueClaim {
+        let slots =
+            placement.parts().iter().map(|part| Slot { offset: part.offset, size: part.size, location: part.location });
+        let Placement { by_reference, extension, duplicate, .. } = *placement;
+        ValueClaim { slots: slots.collect(), by_reference, extension, duplicate }
+    }
+}
+
+/// The form that tables of cases use: `rsi xmm0+rdx @0 -> *rdi`.
+impl fmt::Display for Claim {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let describe = |value: &ValueClaim| {
+            let places: Vec<String> = value.slots.iter().map(|slot| slot.location.to_string()).collect();
+            let places = if places.is_empty() { "-".to_owned() } else { places.join("+") };
+            format!("{}{places}", if value.by_reference { "*" } else { "" })
+        };
+        let result = self.result.iter().map(|result| format!("-> {}", describe(result)));
+        formatter.write_str(&self.arguments.iter().map(describe).chain(result).collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,139 @@
+//! Writes the C for a batch: each case's callee and caller, and our claims as the tables of `support/probe.h`.
+
+use tenon_abi::{Architecture, Location, RegisterClass, Target, Type};
+use tenon_rig::Rig;
+
+use super::{Claim, ValueClaim};
+use crate::c_text::c_bytes;
+use crate::{Case, Shape};
+
+pub(super) fn write(rig: Rig, claims: &[(Case, Claim)]) -> String {
+    let mut text = String::from("#include \"probe.h\"\n");
+    for (case, claim) in claims {
+        text.extend([case.c_definitions(), callee(case), caller(case), layouts(case), tables(rig, case, claim)]);
+    }
+    let list: String = claims.iter().map(|(case, _)| format!("&case{}, ", case.number)).collect();
+    text + &format!("const struct Case *const probe_cases[] = {{ {list}0 }};\n")
+}
+
+/// The sign of an integer that is narrower than `int`.
+fn narrow_sign(target: Target, shape: &Shape) -> Option<bool> {
+    target.is_signed(&shape.ty(target)).filter(|_| shape.size(target) < 4)
+}
+
+/// Stores a value that was received. Widening a narrow one shows whether the compiler trusts its upper bits.
+fn report(case: &Case, index: usize, shape: &Shape, expression: &str) -> String {
+    let ty = if narrow_sign(case.target, shape).is_some() { "int".to_owned() } else { shape.c_name() };
+    format!("*({ty} *)probe_received[{index}] = {expression};\n")
+}
+
+fn sent(index: usize, shape: &Shape) -> String {
+    format!("*({} *)probe_sent[{index}]", shape.c_name())
+}
+
+fn callee(case: &Case) -> String {
+    let mut body = case.c_unnamed_arguments();
+    body.extend(
+        case.arguments.iter().enumerate().map(|(index, shape)| report(case, index, shape, &format!("a{index}"))),
+    );
+    body.extend(case.result.iter().map(|shape| format!("return {};\n", sent(case.arguments.len(), shape))));
+    format!("{} {{\n{body}}}\n", case.c_prototype(&format!("f{}", case.number)))
+}
+
+fn caller(case: &Case) -> String {
+    let arguments: Vec<String> = case.arguments.iter().enumerate().map(|(index, shape)| sent(index, shape)).collect();
+    let call = format!("((__typeof__(f{}) *)probe_callee)({})", case.number, arguments.join(", "));
+    let body = match &case.result {
+        Some(shape) => report(case, case.arguments.len(), shape, &call),
+        None => format!("{call};\n"),
+    };
+    format!("static CALLED_FROM_C void call{}(void) {{\n{body}}}\n", case.number)
+}
+
+/// Pairs what the compiler says about each type with what we say.
+fn layouts(case: &Case) -> String {
+    let (mut images, mut facts) = (String::new(), String::new());
+    let scalars = case.values().filter(|shape| matches!(shape, Shape::Scalar(_)));
+    for shape in scalars.chain(case.definitions()) {
+        let (name, ty) = (shape.c_name(), shape.ty(case.target));
+        let layout = case.target.layout(&ty).expect("cases hold only valid C");
+        facts += &format!("FACT(sizeof({name}), {}), FACT(_Alignof({name}), {}),\n", layout.size, layout.align);
+        facts.extend(case.target.is_signed(&ty).map(|signed| format!("FACT(({name})-1 < 0, {}),\n", u8::from(signed))));
+        let (Shape::Record(record), Type::Record(laid_out)) = (shape, ty) else { continue };
+        for (index, member) in laid_out.members().iter().enumerate() {
+            match member.bits {
+                None => facts += &format!("FACT(__builtin_offsetof({name}, m{index}), {}),\n", member.offset),
+                Some(bits) if bits.named => {
+                    let image = format!("{}_m{index}", record.name);
+                    images += &format!("static const {name} {image} = {{ .m{index} = -1 }};\n");
+                    facts +=
+                        &format!("BITS({image}, {}, {}),\n", 8 * member.offset + u64::from(bits.shift), bits.width);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    format!("{images}static const struct Fact facts{}[] = {{\n{facts}{{ 0 }} }};\n", case.number)
+}
+
+fn tables(rig: Rig, case: &Case, claim: &Claim) -> String {
+    let claims = claim.arguments.iter().chain(&claim.result);
+    let values: String = case
+        .values()
+        .zip(claims)
+        .enumerate()
+        .map(|(index, (shape, value))| value_entry(rig, case, index, shape, value))
+        .collect();
+    let x87_count = (claim.result.iter().flat_map(|result| &result.slots))
+        .filter(|slot| matches!(slot.location, Location::Register(register) if register.class() == RegisterClass::X87))
+        .count();
+    let returned_pointer =
+        claim.returned_result_pointer.map_or("-1".to_owned(), |register| place(Location::Register(register)));
+    format!(
+        "static const struct Value values{0}[] = {{\n{values}{{ 0 }} }};\n\
+         static const struct Case case{0} = {{ f{0}, call{0}, facts{0}, values{0}, {1}, {2}, {3}, {4}, {x87_count}, {returned_pointer} }};\n",
+        case.number,
+        case.arguments.len(),
+        claim.stack_size,
+        claim.stack_align,
+        claim.vector_count.map_or(-1, i32::from),
+    )
+}
+
+fn value_entry(rig: Rig, case: &Case, index: usize, shape: &Shape, value: &ValueClaim) -> String {
+    let is_result = index == case.arguments.len();
+    let is_unnamed = !is_result && index >= case.named_count();
+    let sign = value.extension.map(|extension| extension.signed).or(narrow_sign(case.target, shape));
+    // We extend results to be safe. These compilers do not, and so their callers do not rely on it.
+    let is_lax = is_result
+        && (rig.target.architecture() == Architecture::Xtensa
+            || !rig.target.name().ends_with("darwin") && rig.target.architecture() == Architecture::X86_64);
+    let mut parts = String::new();
+    for slot in &value.slots {
+        let sent = value.extension.map_or(slot.size, |extension| extension.size);
+        parts += &format!(
+            "{{ {}, {}, {sent}, {} }}, ",
+            place(slot.location),
+            slot.offset,
+            if is_lax { slot.size } else { sent }
+        );
+    }
+    // GCC duplicates only unnamed floats, and no callee may depend on the duplicate.
+    if let Some(register) = value.duplicate.filter(|_| is_unnamed) {
+        parts += &format!("{{ {}, 0, 0, {} }}, ", place(Location::Register(register)), shape.size(case.target));
+    }
+    let mask = shape.mask(case.target);
+    let narrow = sign.map_or("WIDE", |signed| if signed { "SIGNED" } else { "UNSIGNED" });
+    format!("{{ {}, {}, {narrow}, {}, {{ {parts}}} }},\n", c_bytes(&mask), mask.len(), u8::from(value.by_reference))
+}
+
+fn place(location: Location) -> String {
+    match location {
+        Location::Stack(offset) => format!("STACK({offset})"),
+        Location::Register(register) => match register.class() {
+            RegisterClass::General => format!("GENERAL({})", register.number()),
+            RegisterClass::X87 => format!("X87({})", register.number()),
+            _ => format!("FLOAT({})", register.number()),
+        },
+    }
+}

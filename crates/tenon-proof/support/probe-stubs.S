@@ -1,0 +1,243 @@
+/* The two ends of a call, knowing nothing about types.
+
+   probe_call   loads every argument register and the stack from probe_machine, calls its FUNCTION,
+                and saves every result register.
+   probe_entry  is called by C. It saves every argument register and the stack pointer, lets probe_answer
+                look at them, and loads every result register. */
+#include "probe.h"
+
+#define JOIN(left, right) left##right
+#define PREFIXED(prefix, name) JOIN(prefix, name)
+#define NAME(name) PREFIXED(__USER_LABEL_PREFIX__, name)
+
+  .text
+  .globl NAME(probe_call), NAME(probe_entry)
+
+#if defined(__x86_64__)
+
+#define MACHINE(place) NAME(probe_machine) + place(%rip)
+.macro each_register general, vector
+  \general %rax, 0
+  \general %rcx, 1
+  \general %rdx, 2
+  \general %rsi, 6
+  \general %rdi, 7
+  \general %r8, 8
+  \general %r9, 9
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    \vector %xmm\number, \number
+  .endr
+.endm
+.macro load_general register, number
+  mov MACHINE(GENERAL(\number)), \register
+.endm
+.macro load_vector register, number
+  movaps MACHINE(FLOAT(\number)), \register
+.endm
+.macro save_general register, number
+  mov \register, MACHINE(GENERAL(\number))
+.endm
+.macro save_vector register, number
+  movaps \register, MACHINE(FLOAT(\number))
+.endm
+
+NAME(probe_call):
+  push %rbp
+  mov %rsp, %rbp
+  sub $(STACK_BYTES + 64), %rsp
+  and $-64, %rsp
+  mov %rsp, MACHINE(STACK_POINTER)
+  sub $32, %rsp
+  call NAME(probe_fill_stack)
+  add $32, %rsp
+  each_register load_general, load_vector
+  call *MACHINE(FUNCTION)
+  each_register save_general, save_vector
+  fstpt MACHINE(X87(0))
+  fstpt MACHINE(X87(1))
+  fninit
+  leave
+  ret
+
+NAME(probe_entry):
+  each_register save_general, save_vector
+  lea 8(%rsp), %rax
+  mov %rax, MACHINE(STACK_POINTER)
+  sub $40, %rsp
+  call NAME(probe_answer)
+  add $40, %rsp
+  load_general %rax, 0
+  load_general %rdx, 2
+  load_vector %xmm0, 0
+  load_vector %xmm1, 1
+  cmpb $1, MACHINE(X87_COUNT)
+  jb 2f
+  je 1f
+  fldt MACHINE(X87(1))
+1:
+  fldt MACHINE(X87(0))
+2:
+  ret
+
+#elif defined(__aarch64__)
+
+.macro find_machine
+#if defined(__APPLE__)
+  adrp x9, _probe_machine@PAGE
+  add x9, x9, _probe_machine@PAGEOFF
+#else
+  adrp x9, probe_machine
+  add x9, x9, :lo12:probe_machine
+#endif
+.endm
+.macro each_register operation
+  find_machine
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+    \operation x\number, [x9, GENERAL(\number)]
+    \operation q\number, [x9, FLOAT(\number)]
+  .endr
+  \operation x8, [x9, GENERAL(8)]
+.endm
+
+  .p2align 2
+NAME(probe_call):
+  stp x29, x30, [sp, -16]!
+  mov x29, sp
+  sub sp, sp, 2 * STACK_BYTES
+  find_machine
+  mov x10, sp
+  str x10, [x9, STACK_POINTER]
+  bl NAME(probe_fill_stack)
+  each_register ldr
+  ldr x10, [x9, FUNCTION]
+  blr x10
+  each_register str
+  mov sp, x29
+  ldp x29, x30, [sp], 16
+  ret
+
+NAME(probe_entry):
+  each_register str
+  mov x10, sp
+  str x10, [x9, STACK_POINTER]
+  stp x29, x30, [sp, -16]!
+  bl NAME(probe_answer)
+  ldp x29, x30, [sp], 16
+  each_register ldr
+  ret
+
+#elif defined(__riscv)
+
+.macro each_register operation
+  la t0, probe_machine
+  .irp number, 10, 11, 12, 13, 14, 15, 16, 17
+    \operation x\number, GENERAL(\number)(t0)
+  .endr
+.endm
+
+probe_call:
+  addi sp, sp, -16
+  sw ra, 0(sp)
+  li t1, STACK_BYTES
+  sub sp, sp, t1
+  la t0, probe_machine
+  sw sp, STACK_POINTER(t0)
+  call probe_fill_stack
+  each_register lw
+  lw t1, FUNCTION(t0)
+  jalr t1
+  each_register sw
+  li t1, STACK_BYTES
+  add sp, sp, t1
+  lw ra, 0(sp)
+  addi sp, sp, 16
+  ret
+
+probe_entry:
+  each_register sw
+  sw sp, STACK_POINTER(t0)
+  addi sp, sp, -16
+  sw ra, 0(sp)
+  call probe_answer
+  lw ra, 0(sp)
+  addi sp, sp, 16
+  each_register lw
+  ret
+
+#elif defined(__XTENSA_WINDOWED_ABI__)
+
+/* The callee's a2-a7 are the caller's a10-a15. */
+.macro each_register operation, rotation, registers:vararg
+  movi a9, probe_machine
+  .irp number, \registers
+    \operation a\number, a9, GENERAL(\number - \rotation)
+  .endr
+.endm
+
+  .literal_position
+  .align 4
+probe_call:
+  entry sp, (STACK_BYTES + 32)
+  movi a9, probe_machine
+  s32i sp, a9, STACK_POINTER
+  call8 probe_fill_stack
+  each_register l32i, 8, 10, 11, 12, 13, 14, 15
+  l32i a8, a9, FUNCTION
+  callx8 a8
+  each_register s32i, 8, 10, 11, 12, 13, 14, 15
+  retw
+
+  .align 4
+probe_entry:
+  entry sp, 32
+  each_register s32i, 0, 2, 3, 4, 5, 6, 7
+  addi a8, sp, 32
+  s32i a8, a9, STACK_POINTER
+  call8 probe_answer
+  each_register l32i, 0, 2, 3, 4, 5, 6, 7
+  retw
+
+#else
+
+.macro each_register operation
+  movi a9, probe_machine
+  .irp number, 2, 3, 4, 5, 6, 7
+    \operation a\number, a9, GENERAL(\number)
+  .endr
+.endm
+
+  .literal_position
+  .align 4
+probe_call:
+  addi sp, sp, -16
+  s32i a0, sp, 0
+  addmi sp, sp, -STACK_BYTES
+  movi a9, probe_machine
+  s32i sp, a9, STACK_POINTER
+  call0 probe_fill_stack
+  each_register l32i
+  l32i a8, a9, FUNCTION
+  callx0 a8
+  each_register s32i
+  addmi sp, sp, STACK_BYTES
+  l32i a0, sp, 0
+  addi sp, sp, 16
+  ret
+
+  .align 4
+probe_entry:
+  each_register s32i
+  s32i sp, a9, STACK_POINTER
+  addi sp, sp, -16
+  s32i a0, sp, 0
+  call0 probe_answer
+  l32i a0, sp, 0
+  addi sp, sp, 16
+  each_register l32i
+  ret
+
+#endif
+
+#if defined(__linux__)
+  .section .note.GNU-stack, "", %progbits
+#endif

@@ -1,0 +1,5 @@
+//! One binary, since each costs a link.
+
+mod declarations;
+mod placements;
+mod registers;
