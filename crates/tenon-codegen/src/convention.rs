@@ -1,0 +1,183 @@
+//! Where arguments and results travel, and which registers survive a call.
+//!
+//! A C signature arrives with its places. Tenon's own convention starts from the platform's and then uses every
+//! other volatile register too, for arguments and for results.
+//!
+//! The stack pointer never moves between prologue and epilogue, and a tail call writes its stack arguments over its
+//! own. So that they fit, whoever calls a function that may make a tail call reserves at least the *tail area*: the
+//! most that any tail call in the module needs. In nearly all programs that is nothing.
+
+use tenon_abi::{Convention, Register, RegisterClass};
+use tenon_base::IdVec;
+use tenon_ir::{Align, Body, Call, Foreign, FunctionId, Module, Place, Terminator, Type};
+
+use crate::cpu::Cpu;
+use crate::regalloc::Registers;
+use crate::register::{Bank, Reg, RegSet};
+
+/// Where one argument or result is. Offsets are from the stack pointer at the call.
+#[derive(Clone, Copy, Debug)]
+pub enum Position {
+    Register(Reg),
+    Stack(i32),
+    StackBlock { offset: i32, size: u32, align: Align },
+}
+
+pub struct Conventions {
+    /// The platform's, whose volatile and preserved registers Tenon's own convention keeps.
+    pub native: Convention,
+    native_registers: Registers,
+    allocatable: RegSet,
+    /// By bank.
+    arguments: [Vec<Reg>; 2],
+    results: [Vec<Reg>; 2],
+    pub tail_area: u32,
+    makes_tail_calls: IdVec<FunctionId, bool>,
+}
+
+pub fn machine_register(register: Register) -> Option<Reg> {
+    match register.class() {
+        RegisterClass::General => Some(Reg::integer(register.number())),
+        RegisterClass::Float => Some(Reg::float(register.number())),
+        _ => None,
+    }
+}
+
+fn machine_registers(registers: &[Register]) -> impl Iterator<Item = Reg> {
+    registers.iter().copied().filter_map(machine_register)
+}
+
+pub fn bank_of(ty: Type) -> Bank {
+    if ty.is_float() { Bank::Float } else { Bank::Integer }
+}
+
+fn registers_of(convention: Convention, allocatable: RegSet, word_bytes: u8) -> Registers {
+    let usable = |registers| machine_registers(registers).collect::<RegSet>() & allocatable;
+    let roles = convention.registers();
+    Registers { volatile: usable(roles.clobbered), preserved: usable(roles.preserved), word_bytes }
+}
+
+impl Conventions {
+    pub fn new<C: Cpu>(module: &Module) -> Conventions {
+        let native = module.target.abi().convention();
+        let native_registers = registers_of(native, C::ALLOCATABLE, module.target.word_bytes() as u8);
+        let extended = |first: &[Register], bank, spare: RegSet| {
+            let rest = (spare & RegSet::bank(bank)) - machine_registers(first).collect::<RegSet>();
+            machine_registers(first).chain(rest.iter()).collect()
+        };
+        let (roles, volatile) = (native.registers(), native_registers.volatile);
+        let mut conventions = Conventions {
+            native,
+            native_registers,
+            allocatable: C::ALLOCATABLE,
+            arguments: [
+                extended(roles.general_arguments, Bank::Integer, volatile - C::TAIL_CALL_TARGET),
+                extended(roles.float_arguments, Bank::Float, volatile),
+            ],
+            results: [
+                extended(roles.general_results, Bank::Integer, volatile),
+                extended(roles.float_results, Bank::Float, volatile),
+            ],
+            tail_area: 0,
+            makes_tail_calls: IdVec::filled(false, module.functions.len()),
+        };
+        let mut positions = Vec::new();
+        for (function, body) in module.bodies.entries().filter_map(|(id, body)| Some((id, body.as_ref()?))) {
+            for call in tail_calls(body) {
+                let types = body.list(call.arguments).iter().map(|&argument| body.ty(argument));
+                let size = conventions.place_arguments(call.foreign.map(|id| body.foreign(id)), types, &mut positions);
+                conventions.tail_area = conventions.tail_area.max(size);
+                conventions.makes_tail_calls[function] = true;
+            }
+        }
+        conventions
+    }
+
+    pub fn convention(&self, foreign: Option<&Foreign>) -> Convention {
+        foreign.map_or(self.native, |foreign| foreign.convention)
+    }
+
+    pub fn registers(&self, foreign: Option<&Foreign>) -> Registers {
+        match self.convention(foreign) {
+            convention if convention == self.native => self.native_registers,
+            convention => registers_of(convention, self.allocatable, self.native_registers.word_bytes),
+        }
+    }
+
+    /// The integer registers of Tenon's own convention, in order.
+    pub fn integer_arguments(&self) -> &[Reg] {
+        &self.arguments[Bank::Integer as usize]
+    }
+
+    /// Replaces `positions` with those of the arguments, and returns the bytes of stack that they take.
+    pub fn place_arguments(
+        &self,
+        foreign: Option<&Foreign>,
+        types: impl Iterator<Item = Type>,
+        positions: &mut Vec<Position>,
+    ) -> u32 {
+        match foreign {
+            Some(foreign) => {
+                translate(&foreign.parameters, positions);
+                foreign.stack_size
+            }
+            None => self.place(&self.arguments, types, positions),
+        }
+    }
+
+    pub fn place_results(
+        &self,
+        foreign: Option<&Foreign>,
+        types: impl Iterator<Item = Type>,
+        positions: &mut Vec<Position>,
+    ) {
+        match foreign {
+            Some(foreign) => translate(&foreign.results, positions),
+            None => _ = self.place(&self.results, types, positions),
+        }
+    }
+
+    /// The stack that a call to `callee`, or through a pointer, must reserve whatever its arguments.
+    pub fn least_area(&self, callee: Option<FunctionId>, foreign: Option<&Foreign>) -> u32 {
+        let may_tail_call = foreign.is_none() && callee.is_none_or(|callee| self.makes_tail_calls[callee]);
+        if may_tail_call { self.tail_area } else { 0 }
+    }
+
+    fn place(
+        &self,
+        registers: &[Vec<Reg>; 2],
+        types: impl Iterator<Item = Type>,
+        positions: &mut Vec<Position>,
+    ) -> u32 {
+        let mut unused = registers.each_ref().map(|bank| bank.iter());
+        let mut stack = 0_u32;
+        positions.clear();
+        positions.extend(types.map(|ty| match unused[bank_of(ty) as usize].next() {
+            Some(&register) => Position::Register(register),
+            None => {
+                let size = ty.bytes().max(self.native_registers.word_bytes.into());
+                stack = stack.next_multiple_of(size) + size;
+                Position::Stack((stack - size) as i32)
+            }
+        }));
+        stack
+    }
+}
+
+pub fn tail_calls(body: &Body) -> impl Iterator<Item = &Call> {
+    body.blocks.iter().filter_map(|block| match &block.terminator {
+        Terminator::TailCall(call) => Some(call),
+        _ => None,
+    })
+}
+
+fn translate(places: &[Place], positions: &mut Vec<Position>) {
+    positions.clear();
+    positions.extend(places.iter().map(|&place| match place {
+        Place::Register(register) => {
+            Position::Register(machine_register(register).expect("no Tenon type travels in an x87 register"))
+        }
+        Place::Stack { offset } => Position::Stack(offset as i32),
+        Place::StackBlock { offset, size, align } => Position::StackBlock { offset: offset as i32, size, align },
+    }));
+}

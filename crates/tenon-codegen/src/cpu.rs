@@ -1,0 +1,103 @@
+//! What a CPU supplies: registers, selection, encodings and the shape of its frames. All else is shared.
+
+use tenon_ir::{Align, Condition, Symbol, Type, Value};
+
+use crate::emit::{Buffer, Emitter, Label};
+use crate::machine::{Run, VReg};
+use crate::regalloc::Move;
+use crate::register::{Reg, RegSet};
+use crate::select::{Address, Arg, Selector};
+
+pub trait Cpu: Sized + Default + Send + 'static {
+    /// A machine instruction, or a short sequence that must stay together. It names its operands by [`Arg`].
+    type Op: Copy + Send;
+    type Branch: Branch;
+
+    /// Leaves out the stack pointer, the frame pointer, and any register that the encoder keeps for itself.
+    const ALLOCATABLE: RegSet;
+    /// Volatile, and never an argument: an indirect tail call jumps through it.
+    const TAIL_CALL_TARGET: Reg;
+    const LINUX_SYSCALL: Syscall;
+    /// The bytes that a call instruction pushes.
+    const RETURN_ADDRESS_BYTES: u32;
+    /// The least that the CPU allows, and the best for speed.
+    const FUNCTION_ALIGN: [u32; 2];
+    /// What opens an assembly listing, and what starts a comment in it.
+    const LISTING_HEADER: &str;
+    const COMMENT: &str;
+
+    /// Selects any instruction but a call, a system call, a block copy or fill, or a slot marker.
+    fn select(selector: &mut Selector<Self>, value: Value);
+    /// Whether selection leaves zeros in the register's bits above the value's type. In general they hold anything.
+    fn is_zero_extended(selector: &Selector<Self>, value: Value) -> bool;
+    /// A word that holds the value, extended.
+    fn extend(selector: &mut Selector<Self>, value: Value, signed: bool) -> VReg;
+    /// Ends a block: the first edge if the bool is true, else the second.
+    fn branch(selector: &mut Selector<Self>, condition: Value);
+    /// Ends a block: the first edge if the word `value` compares so with `constant`, else the second.
+    fn branch_on_constant(selector: &mut Selector<Self>, condition: Condition, value: VReg, constant: u64);
+    /// Ends a block with a jump through entry `index` of a table of its edges.
+    fn jump_through_table(selector: &mut Selector<Self>, index: VReg, table: Run);
+    /// The word `value - constant`.
+    fn subtract_constant(selector: &mut Selector<Self>, value: VReg, constant: u64) -> VReg;
+    /// The most bytes that one load or store moves at an address of this alignment.
+    fn widest_access(align: Align) -> u32;
+    fn load(selector: &mut Selector<Self>, to: VReg, bytes: u32, address: Address);
+    fn store(selector: &mut Selector<Self>, from: VReg, bytes: u32, address: Address);
+
+    /// The bytes at the top of a frame that the return address, the frame record and `saved` fill.
+    fn save_area_bytes(saved: RegSet) -> u32;
+    fn prologue(emitter: &mut Emitter<Self>);
+    /// Undoes the prologue, leaving arguments, results and [`Cpu::TAIL_CALL_TARGET`] alone.
+    fn epilogue(emitter: &mut Emitter<Self>);
+    /// Links a frame record and aligns the stack, for a trap in code that has no frame.
+    fn push_frame_record(emitter: &mut Emitter<Self>);
+    fn emit(emitter: &mut Emitter<Self>, op: Self::Op);
+    fn emit_move(emitter: &mut Emitter<Self>, step: Move);
+    fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer);
+    fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64);
+    fn emit_zero_extension(buffer: &mut Buffer<Self>, register: Reg, from: Type);
+    /// What an executable starts with: calls `start` with the stack pointer in `argument`, and `reserve` bytes of
+    /// stack for arguments.
+    fn emit_entry(buffer: &mut Buffer<Self>, start: Symbol, argument: Reg, reserve: u32);
+    /// Appends bytes that do nothing.
+    fn pad(bytes: &mut Vec<u8>, count: u32);
+}
+
+pub struct Syscall {
+    /// For the number, then the arguments.
+    pub inputs: [Reg; 7],
+    pub result: Reg,
+    pub clobbers: RegSet,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Direct(Symbol),
+    Indirect(Arg),
+}
+
+/// Ways to leave the function's code, for a while or for good.
+#[derive(Clone, Copy, Debug)]
+pub enum Transfer {
+    Call(Callee),
+    /// The jump of a tail call.
+    Jump(Callee),
+    Return,
+    Syscall,
+    /// An instruction that faults, where control never arrives.
+    Fault,
+}
+
+/// A jump within a function, in whichever of its encodings reaches.
+pub trait Branch: Copy + Default + Send {
+    const ALWAYS: Self;
+
+    /// Taken exactly when `self`, which is conditional, is not.
+    fn negated(self) -> Self;
+    /// The size of the shortest encoding that reaches `distance` bytes from its own start, if any does.
+    fn size(self, distance: i64) -> Option<u32>;
+    /// Appends the encoding of `size` bytes, which is at least what [`Branch::size`] asks for.
+    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>);
+    fn text(self, target: Label) -> String;
+}

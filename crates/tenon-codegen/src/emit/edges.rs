@@ -1,0 +1,111 @@
+//! Jumps between blocks: where each edge's moves stand, and which way a branch falls through.
+
+use super::{Emitter, Label};
+use crate::cpu::{Branch, Cpu};
+use crate::machine::{BlockId, Run};
+use crate::select::Action;
+
+impl<C: Cpu> Emitter<'_, C> {
+    pub(super) fn find_destinations(&mut self) {
+        let code = self.code;
+        self.scratch.destinations.reset(BlockId(0), code.blocks.len());
+        for (id, block) in code.blocks.entries().rev() {
+            let first = block.instructions.start as usize;
+            let is_empty = matches!(self.selected.actions[first].0, Action::Jump)
+                && self.frame.prologue != Some(id)
+                && code.predecessors(id).all(|predecessor| predecessor < id)
+                && self.edge_moved_into(id).is_none()
+                && self.allocation.moves_on(block.edges.start as usize).is_empty()
+                && self.allocation.moves_in(block.instructions).is_empty();
+            self.scratch.destinations[id] = match code.outgoing(id).first().filter(|_| is_empty) {
+                Some(edge) if edge.to > id => self.scratch.destinations[edge.to],
+                Some(edge) => edge.to,
+                None => id,
+            };
+        }
+    }
+
+    pub(super) fn is_emitted(&self, block: BlockId) -> bool {
+        self.scratch.destinations[block] == block && !self.code.incoming(block).is_empty()
+    }
+
+    /// The only edge into a block, if it has moves. They stand at the start of the block.
+    pub(super) fn edge_moved_into(&self, block: BlockId) -> Option<usize> {
+        match self.code.incoming(block) {
+            &[edge] if !self.allocation.moves_on(edge as usize).is_empty() => Some(edge as usize),
+            _ => None,
+        }
+    }
+
+    fn edge(&self, number: u32) -> usize {
+        (self.code.blocks[self.block].edges.start + number) as usize
+    }
+
+    fn destination(&self, edge: usize) -> BlockId {
+        self.scratch.destinations[self.code.edges[edge].to]
+    }
+
+    fn has_own_moves(&self, edge: usize) -> bool {
+        !self.allocation.moves_on(edge).is_empty() && self.edge_moved_into(self.code.edges[edge].to).is_none()
+    }
+
+    /// Where to jump in order to take one of the current block's edges.
+    pub fn edge_label(&mut self, number: u32) -> Label {
+        let edge = self.edge(number);
+        if !self.has_own_moves(edge) {
+            return Label(self.destination(edge).0);
+        }
+        let label = self.buffer.new_label();
+        self.scratch.detours.push((label, edge));
+        label
+    }
+
+    pub fn table_targets(&mut self, table: Run) -> Vec<Label> {
+        let labels: Vec<_> =
+            (0..self.code.blocks[self.block].edges.len()).map(|number| self.edge_label(number)).collect();
+        self.selected.table_entries[table.range()].iter().map(|&number| labels[number as usize]).collect()
+    }
+
+    /// Takes one of the current block's edges.
+    pub(super) fn follow(&mut self, number: u32) {
+        self.follow_edge(self.edge(number));
+    }
+
+    fn follow_edge(&mut self, edge: usize) {
+        if self.has_own_moves(edge) {
+            self.emit_moves(self.allocation.moves_on(edge));
+        }
+        if self.next != Some(self.destination(edge)) {
+            self.buffer.jump(Label(self.destination(edge).0));
+        }
+    }
+
+    /// Takes the current block's first edge if `branch` would be taken, and otherwise its second.
+    pub fn two_way(&mut self, branch: C::Branch) {
+        let edges = [self.edge(0), self.edge(1)];
+        let frequency = |edge: usize| self.code.blocks[self.code.edges[edge].to].frequency;
+        // A detour costs two jumps, so a likely edge with moves is better off not being the branch's own.
+        let claim = |edge: usize, other: usize| {
+            let likely = frequency(edge) >= frequency(other) / 2.0;
+            (
+                likely && self.has_own_moves(edge),
+                self.next == Some(self.destination(edge)),
+                frequency(edge) < frequency(other),
+            )
+        };
+        let falls = u32::from(claim(edges[1], edges[0]) >= claim(edges[0], edges[1]));
+        let label = self.edge_label(1 - falls);
+        self.buffer.branch(if falls == 1 { branch } else { branch.negated() }, label);
+        self.follow(falls);
+    }
+
+    pub(super) fn emit_detours(&mut self) {
+        for index in 0..self.scratch.detours.len() {
+            let (label, edge) = self.scratch.detours[index];
+            self.buffer.bind(label);
+            self.set_framed(self.runs_in_frame(self.code.edges[edge].from));
+            self.follow_edge(edge);
+        }
+        self.scratch.detours.clear();
+    }
+}

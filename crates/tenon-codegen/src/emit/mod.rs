@@ -1,0 +1,250 @@
+//! Walks an allocated function and has the CPU encode it.
+//!
+//! The order is: the blocks, the moves of edges that have no block to stand in, the trap stubs, then constants and
+//! jump tables.
+
+mod buffer;
+mod edges;
+mod trap;
+
+use rustc_hash::FxHashMap;
+use tenon_base::{FileId, Id, IdVec, OptLevel};
+use tenon_ir::{Linkage, Origin, Symbol};
+
+pub(crate) use buffer::list;
+pub use buffer::{Buffer, Label, MachineCode};
+
+use crate::cpu::{Cpu, Transfer};
+use crate::frame::{Frame, FrameStep};
+use crate::machine::{BlockId, Code, Location, Operand, Recipe, Run, SpillSlot, VReg};
+use crate::regalloc::{Allocation, Move, Sequencer};
+use crate::register::Reg;
+use crate::select::{Action, Arg, Context, Selected};
+
+const LOOP_ALIGN: u32 = 16;
+
+/// Buffers that last from one function to the next.
+#[derive(Default)]
+pub struct Scratch {
+    /// For each block, where a jump to it really goes: past blocks that would be empty.
+    destinations: IdVec<BlockId, BlockId>,
+    /// Edges whose moves come after the blocks.
+    detours: Vec<(Label, usize)>,
+    stubs: Vec<(Label, trap::Stub)>,
+    stub_labels: FxHashMap<trap::Stub, Label>,
+    constants: Vec<(Label, u64)>,
+    constant_labels: FxHashMap<u64, Label>,
+    tables: Vec<(Label, Vec<Label>)>,
+    sequencer: Sequencer,
+}
+
+pub struct Emitter<'a, C: Cpu> {
+    pub context: Context<'a>,
+    pub buffer: &'a mut Buffer<C>,
+    pub frame: &'a Frame,
+    /// Whether the prologue has run, on the way to the code being emitted.
+    pub framed: bool,
+    selected: &'a Selected<C>,
+    code: &'a Code,
+    allocation: &'a Allocation,
+    scratch: &'a mut Scratch,
+    block: BlockId,
+    /// The block that follows in memory.
+    next: Option<BlockId>,
+    operands: &'a [Operand],
+    origin: Origin,
+    listed_line: Option<(FileId, u32)>,
+    /// Whether the last frame step told readers that the frame is there, if it told them either.
+    announced: Option<bool>,
+}
+
+pub fn emit<C: Cpu>(
+    context: Context,
+    selected: &Selected<C>,
+    allocation: &Allocation,
+    frame: &Frame,
+    scratch: &mut Scratch,
+    buffer: &mut Buffer<C>,
+) {
+    let code = &selected.code;
+    // A block's label has the block's own number.
+    code.blocks.iter().for_each(|_| _ = buffer.new_label());
+    let mut emitter = Emitter {
+        context,
+        buffer,
+        frame,
+        framed: false,
+        selected,
+        code,
+        allocation,
+        scratch,
+        block: BlockId(0),
+        next: None,
+        operands: &[],
+        origin: Origin::NONE,
+        listed_line: None,
+        announced: Some(false),
+    };
+    emitter.find_destinations();
+    emitter.next = Some(BlockId(0));
+    while let Some(block) = emitter.next {
+        emitter.next =
+            (block.index() + 1..code.blocks.len()).map(BlockId::new).find(|&later| emitter.is_emitted(later));
+        emitter.emit_block(block);
+    }
+    emitter.emit_detours();
+    emitter.emit_trap_stubs();
+    emitter.emit_data();
+}
+
+impl<C: Cpu> Emitter<'_, C> {
+    fn emit_block(&mut self, id: BlockId) {
+        let block = &self.code.blocks[id];
+        self.block = id;
+        let heads_loop = block.innermost_loop.is_some_and(|around| self.code.loops[around].blocks.start == id.0);
+        if heads_loop && !block.cold && self.context.level == OptLevel::Speed {
+            self.buffer.align(LOOP_ALIGN, LOOP_ALIGN - 1);
+        }
+        if id != BlockId(0) {
+            self.buffer.bind(Label(id.0));
+        }
+        if self.frame.prologue == Some(id) {
+            self.set_framed(false);
+            self.list_source(self.selected.actions[0].1);
+            C::prologue(self);
+        }
+        self.set_framed(self.runs_in_frame(id));
+        if let Some(edge) = self.edge_moved_into(id) {
+            self.emit_moves(self.allocation.moves_on(edge));
+        }
+        let mut moves = self.allocation.moves_in(block.instructions).iter().peekable();
+        for instruction in block.instructions.range() {
+            let (action, origin) = self.selected.actions[instruction];
+            self.list_source(origin);
+            while let Some(&(_, step)) = moves.next_if(|&&(at, _)| at as usize == instruction) {
+                C::emit_move(self, step);
+            }
+            (self.operands, self.origin) = (self.code.operands(instruction), origin);
+            self.emit_action(action);
+        }
+    }
+
+    #[inline]
+    fn emit_action(&mut self, action: Action<C::Op>) {
+        match action {
+            Action::Cpu(op) => C::emit(self, op),
+            Action::Entry => {}
+            Action::Call(callee) => C::emit_transfer(self, Transfer::Call(callee)),
+            Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
+            Action::TailCall(callee) => self.leave(Transfer::Jump(callee)),
+            Action::Return => self.leave(Transfer::Return),
+            Action::Jump => self.follow(0),
+            Action::Trap(trap) => self.emit_trap(self.stub(trap)),
+            Action::Unreachable => C::emit_transfer(self, Transfer::Fault),
+        }
+    }
+
+    fn leave(&mut self, transfer: Transfer) {
+        if self.framed {
+            C::epilogue(self);
+            self.announced = None;
+        }
+        C::emit_transfer(self, transfer);
+    }
+
+    fn emit_moves(&mut self, moves: &[Move]) {
+        moves.iter().for_each(|&step| C::emit_move(self, step));
+    }
+
+    fn runs_in_frame(&self, block: BlockId) -> bool {
+        self.frame.prologue.is_some_and(|first| first == BlockId(0) || !self.code.blocks[block].before_frame)
+    }
+
+    fn set_framed(&mut self, framed: bool) {
+        self.framed = framed;
+        if self.announced.replace(framed) != Some(framed) {
+            self.buffer.step(if framed { FrameStep::Framed } else { FrameStep::Frameless });
+        }
+    }
+
+    /// Quotes the source line in the listing, when it changes.
+    #[inline]
+    fn list_source(&mut self, origin: Origin) {
+        if self.buffer.is_listing()
+            && let Some(at) = self.context.module.sources.locate(origin.position)
+            && self.listed_line.replace((at.file, at.line)) != Some((at.file, at.line))
+        {
+            let file = self.context.module.sources.file(at.file);
+            list!(self.buffer, "{} {}:{}: {}", C::COMMENT, file.name, at.line, file.line(at.line).trim());
+        }
+    }
+
+    fn emit_data(&mut self) {
+        if !self.scratch.constants.is_empty() {
+            self.buffer.align(8, 7);
+            self.scratch.constant_labels.clear();
+        }
+        for (label, bits) in self.scratch.constants.drain(..) {
+            self.buffer.bind(label);
+            list!(self.buffer, ".quad {bits:#x}");
+            self.buffer.bytes.extend(bits.to_le_bytes());
+        }
+        for (label, targets) in std::mem::take(&mut self.scratch.tables) {
+            self.buffer.align(4, 3);
+            self.emit_table(label, &targets);
+        }
+    }
+
+    /// Appends a jump table: the distance from its start to each target, in 32 bits.
+    pub fn emit_table(&mut self, label: Label, targets: &[Label]) {
+        self.buffer.bind(label);
+        for &target in targets {
+            list!(self.buffer, ".long {target} - {label}");
+            self.buffer.distance(Some(label), target, 0);
+        }
+    }
+
+    /// The label of a jump table that will follow the code.
+    pub fn table_after_code(&mut self, table: Run) -> Label {
+        let (label, targets) = (self.buffer.new_label(), self.table_targets(table));
+        self.scratch.tables.push((label, targets));
+        label
+    }
+
+    /// The label of eight constant bytes that will follow the code.
+    pub fn constant_after_code(&mut self, bits: u64) -> Label {
+        *self.scratch.constant_labels.entry(bits).or_insert_with(|| {
+            let label = self.buffer.new_label();
+            self.scratch.constants.push((label, bits));
+            label
+        })
+    }
+
+    #[inline]
+    pub fn location(&self, operand: Arg) -> Location {
+        self.operands[usize::from(operand.0)].location
+    }
+
+    #[inline]
+    pub fn register(&self, operand: Arg) -> Reg {
+        self.operands[usize::from(operand.0)].register()
+    }
+
+    pub fn recipe(&self, vreg: VReg) -> Recipe {
+        self.code.vregs[vreg].recipe.expect("only a value with a recipe is located at one")
+    }
+
+    pub fn spill_bytes(&self, slot: SpillSlot) -> u8 {
+        self.allocation.spill_slots[slot].bytes
+    }
+
+    /// Whether a symbol's address must be read from a table that the linker fills.
+    pub fn is_import(&self, symbol: Symbol) -> bool {
+        let module = self.context.module;
+        Linkage::Import
+            == match symbol {
+                Symbol::Function(id) => module.functions[id].linkage,
+                Symbol::Global(id) => module.globals[id].linkage,
+            }
+    }
+}

@@ -1,0 +1,77 @@
+//! The code that a failed check jumps to: it calls the runtime's trap function, which never returns.
+//!
+//! Stubs follow the function's blocks, and checks that would have equal ones share them. A stub in code without a
+//! frame makes a frame record of its own, so a check never costs the normal path a prologue.
+
+use tenon_base::IdVec;
+use tenon_ir::{Origin, Symbol, TrapKind, Type};
+
+use super::{Emitter, Label, list};
+use crate::cpu::{Callee, Cpu, Transfer};
+use crate::machine::Location;
+use crate::regalloc::Move;
+use crate::register::RegSet;
+use crate::select::Trap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stub {
+    kind: TrapKind,
+    origin: Origin,
+    details: Option<([Location; 2], Type)>,
+    framed: bool,
+}
+
+impl<C: Cpu> Emitter<'_, C> {
+    pub(super) fn stub(&self, trap: Trap) -> Stub {
+        let details = trap.details.map(|(operands, ty)| (operands.map(|operand| self.location(operand)), ty));
+        Stub { kind: trap.kind, origin: self.origin, details, framed: self.framed }
+    }
+
+    /// Where the current instruction jumps in order to trap.
+    pub fn trap_label(&mut self, trap: Trap) -> Label {
+        let stub = self.stub(trap);
+        *self.scratch.stub_labels.entry(stub).or_insert_with(|| {
+            let label = self.buffer.new_label();
+            self.scratch.stubs.push((label, stub));
+            label
+        })
+    }
+
+    pub(super) fn emit_trap_stubs(&mut self) {
+        for index in 0..self.scratch.stubs.len() {
+            let (label, stub) = self.scratch.stubs[index];
+            self.scratch.stub_labels.remove(&stub);
+            self.buffer.bind(label);
+            self.set_framed(stub.framed);
+            self.emit_trap(stub);
+        }
+        self.scratch.stubs.clear();
+    }
+
+    pub(super) fn emit_trap(&mut self, stub: Stub) {
+        let (module, conventions) = (self.context.module, self.context.conventions);
+        list!(self.buffer, "{} trap: {}", C::COMMENT, stub.kind);
+        let Some(handler) = module.runtime.trap else { return C::emit_transfer(self, Transfer::Fault) };
+        let (place, reported) = conventions.integer_arguments().split_at(3);
+        if let Some((locations, ty)) = stub.details {
+            let moves = locations.iter().zip(reported).map(|(&from, &to)| Move { from, to: Location::Register(to) });
+            // With nothing else live, the sequencer always finds a free register, and so needs no slot.
+            let mut sequencer = std::mem::take(&mut self.scratch.sequencer);
+            self.emit_moves(sequencer.order(moves, RegSet::EMPTY, conventions.registers(None), &mut IdVec::new()));
+            self.scratch.sequencer = sequencer;
+            if ty.bytes() < module.word().bytes() {
+                reported[..2].iter().for_each(|&register| C::emit_zero_extension(self.buffer, register, ty));
+            }
+        }
+        let (file, line, column) =
+            module.sources.locate(stub.origin.position).map_or((0, 0, 0), |at| (at.file.0, at.line, at.column));
+        for (&register, number) in place.iter().zip([stub.kind as u32 | file << 8, line, column]) {
+            C::emit_constant(self.buffer, register, number.into());
+        }
+        if !stub.framed {
+            C::push_frame_record(self);
+            self.announced = None;
+        }
+        C::emit_transfer(self, Transfer::Call(Callee::Direct(Symbol::Function(handler))));
+    }
+}

@@ -1,0 +1,201 @@
+//! Where everything lies in a function's stack frame.
+//!
+//! ```text
+//!   stack arguments        the caller's
+//!   ---------------------  the top: the stack pointer before the call
+//!   return address
+//!   caller's frame pointer <- frame pointer
+//!   saved registers
+//!   (padding, unknown until run time if something needs more than the stack's alignment)
+//!   slots, large ones highest
+//!   spills
+//!   outgoing arguments     <- stack pointer
+//! ```
+
+use std::sync::Arc;
+
+use tenon_base::IdVec;
+use tenon_ir::{Body, Slot};
+
+use crate::cpu::Cpu;
+use crate::layout::Layout;
+use crate::machine::{BlockId, Code, FramePart, Location, Recipe, SpillSlot};
+use crate::regalloc::{Allocation, Move, Registers};
+use crate::register::{Reg, RegSet};
+use crate::select::Selected;
+use crate::slot_sharing::group_slots;
+
+pub const STACK_ALIGN: u32 = 16;
+/// A prologue touches the stack at least this often on its way down, so that it cannot step over a guard page.
+pub const PROBE_INTERVAL: u32 = 4096;
+pub const MAX_FRAME_BYTES: u64 = 1 << 30;
+
+/// A change to the frame. A *depth* is a distance below the top of the frame.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum FrameStep {
+    StackPointerAt {
+        depth: u32,
+    },
+    FramePointerAt {
+        depth: u32,
+    },
+    /// The stack pointer was rounded down, so only the frame pointer has a known depth.
+    Realigned {
+        align: u32,
+    },
+    Saved {
+        register: Reg,
+        depth: u32,
+    },
+    Restored {
+        register: Reg,
+    },
+    /// The code from here on is reached with the whole prologue done.
+    Framed,
+    /// The code from here on is reached with the stack as it was on entry.
+    Frameless,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum AreaKind {
+    Outgoing,
+    Spill,
+    /// A slot, with its variable's name. Slots that are never in use together may overlap.
+    Local(Option<Arc<str>>),
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Area {
+    pub kind: AreaKind,
+    /// Above the stack pointer.
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// A function's frame, as data for unwind tables and for people.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct FrameDescription {
+    /// From the top to the stack pointer, before any rounding down to `align`.
+    pub size: u32,
+    pub align: u32,
+    /// The size of the stack arguments above the top.
+    pub incoming: u32,
+    pub areas: Vec<Area>,
+    /// Each with the offset in the code at which it has taken effect.
+    pub steps: Vec<(u32, FrameStep)>,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    /// The block that starts with the prologue. A function without a frame has none.
+    pub prologue: Option<BlockId>,
+    pub saved: RegSet,
+    pub size: u32,
+    pub align: u32,
+    slots: IdVec<Slot, u32>,
+    spills: IdVec<SpillSlot, u32>,
+    areas: Vec<Area>,
+}
+
+/// Where a part of the frame starts.
+pub enum Anchor {
+    AboveStackPointer(u32),
+    Top,
+}
+
+impl Frame {
+    /// Fails, with the size, if the frame would be too large.
+    pub fn compute<C: Cpu>(
+        &mut self,
+        body: &Body,
+        layout: &Layout,
+        selected: &Selected<C>,
+        registers: Registers,
+        allocation: &Allocation,
+    ) -> Result<(), u64> {
+        self.saved = allocation.written & registers.preserved;
+        self.align = STACK_ALIGN.max(selected.outgoing_align);
+        self.areas.clear();
+        let mut end = 0_u64;
+        let mut take = |size: u32, align: u64| {
+            end = end.next_multiple_of(align) + u64::from(size);
+            (end - u64::from(size)) as u32
+        };
+        if selected.outgoing_bytes > 0 {
+            let size = selected.outgoing_bytes;
+            self.areas.push(Area { kind: AreaKind::Outgoing, offset: take(size, 1), size });
+        }
+        self.spills.as_vec_mut().clear();
+        for size in allocation.spill_slots.iter().map(|shape| u32::from(shape.bytes)) {
+            let offset = take(size, size.into());
+            self.spills.push(offset);
+            self.areas.push(Area { kind: AreaKind::Spill, offset, size });
+        }
+        self.slots.reset(0, body.slots.len());
+        let mut widest = 0;
+        for group in group_slots(body, &layout.order, &selected.used_slots).iter().rev() {
+            let align = group.iter().fold(1, |align, &slot| body.slots[slot].align.bytes().max(align));
+            widest = widest.max(align);
+            let offset = take(body.slots[group[0]].size, align);
+            for &slot in group {
+                self.slots[slot] = offset;
+                let (size, name) = (body.slots[slot].size, body.slots[slot].name.clone());
+                self.areas.push(Area { kind: AreaKind::Local(name), offset, size });
+            }
+        }
+        let size = (end + u64::from(C::save_area_bytes(self.saved))).next_multiple_of(STACK_ALIGN.into());
+        if size.saturating_add(widest) > MAX_FRAME_BYTES {
+            return Err(size.saturating_add(widest));
+        }
+        self.align = self.align.max(widest as u32);
+        if self.areas.is_empty() && self.saved.is_empty() && !selected.makes_calls {
+            (self.prologue, self.size) = (None, C::RETURN_ADDRESS_BYTES);
+            return Ok(());
+        }
+        self.size = size as u32;
+        // A prologue that probes needs registers, and only at the entry are some sure to be free.
+        let can_wait =
+            |_: &BlockId| !self.needs_probes() && early_code_is_frameless(&selected.code, registers, allocation);
+        self.prologue = selected.frame_block.filter(can_wait).or(Some(BlockId(0)));
+        Ok(())
+    }
+
+    pub fn is_realigned(&self) -> bool {
+        self.align > STACK_ALIGN
+    }
+
+    pub fn needs_probes(&self) -> bool {
+        self.size + self.align > PROBE_INTERVAL
+    }
+
+    #[inline]
+    pub fn anchor(&self, part: FramePart) -> Anchor {
+        match part {
+            FramePart::Slot(slot) => Anchor::AboveStackPointer(self.slots[slot]),
+            FramePart::Spill(slot) => Anchor::AboveStackPointer(self.spills[slot]),
+            FramePart::Outgoing => Anchor::AboveStackPointer(0),
+            FramePart::Incoming => Anchor::Top,
+        }
+    }
+
+    pub fn describe(&self, incoming: u32, steps: Vec<(u32, FrameStep)>) -> FrameDescription {
+        FrameDescription { size: self.size, align: self.align, incoming, areas: self.areas.clone(), steps }
+    }
+}
+
+/// Whether allocation left the paths to the early exits without spills and preserved registers.
+fn early_code_is_frameless(code: &Code, registers: Registers, allocation: &Allocation) -> bool {
+    let is_free = |location: Location| match location {
+        Location::Register(register) => !registers.preserved.contains(register),
+        Location::Spill(_) => false,
+        Location::Recipe(vreg) => !matches!(code.vregs[vreg].recipe, Some(Recipe::FrameAddress(..))),
+    };
+    let moves_freely = |step: &Move| is_free(step.from) && is_free(step.to);
+    code.blocks.entries().filter(|(_, block)| block.before_frame).all(|(id, block)| {
+        let mut operands = block.instructions.range().flat_map(|instruction| code.operands(instruction));
+        let mut arriving = code.incoming(id).iter().flat_map(|&edge| allocation.moves_on(edge as usize));
+        operands.all(|operand| is_free(operand.location))
+            && arriving.all(moves_freely)
+            && allocation.moves_in(block.instructions).iter().all(|(_, step)| moves_freely(step))
+    })
+}

@@ -1,0 +1,65 @@
+//! The pipeline for one function.
+
+use tenon_base::{Diagnostic, OptLevel, Platform, Span};
+use tenon_ir::{Body, Declaration};
+
+use crate::cpu::Cpu;
+use crate::emit::{self, Buffer, MachineCode};
+use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES};
+use crate::layout::Layout;
+use crate::regalloc::{self, Allocation, Allocator};
+use crate::select::{self, Context, Selected};
+use crate::{Options, Output};
+
+/// One thread's buffers, reused from function to function.
+#[derive(Default)]
+pub struct Workspace<C: Cpu> {
+    layout: Layout,
+    select: select::Scratch,
+    selected: Selected<C>,
+    allocator: Allocator,
+    allocation: Allocation,
+    frame: Frame,
+    emit: emit::Scratch,
+    buffer: Buffer<C>,
+}
+
+impl<C: Cpu> Workspace<C> {
+    pub fn compile(
+        &mut self,
+        context: Context,
+        options: Options,
+        declaration: &Declaration,
+        body: &Body,
+    ) -> Result<(MachineCode, FrameDescription), Box<Diagnostic>> {
+        let Workspace { layout, selected, allocation, frame, buffer, .. } = self;
+        let error = |message| Box::new(Diagnostic::error(Span::point(declaration.position), message));
+        let name = &declaration.name;
+
+        layout.compute(context.module, body);
+        // Windows' unwind data can describe only a prologue at the very start.
+        if options.level == OptLevel::Speed && context.module.target.platform != Platform::Windows {
+            layout.find_early_exits(body);
+        }
+        select::select(context, declaration, body, layout, &mut self.select, selected)?;
+
+        let registers = context.conventions.registers(declaration.signature.foreign.as_ref());
+        self.allocator.allocate(&mut selected.code, registers, allocation);
+        if options.check {
+            regalloc::check(&selected.code, registers, allocation)
+                .map_err(|fault| error(format!("compiler bug: wrong register allocation in `{name}`: {fault}")))?;
+        }
+
+        frame.compute(body, layout, selected, registers, allocation).map_err(|bytes| {
+            error(format!("`{name}` needs {bytes} bytes of stack, and a frame holds at most {MAX_FRAME_BYTES}"))
+        })?;
+
+        let is_fast = options.level == OptLevel::Speed && !declaration.cold;
+        buffer.start(C::FUNCTION_ALIGN[usize::from(is_fast)], options.output == Output::Assembly);
+        emit::emit(context, selected, allocation, frame, &mut self.emit, buffer);
+        let mut code =
+            buffer.finish().ok_or_else(|| error(format!("`{name}` is too large for this CPU's branches")))?;
+        let description = frame.describe(selected.incoming_bytes, std::mem::take(&mut code.steps));
+        Ok((code, description))
+    }
+}

@@ -1,0 +1,80 @@
+//! The back end: an IR module in, a finished file out.
+//!
+//! [`function`] is the pipeline for one function, [`link`] gathers the results, and [`cpu::Cpu`] is all that a CPU's
+//! folder supplies. Internal to the Tenon compiler; nothing here is a stable API.
+
+mod convention;
+mod cpu;
+mod emit;
+mod frame;
+mod function;
+mod layout;
+mod link;
+mod listing;
+mod machine;
+mod regalloc;
+mod register;
+mod select;
+mod slot_sharing;
+mod x86_64;
+
+use tenon_base::{Diagnostic, OptLevel, Span, Target};
+use tenon_ir::Module;
+
+pub use frame::{Area, AreaKind, FrameDescription, FrameStep};
+pub use link::{CompiledFunction, Program};
+pub use register::{Bank, Reg};
+
+/// The kind of file to make.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Output {
+    Executable,
+    /// A relocatable object for another linker.
+    Object,
+    StaticLibrary,
+    /// Assembly text, with the source lines as comments.
+    Assembly,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub output: Output,
+    pub level: OptLevel,
+    /// Prove each register allocation right. This is slow, and meant for tests.
+    pub check: bool,
+}
+
+type BackEnd = fn(&Module, Options) -> Result<Program, Box<Diagnostic>>;
+
+fn back_end(target: Target) -> Option<BackEnd> {
+    match target.cpu {
+        tenon_base::Cpu::X86_64 => Some(link::compile::<x86_64::X86_64>),
+        tenon_base::Cpu::Aarch64 | tenon_base::Cpu::Riscv32 | tenon_base::Cpu::Xtensa => None,
+    }
+}
+
+/// Whether Tenon can generate code and write files for the target.
+pub fn supports(target: Target) -> bool {
+    back_end(target).is_some() && tenon_image::supports(target)
+}
+
+/// Compiles a verified module to machine code. Functions are compiled on the current Rayon pool, and the result
+/// does not depend on its size.
+pub fn compile(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
+    let unsupported =
+        || Diagnostic::error(Span::NONE, format!("Tenon cannot generate code for {}", module.target.name));
+    back_end(module.target).ok_or_else(unsupported)?(module, options)
+}
+
+/// Compiles a verified module to the bytes of a file.
+pub fn build(module: &Module, options: Options) -> Result<Vec<u8>, Box<Diagnostic>> {
+    let program = compile(module, options)?;
+    let written = match (options.output, program.entry) {
+        (Output::Executable, Some(entry)) => tenon_image::executable(&program.object, entry),
+        (Output::Executable, None) => Err(tenon_image::Error::Undefined(link::ENTRY_NAME.to_owned())),
+        (Output::Object, _) => tenon_image::relocatable(&program.object),
+        (Output::StaticLibrary, _) => tenon_image::archive(&program.object, "tenon.o"),
+        (Output::Assembly, _) => Ok(program.assembly.into_bytes()),
+    };
+    written.map_err(|error| Diagnostic::error(Span::NONE, error.to_string()).into())
+}

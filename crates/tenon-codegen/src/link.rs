@@ -1,0 +1,231 @@
+//! Compiles all functions, and gathers those that are reached, with their data, into one object.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, Id, IdVec};
+use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
+use tenon_ir::{Contents, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
+
+use crate::convention::Conventions;
+use crate::cpu::Cpu;
+use crate::emit::{Buffer, MachineCode};
+use crate::frame::{FrameDescription, STACK_ALIGN};
+use crate::function::Workspace;
+use crate::listing::Listing;
+use crate::select::Context;
+use crate::{Options, Output};
+
+pub const ENTRY_NAME: &str = "_start";
+
+/// A module in machine code, not yet in any file format.
+#[derive(Debug)]
+pub struct Program {
+    pub object: Object,
+    /// Where an executable starts.
+    pub entry: Option<SymbolId>,
+    pub functions: Vec<CompiledFunction>,
+    /// Empty unless the output is [`Output::Assembly`].
+    pub assembly: String,
+}
+
+#[derive(Debug)]
+pub struct CompiledFunction {
+    pub function: FunctionId,
+    pub symbol: SymbolId,
+    pub frame: FrameDescription,
+}
+
+type Functions = IdVec<FunctionId, Option<(MachineCode, FrameDescription)>>;
+
+pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
+    let conventions = Conventions::new::<C>(module);
+    let context = Context { module, conventions: &conventions, level: options.level };
+    let results: Vec<_> = (module.functions.par_iter().zip(&*module.bodies))
+        .with_min_len(8)
+        .map_init(Workspace::<C>::default, |workspace, (declaration, body)| {
+            body.as_ref().map(|body| workspace.compile(context, options, declaration, body)).transpose()
+        })
+        .collect();
+    let functions: Functions = results.into_iter().collect::<Result<_, _>>()?;
+    let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
+    let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(&conventions, start, options));
+
+    let mut linker = Linker::new(module, options.output);
+    linker.reach_all(&functions, entry.as_ref());
+    let mut listing = (options.output == Output::Assembly).then(|| Listing::new(C::LISTING_HEADER, module));
+    let entry = entry.map(|code| {
+        let symbol = linker.add_symbol(ENTRY_NAME.to_owned(), SymbolKind::Function, true);
+        linker.place_code(symbol, None, &code);
+        listing.iter_mut().for_each(|listing| listing.add_entry(ENTRY_NAME, &code));
+        symbol
+    });
+    let mut reached: Vec<_> = (functions.into_vec().into_iter().enumerate())
+        .filter_map(|(index, compiled)| {
+            Some((FunctionId::new(index), linker.functions[FunctionId::new(index)]?, compiled?))
+        })
+        .collect();
+    reached.sort_by_key(|&(function, ..)| module.functions[function].cold);
+    let mut functions = Vec::with_capacity(reached.len());
+    for (function, symbol, (code, frame)) in reached {
+        linker.place_code(symbol, module.functions[function].section.as_deref(), &code);
+        listing.iter_mut().for_each(|listing| listing.add_function(function, &code));
+        functions.push(CompiledFunction { function, symbol, frame });
+    }
+    for (id, global) in module.globals.entries().filter(|(_, global)| global.linkage != Linkage::Import) {
+        if let Some(symbol) = linker.globals[id] {
+            linker.place_global(symbol, global);
+            listing.iter_mut().for_each(|listing| listing.add_global(id));
+        }
+    }
+    let assembly = listing.map_or_else(String::new, Listing::finish);
+    Ok(Program { object: linker.finish(), entry, functions, assembly })
+}
+
+fn entry_stub<C: Cpu>(conventions: &Conventions, start: FunctionId, options: Options) -> MachineCode {
+    let mut buffer = Buffer::<C>::default();
+    buffer.start(C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
+    let reserve = conventions.least_area(Some(start), None).next_multiple_of(STACK_ALIGN);
+    C::emit_entry(&mut buffer, Symbol::Function(start), conventions.integer_arguments()[0], reserve);
+    buffer.finish().expect("the entry stub has no branches")
+}
+
+pub fn section_kind(global: &Global) -> SectionKind {
+    match (&global.contents, global.writable) {
+        (Contents::Zeroed(_), true) if global.section.is_none() => SectionKind::Zeroed,
+        (_, true) => SectionKind::Data,
+        _ if global.relocations().is_empty() => SectionKind::ReadOnly,
+        _ => SectionKind::ReadOnlyPointers,
+    }
+}
+
+struct Linker<'a> {
+    module: &'a Module,
+    output: Output,
+    object: Object,
+    /// The symbols of what is reached.
+    functions: IdVec<FunctionId, Option<SymbolId>>,
+    globals: IdVec<GlobalId, Option<SymbolId>>,
+    /// Several declarations may import or export one name.
+    global_names: FxHashMap<&'a str, SymbolId>,
+    /// Local twins of exports. In a shared library, a linker refuses a relative reference to the export itself.
+    twins: Vec<(SymbolId, SymbolId)>,
+}
+
+impl<'a> Linker<'a> {
+    fn new(module: &'a Module, output: Output) -> Linker<'a> {
+        Linker {
+            module,
+            output,
+            object: Object::new(module.target),
+            functions: IdVec::filled(None, module.functions.len()),
+            globals: IdVec::filled(None, module.globals.len()),
+            global_names: FxHashMap::default(),
+            twins: Vec::new(),
+        }
+    }
+
+    fn slot(&mut self, symbol: Symbol) -> &mut Option<SymbolId> {
+        match symbol {
+            Symbol::Function(id) => &mut self.functions[id],
+            Symbol::Global(id) => &mut self.globals[id],
+        }
+    }
+
+    fn describe(&self, symbol: Symbol) -> (&'a str, SymbolKind, Linkage) {
+        let module = self.module;
+        match symbol {
+            Symbol::Function(id) => (&module.functions[id].name, SymbolKind::Function, module.functions[id].linkage),
+            Symbol::Global(id) => (&module.globals[id].name, SymbolKind::Data, module.globals[id].linkage),
+        }
+    }
+
+    fn add_symbol(&mut self, name: String, kind: SymbolKind, global: bool) -> SymbolId {
+        self.object.symbols.push(tenon_image::Symbol { name, kind, global, definition: None })
+    }
+
+    /// Gives a symbol to everything that the entry or an export leads to. A listing shows every function.
+    fn reach_all(&mut self, functions: &Functions, entry: Option<&MachineCode>) {
+        let module = self.module;
+        let mut pending: Vec<Symbol> = entry.iter().flat_map(|code| &code.references).map(|to| to.symbol).collect();
+        let listed = self.output == Output::Assembly;
+        let roots = module.functions.entries().filter(|(_, function)| listed || function.linkage == Linkage::Export);
+        pending.extend(roots.map(|(id, _)| Symbol::Function(id)));
+        let roots = module
+            .globals
+            .entries()
+            .filter(|(_, global)| global.linkage == Linkage::Export || global.section.is_some());
+        pending.extend(roots.map(|(id, _)| Symbol::Global(id)));
+        while let Some(symbol) = pending.pop() {
+            if self.slot(symbol).is_some() {
+                continue;
+            }
+            let (name, kind, linkage) = self.describe(symbol);
+            let global = linkage != Linkage::Local;
+            let known = self.global_names.get(name).copied().filter(|_| global);
+            let id = known.unwrap_or_else(|| self.add_symbol(name.to_owned(), kind, global));
+            if global {
+                self.global_names.insert(name, id);
+            }
+            *self.slot(symbol) = Some(id);
+            match symbol {
+                Symbol::Function(id) => {
+                    pending.extend(functions[id].iter().flat_map(|(code, _)| &code.references).map(|to| to.symbol));
+                }
+                Symbol::Global(id) => pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol)),
+            }
+        }
+    }
+
+    fn place_code(&mut self, symbol: SymbolId, section: Option<&str>, code: &MachineCode) {
+        let section = self.object.section(SectionKind::Code, section);
+        let start = self.object.define(symbol, section, &code.bytes, code.bytes.len() as u64, code.align.into());
+        for reference in &code.references {
+            self.refer(
+                section,
+                start + u64::from(reference.offset),
+                reference.kind,
+                reference.symbol,
+                reference.addend,
+            );
+        }
+    }
+
+    fn place_global(&mut self, symbol: SymbolId, global: &Global) {
+        let section = self.object.section(section_kind(global), global.section.as_deref());
+        let bytes = match &global.contents {
+            Contents::Bytes { bytes, .. } => &bytes[..],
+            Contents::Zeroed(_) => &[],
+        };
+        let start = self.object.define(symbol, section, bytes, global.size(), global.align.bytes());
+        for pointer in global.relocations() {
+            self.refer(
+                section,
+                start + u64::from(pointer.offset),
+                RelocationKind::Pointer,
+                pointer.symbol,
+                pointer.addend,
+            );
+        }
+    }
+
+    fn refer(&mut self, section: SectionId, offset: u64, kind: RelocationKind, target: Symbol, addend: i32) {
+        let mut symbol = self.slot(target).expect("what is reached reaches all that it refers to");
+        let (name, symbol_kind, linkage) = self.describe(target);
+        if linkage == Linkage::Export && self.output != Output::Executable && kind != RelocationKind::Pointer {
+            let known = self.twins.iter().find(|&&(export, _)| export == symbol).map(|&(_, twin)| twin);
+            symbol = known.unwrap_or_else(|| {
+                let twin = self.add_symbol(format!("{name}.local"), symbol_kind, false);
+                self.twins.push((symbol, twin));
+                twin
+            });
+        }
+        self.object.sections[section].relocations.push(Relocation { offset, kind, symbol, addend: addend.into() });
+    }
+
+    fn finish(mut self) -> Object {
+        for (export, twin) in self.twins {
+            self.object.symbols[twin].definition = self.object.symbols[export].definition;
+        }
+        self.object
+    }
+}

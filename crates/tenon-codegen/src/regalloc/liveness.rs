@@ -1,0 +1,176 @@
+//! Where each value is live, found by walking back from its uses to its definition.
+//!
+//! The work is proportional to the answer, with no table of blocks by values.
+
+use tenon_base::{Id, IdVec};
+
+use super::{Point, Segment, block_at, block_points, entry_point, read_point, write_point};
+use crate::machine::{BlockId, Code, Constraint, Operand, Role, Run, VReg, group_by_key};
+
+#[derive(Default)]
+pub struct Liveness {
+    /// Sorted and apart within each value.
+    segments: Vec<Segment>,
+    runs: IdVec<VReg, Run>,
+    definitions: IdVec<VReg, Option<Point>>,
+    /// The last point that each use needs.
+    uses: Vec<(VReg, Point)>,
+    use_starts: Vec<u32>,
+    grouped_uses: Vec<Point>,
+    /// For each block, the value last found live in it, and up to where.
+    reached: IdVec<BlockId, (Option<VReg>, Point)>,
+    blocks: Vec<BlockId>,
+    /// How many calls precede each instruction.
+    calls_before: Vec<u32>,
+}
+
+/// The first point at which an operand's value must be in place.
+#[inline]
+pub fn operand_point(operand: &Operand, instruction: u32) -> Point {
+    match (operand.role, operand.constraint) {
+        (Role::Use | Role::LateUse, Constraint::Fixed(_)) => entry_point(instruction),
+        (Role::Def | Role::EarlyDef, Constraint::Fixed(_)) => entry_point(instruction + 1),
+        (Role::Def, _) => write_point(instruction),
+        _ => read_point(instruction),
+    }
+}
+
+/// Whether an operand is best made straight from its recipe, and so takes no part in allocation.
+#[inline]
+pub fn bypasses_registers(code: &Code, operand: &Operand) -> bool {
+    matches!(operand.constraint, Constraint::Fixed(_) | Constraint::Anywhere) && code.has_recipe(operand.vreg)
+}
+
+impl Liveness {
+    #[inline]
+    pub fn segments(&self, vreg: VReg) -> &[Segment] {
+        &self.segments[self.runs[vreg].range()]
+    }
+
+    pub fn definition(&self, vreg: VReg) -> Option<Point> {
+        self.definitions[vreg]
+    }
+
+    pub fn compute(&mut self, code: &Code) {
+        self.find_uses(code);
+        self.segments.clear();
+        self.runs.as_vec_mut().clear();
+        self.reached.reset((None, 0), code.blocks.len());
+        for vreg in code.vregs.ids() {
+            let start = self.segments.len();
+            let uses = Run { start: self.use_starts[vreg.index()], end: self.use_starts[vreg.index() + 1] };
+            match self.definitions[vreg] {
+                Some(definition) => self.trace(code, vreg, definition, uses),
+                None => self.cache_recipe(code, uses),
+            }
+            self.runs.push(Run::new(start, self.segments.len()));
+        }
+    }
+
+    fn find_uses(&mut self, code: &Code) {
+        self.definitions.reset(None, code.vregs.len());
+        self.uses.clear();
+        self.calls_before.clear();
+        let mut calls = 0;
+        for (id, block) in code.blocks.entries() {
+            for &parameter in code.list(block.parameters) {
+                self.definitions[parameter] = Some(entry_point(block.instructions.start));
+            }
+            for instruction in block.instructions.start..block.instructions.end {
+                self.calls_before.push(calls);
+                calls += u32::from(code.instructions[instruction as usize].is_call);
+                for operand in code.operands(instruction as usize) {
+                    let point = operand_point(operand, instruction);
+                    if operand.is_def() {
+                        self.definitions[operand.vreg] = Some(point);
+                    } else if bypasses_registers(code, operand) {
+                        continue;
+                    }
+                    match operand.role {
+                        Role::Def => {}
+                        Role::Use => self.uses.push((operand.vreg, point)),
+                        Role::LateUse | Role::EarlyDef => self.uses.push((operand.vreg, write_point(instruction))),
+                    }
+                }
+            }
+            let last = write_point(block.instructions.end - 1);
+            for edge in code.outgoing(id) {
+                let arguments = code.list(edge.arguments).iter().filter(|&&argument| !code.has_recipe(argument));
+                self.uses.extend(arguments.map(|&argument| (argument, last)));
+            }
+        }
+        let uses = self.uses.iter().map(|&(vreg, point)| (vreg.index(), point));
+        group_by_key(uses, code.vregs.len(), &mut self.use_starts, &mut self.grouped_uses);
+    }
+
+    fn trace(&mut self, code: &Code, vreg: VReg, definition: Point, uses: Run) {
+        let uses = &self.grouped_uses[uses.range()];
+        let home = block_at(code, definition);
+        let home_end = block_points(code, home).end;
+        if uses.last().is_none_or(|&last| last < home_end) {
+            let end = uses.iter().fold(definition, |last, &point| last.max(point)) + 1;
+            self.segments.push(Segment { start: definition, end });
+            return;
+        }
+        self.blocks.clear();
+        let mut reach = |blocks: &mut Vec<BlockId>, block: BlockId, end: Point| {
+            let reached = &mut self.reached[block];
+            if reached.0 == Some(vreg) {
+                reached.1 = reached.1.max(end);
+            } else {
+                *reached = (Some(vreg), end);
+                blocks.push(block);
+            }
+        };
+        reach(&mut self.blocks, home, definition + 1);
+        for &point in uses {
+            reach(&mut self.blocks, block_at(code, point), point + 1);
+        }
+        let mut next = 1;
+        while let Some(&block) = self.blocks.get(next) {
+            next += 1;
+            for predecessor in code.predecessors(block) {
+                reach(&mut self.blocks, predecessor, block_points(code, predecessor).end);
+            }
+        }
+        self.blocks.sort_unstable();
+        let mut current = Segment { start: definition, end: self.reached[home].1 };
+        for &block in &self.blocks[1..] {
+            let start = block_points(code, block).start;
+            if start != current.end {
+                self.segments.push(current);
+                current.start = start;
+            }
+            current.end = self.reached[block].1;
+        }
+        self.segments.push(current);
+    }
+
+    /// Chooses where a register should keep a recipe's value: throughout each loop that uses it, and elsewhere
+    /// from one use to the next within a block, unless a call lies between.
+    fn cache_recipe(&mut self, code: &Code, uses: Run) {
+        let first = self.segments.len();
+        for &point in &self.grouped_uses[uses.range()] {
+            let instruction = super::instruction_at(point);
+            let block = block_at(code, point);
+            let mut segment = Segment { start: read_point(instruction), end: point + 1 };
+            let around = code.blocks[block].innermost_loop.map(|id| code.loops[id].blocks);
+            if let Some(blocks) = around.filter(|blocks| blocks.range().contains(&block.index())) {
+                segment.start = block_points(code, BlockId(blocks.start)).start;
+                segment.end = block_points(code, BlockId(blocks.end - 1)).end;
+            } else if let Some(previous) = self.segments[first..].last() {
+                let earlier = super::instruction_at(previous.end - 1) as usize;
+                if code.block_of(earlier) == block
+                    && self.calls_before[earlier] == self.calls_before[instruction as usize]
+                {
+                    segment.start = previous.start;
+                }
+            }
+            while let Some(&previous) = self.segments[first..].last().filter(|previous| previous.end > segment.start) {
+                segment = Segment { start: segment.start.min(previous.start), end: segment.end.max(previous.end) };
+                self.segments.pop();
+            }
+            self.segments.push(segment);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Coalescing: values that are never live together, and that a move would otherwise connect, become one web.
+
+use tenon_base::{Id, IdVec};
+
+use super::liveness::{Liveness, bypasses_registers, operand_point};
+use super::{Point, Segment, block_points};
+use crate::machine::{Code, Constraint, Run, VReg, group_by_key};
+use crate::register::Reg;
+
+/// Joining costs time for each segment, so webs stop growing here.
+const MAX_SEGMENTS: u32 = 192;
+
+/// A place where a web is better off in a register.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Use {
+    pub point: Point,
+    pub frequency: f32,
+    pub needs_register: bool,
+    pub hint: Option<Reg>,
+}
+
+/// A web is named by one of its values.
+#[derive(Default)]
+pub struct Webs {
+    parents: IdVec<VReg, VReg>,
+    runs: IdVec<VReg, Run>,
+    /// Pieces add their own runs to this table and to `uses`.
+    pub segments: Vec<Segment>,
+    pub uses: Vec<Use>,
+    use_starts: Vec<u32>,
+    /// In the order in which the code first names them.
+    pub order: Vec<VReg>,
+    seen: IdVec<VReg, bool>,
+    found_uses: Vec<(VReg, Use)>,
+    edges: Vec<(f32, u32)>,
+}
+
+impl Webs {
+    #[inline]
+    pub fn of(&self, vreg: VReg) -> VReg {
+        self.parents[vreg]
+    }
+
+    pub fn segments_of(&self, web: VReg) -> Run {
+        self.runs[web]
+    }
+
+    pub fn uses_of(&self, web: VReg) -> Run {
+        Run { start: self.use_starts[web.index()], end: self.use_starts[web.index() + 1] }
+    }
+
+    pub fn build(&mut self, code: &Code, liveness: &Liveness) {
+        self.parents.as_vec_mut().clear();
+        self.parents.as_vec_mut().extend(code.vregs.ids());
+        self.runs.as_vec_mut().clear();
+        self.segments.clear();
+        for vreg in code.vregs.ids() {
+            let start = self.segments.len();
+            self.segments.extend(liveness.segments(vreg).iter().copied());
+            self.runs.push(Run::new(start, self.segments.len()));
+        }
+        self.join_across_edges(code);
+        self.join_tied_operands(code);
+        for vreg in code.vregs.ids() {
+            self.parents[vreg] = self.find(vreg);
+        }
+        self.find_uses(code);
+    }
+
+    fn join_across_edges(&mut self, code: &Code) {
+        let mut edges = std::mem::take(&mut self.edges);
+        edges.clear();
+        for (index, edge) in code.edges.iter().enumerate().filter(|(_, edge)| !edge.arguments.is_empty()) {
+            edges.push((code.blocks[edge.from].frequency.min(code.blocks[edge.to].frequency), index as u32));
+        }
+        edges.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        for &(_, edge) in &edges {
+            for (argument, parameter) in code.transfers(&code.edges[edge as usize]) {
+                self.join(code, argument, parameter);
+            }
+        }
+        self.edges = edges;
+    }
+
+    fn join_tied_operands(&mut self, code: &Code) {
+        for instruction in 0..code.instructions.len() {
+            let operands = code.operands(instruction);
+            let Some(result) = operands.first().filter(|_| operands.iter().any(|operand| operand.tied)) else {
+                continue;
+            };
+            let mut inputs = operands.iter().filter(|operand| operand.tied);
+            let web = self.find(result.vreg);
+            if !inputs.clone().any(|input| self.find(input.vreg) == web) {
+                inputs.any(|input| self.join(code, input.vreg, result.vreg));
+            }
+        }
+    }
+
+    fn find(&mut self, mut vreg: VReg) -> VReg {
+        while self.parents[vreg] != vreg {
+            self.parents[vreg] = self.parents[self.parents[vreg]];
+            vreg = self.parents[vreg];
+        }
+        vreg
+    }
+
+    fn join(&mut self, code: &Code, first: VReg, second: VReg) -> bool {
+        if code.has_recipe(first) || code.vregs[first].shape != code.vregs[second].shape {
+            return false;
+        }
+        let (first, second) = (self.find(first), self.find(second));
+        if first == second {
+            return true;
+        }
+        let Some(merged) = self.merge(self.runs[first], self.runs[second]) else { return false };
+        self.parents[second] = first;
+        self.runs[first] = merged;
+        true
+    }
+
+    /// Appends the union of two runs of segments, unless they overlap.
+    fn merge(&mut self, mut first: Run, mut second: Run) -> Option<Run> {
+        if first.len() + second.len() > MAX_SEGMENTS {
+            return None;
+        }
+        let start = self.segments.len();
+        let mut current: Option<Segment> = None;
+        while !first.is_empty() || !second.is_empty() {
+            let head = |run: Run| if run.is_empty() { Point::MAX } else { self.segments[run.start as usize].start };
+            let earlier = if head(first) <= head(second) { &mut first } else { &mut second };
+            let next = self.segments[earlier.start as usize];
+            earlier.start += 1;
+            match &mut current {
+                Some(current) if next.start < current.end => {
+                    self.segments.truncate(start);
+                    return None;
+                }
+                Some(current) if next.start == current.end => current.end = next.end,
+                _ => self.segments.extend(current.replace(next)),
+            }
+        }
+        self.segments.extend(current);
+        Some(Run::new(start, self.segments.len()))
+    }
+
+    fn find_uses(&mut self, code: &Code) {
+        self.found_uses.clear();
+        self.order.clear();
+        self.seen.reset(false, code.vregs.len());
+        for (id, block) in code.blocks.entries() {
+            let points = block_points(code, id);
+            let soft = |point| Use { point, frequency: block.frequency, needs_register: false, hint: None };
+            for (index, &parameter) in code.list(block.parameters).iter().enumerate() {
+                let web = self.note(parameter);
+                let moves = (code.incoming(id).iter().map(|&edge| &code.edges[edge as usize]))
+                    .filter(|edge| self.of(code.list(edge.arguments)[index]) != web)
+                    .map(|edge| code.blocks[edge.from].frequency.min(block.frequency));
+                if let Some(frequency) = moves.reduce(|sum, frequency| sum + frequency) {
+                    self.found_uses.push((web, Use { frequency, ..soft(points.start) }));
+                }
+            }
+            for instruction in block.instructions.start..block.instructions.end {
+                for operand in code.operands(instruction as usize) {
+                    if operand.constraint == Constraint::Anywhere || bypasses_registers(code, operand) {
+                        continue;
+                    }
+                    let mut found = soft(operand_point(operand, instruction));
+                    match operand.constraint {
+                        Constraint::Fixed(register) => found.hint = Some(register),
+                        constraint => found.needs_register = constraint == Constraint::Register,
+                    }
+                    let web = self.note(operand.vreg);
+                    self.found_uses.push((web, found));
+                }
+            }
+            for edge in code.outgoing(id) {
+                for (argument, parameter) in code.transfers(edge) {
+                    if self.of(argument) != self.of(parameter) && !code.has_recipe(argument) {
+                        let frequency = block.frequency.min(code.blocks[edge.to].frequency);
+                        self.found_uses.push((self.of(argument), Use { frequency, ..soft(points.end - 1) }));
+                    }
+                }
+            }
+        }
+        let uses = self.found_uses.iter().map(|&(web, found)| (web.index(), found));
+        group_by_key(uses, code.vregs.len(), &mut self.use_starts, &mut self.uses);
+    }
+
+    #[inline]
+    fn note(&mut self, vreg: VReg) -> VReg {
+        let web = self.of(vreg);
+        if !std::mem::replace(&mut self.seen[web], true) {
+            self.order.push(web);
+        }
+        web
+    }
+}

@@ -1,0 +1,421 @@
+//! Instruction selection: the walk that all CPUs share, and the tools that their rules use.
+//!
+//! The walk goes backward, so a value's users come before its definition. An instruction without effects is selected
+//! only if some user asked for its register; one that every user folded into itself is skipped.
+
+mod block_memory;
+mod call;
+mod control;
+mod pattern;
+mod switch;
+
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, IdVec, OptLevel, Span};
+use tenon_ir::{
+    Block, Body, Conversion, Declaration, FunctionId, Module, Op, Origin, Slot, Symbol, TrapKind, Type, Value,
+};
+
+pub use pattern::{Address, Base, Test};
+
+use crate::convention::{Conventions, Position, bank_of};
+use crate::cpu::{Callee, Cpu};
+use crate::layout::Layout;
+use crate::machine::{
+    BlockId, Code, Constraint, FramePart, Instruction, Operand, Recipe, Role, Run, Shape, VReg, VRegData,
+};
+use crate::register::{Bank, Reg, RegSet};
+
+/// Names one operand of the instruction that holds it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Arg(pub u8);
+
+/// Where a failed check goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Trap {
+    pub kind: TrapKind,
+    /// The two operands that it reports, and their type.
+    pub details: Option<([Arg; 2], Type)>,
+}
+
+impl Trap {
+    pub const OVERFLOW: Trap = Trap { kind: TrapKind::Overflow, details: None };
+}
+
+/// What a machine instruction does.
+#[derive(Clone, Copy)]
+pub enum Action<C> {
+    Cpu(C),
+    /// Defines the parameters that arrive in registers.
+    Entry,
+    Call(Callee),
+    Syscall,
+    TailCall(Callee),
+    Return,
+    Jump,
+    Trap(Trap),
+    Unreachable,
+}
+
+/// A function in machine instructions.
+pub struct Selected<C: Cpu> {
+    pub code: Code,
+    /// One for each instruction.
+    pub actions: Vec<(Action<C::Op>, Origin)>,
+    /// The entries of all jump tables: each is the index of an edge within its block.
+    pub table_entries: Vec<u32>,
+    pub used_slots: IdVec<Slot, bool>,
+    pub makes_calls: bool,
+    pub outgoing_bytes: u32,
+    pub outgoing_align: u32,
+    pub incoming_bytes: u32,
+    /// Where the prologue may wait until, past the early exits.
+    pub frame_block: Option<BlockId>,
+}
+
+impl<C: Cpu> Default for Selected<C> {
+    fn default() -> Self {
+        Selected {
+            code: Code::default(),
+            actions: Vec::new(),
+            table_entries: Vec::new(),
+            used_slots: IdVec::new(),
+            makes_calls: false,
+            outgoing_bytes: 0,
+            outgoing_align: 1,
+            incoming_bytes: 0,
+            frame_block: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct ValueFacts {
+    vreg: Option<VReg>,
+    uses: u32,
+    block: Block,
+    /// Two instructions have the same epoch if they share a block and nothing between them writes memory.
+    epoch: u32,
+}
+
+/// Buffers that last from one function to the next.
+#[derive(Default)]
+pub struct Scratch {
+    values: IdVec<Value, ValueFacts>,
+    terminator_epochs: IdVec<Block, u32>,
+    recipes: FxHashMap<Recipe, VReg>,
+    /// The operands of instructions under construction, innermost last.
+    pending: Vec<Operand>,
+    positions: Vec<Position>,
+    arguments: Vec<(VReg, Type)>,
+    control: control::Drafts,
+}
+
+/// What is the same for all functions of a module.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub conventions: &'a Conventions,
+    pub level: OptLevel,
+}
+
+pub struct Selector<'a, C: Cpu> {
+    pub context: Context<'a>,
+    pub body: &'a Body,
+    declaration: &'a Declaration,
+    layout: &'a Layout,
+    scratch: &'a mut Scratch,
+    out: &'a mut Selected<C>,
+    block: Block,
+    epoch: u32,
+    origin: Origin,
+    /// Where the innermost instruction under construction has its operands in `pending`.
+    first_pending: usize,
+    clobbers: RegSet,
+    missing_runtime: Option<&'static str>,
+}
+
+pub fn select<C: Cpu>(
+    context: Context,
+    declaration: &Declaration,
+    body: &Body,
+    layout: &Layout,
+    scratch: &mut Scratch,
+    out: &mut Selected<C>,
+) -> Result<(), Box<Diagnostic>> {
+    out.code.clear();
+    out.actions.clear();
+    out.table_entries.clear();
+    out.used_slots.reset(false, body.slots.len());
+    (out.makes_calls, out.outgoing_bytes, out.outgoing_align) = (false, 0, 1);
+    scratch.recipes.clear();
+    let mut selector = Selector {
+        context,
+        body,
+        declaration,
+        layout,
+        scratch,
+        out,
+        block: Body::ENTRY,
+        epoch: 0,
+        origin: Origin::NONE,
+        first_pending: 0,
+        clobbers: RegSet::EMPTY,
+        missing_runtime: None,
+    };
+    selector.survey();
+    selector.note_stack_parameters();
+    for &block in layout.order.iter().rev() {
+        selector.select_block(block);
+    }
+    selector.assemble();
+    match selector.missing_runtime {
+        Some(role) => {
+            let message = format!("`{}` needs the runtime's `{role}`, which this program lacks", declaration.name);
+            Err(Diagnostic::error(Span::point(declaration.position), message).into())
+        }
+        None => Ok(()),
+    }
+}
+
+impl<C: Cpu> Selector<'_, C> {
+    fn survey(&mut self) {
+        let (body, values) = (self.body, &mut self.scratch.values);
+        values.reset(ValueFacts { vreg: None, uses: 0, block: Body::ENTRY, epoch: 0 }, body.values.len());
+        self.scratch.terminator_epochs.reset(0, body.blocks.len());
+        let mut epoch = 0;
+        for &block in &self.layout.order {
+            epoch += 1;
+            for &value in &body[block].instructions {
+                (values[value].block, values[value].epoch) = (block, epoch);
+                body.for_each_operand(value, |operand| values[operand].uses += 1);
+                let op = &body[value].op;
+                epoch += u32::from(op.has_effect() && !matches!(op, Op::Checked(..) | Op::Check { .. }));
+            }
+            self.scratch.terminator_epochs[block] = epoch;
+            body.for_each_terminator_operand(block, |operand| values[operand].uses += 1);
+        }
+    }
+
+    fn select_block(&mut self, block: Block) {
+        let body = self.body;
+        (self.block, self.epoch, self.origin) = (block, self.scratch.terminator_epochs[block], body[block].origin);
+        let first_draft = self.scratch.control.count();
+        self.backward(Self::select_terminator);
+        let terminators_end = self.out.actions.len();
+        for &value in body[block].instructions.iter().rev() {
+            let (instruction, facts) = (&body[value], self.scratch.values[value]);
+            if instruction.op.has_effect() || facts.vreg.is_some() {
+                (self.epoch, self.origin) = (facts.epoch, instruction.origin);
+                self.backward(|selector| selector.select_instruction(value));
+            }
+        }
+        if block == Body::ENTRY {
+            self.origin = Origin::at(self.declaration.position);
+            self.backward(Self::select_entry);
+        }
+        self.scratch.control.close(first_draft, self.out.actions.len() - terminators_end);
+    }
+
+    /// The whole function is built backward and turned round at the end, but rules write forward.
+    #[inline]
+    fn backward(&mut self, rule: impl FnOnce(&mut Self)) {
+        let start = self.out.actions.len();
+        rule(self);
+        if self.out.actions.len() > start + 1 {
+            self.out.actions[start..].reverse();
+            self.out.code.instructions[start..].reverse();
+        }
+    }
+
+    fn select_instruction(&mut self, value: Value) {
+        match self.body.op(value) {
+            Op::Call(call) => self.select_call(value, call),
+            Op::Syscall(inputs) => self.select_syscall(value, inputs),
+            Op::Copy { to, from, size, align, may_overlap } => self.select_copy(to, from, size, align, may_overlap),
+            Op::Fill { to, byte, size, align } => self.select_fill(to, byte, size, align),
+            Op::SlotStart(_) | Op::SlotEnd(_) => {}
+            _ => C::select(self, value),
+        }
+    }
+
+    pub fn word(&self) -> Type {
+        self.context.module.word()
+    }
+
+    /// The register of a value. Asking for it is what makes the value's instruction needed.
+    #[inline]
+    pub fn vreg(&mut self, value: Value) -> VReg {
+        self.scratch.values[value].vreg.unwrap_or_else(|| self.new_vreg(value))
+    }
+
+    fn new_vreg(&mut self, mut value: Value) -> VReg {
+        let recipe = loop {
+            match self.body.op(value) {
+                Op::Convert(Conversion::Truncate, wider) => value = wider,
+                Op::Convert(Conversion::ZeroExtend, narrower) if C::is_zero_extended(self, narrower) => {
+                    value = narrower
+                }
+                Op::Constant(bits) => return self.constant(self.body.ty(value), bits),
+                Op::Undefined => return self.recipe(self.body.ty(value), Recipe::Undefined(self.body.ty(value))),
+                Op::GlobalAddress(global) => break Recipe::SymbolAddress(Symbol::Global(global)),
+                Op::FunctionAddress(function) => break Recipe::SymbolAddress(Symbol::Function(function)),
+                _ => {
+                    if let Some((part, offset)) = self.frame_address(value) {
+                        break Recipe::FrameAddress(part, offset);
+                    }
+                    let vreg = self.scratch.values[value].vreg.unwrap_or_else(|| self.temporary(self.body.ty(value)));
+                    self.scratch.values[value].vreg = Some(vreg);
+                    return vreg;
+                }
+            }
+        };
+        self.recipe(self.word(), recipe)
+    }
+
+    pub fn temporary(&mut self, ty: Type) -> VReg {
+        let bank = bank_of(ty);
+        let bytes = if bank == Bank::Integer { self.word().bytes() } else { Type::F64.bytes() };
+        self.temporary_of(Shape { bank, bytes: bytes as u8 })
+    }
+
+    fn temporary_of(&mut self, shape: Shape) -> VReg {
+        self.out.code.vregs.push(VRegData { shape, recipe: None })
+    }
+
+    /// A register whose bits above the type's are zero.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> VReg {
+        let ty = if ty.is_float() { ty } else { self.word() };
+        self.recipe(ty, Recipe::Constant(ty, bits))
+    }
+
+    pub fn recipe(&mut self, ty: Type, recipe: Recipe) -> VReg {
+        if let Some(&vreg) = self.scratch.recipes.get(&recipe) {
+            return vreg;
+        }
+        if let Recipe::FrameAddress(part, _) = recipe {
+            self.use_frame(part);
+        }
+        let vreg = self.temporary(ty);
+        self.out.code.vregs[vreg].recipe = Some(recipe);
+        self.scratch.recipes.insert(recipe, vreg);
+        vreg
+    }
+
+    pub fn recipe_of(&self, vreg: VReg) -> Option<Recipe> {
+        self.out.code.vregs[vreg].recipe
+    }
+
+    pub fn bank(&self, vreg: VReg) -> Bank {
+        self.out.code.vregs[vreg].shape.bank
+    }
+
+    fn use_frame(&mut self, part: FramePart) {
+        if let FramePart::Slot(slot) = part {
+            self.out.used_slots[slot] = true;
+        }
+    }
+
+    fn runtime(&mut self, role: &'static str, function: Option<FunctionId>) -> Option<FunctionId> {
+        if function.is_none() {
+            self.missing_runtime = Some(role);
+        }
+        function
+    }
+
+    /// Adds an instruction. `build` declares its operands; any instruction that it adds on the way comes first.
+    #[inline]
+    pub fn emit(&mut self, build: impl FnOnce(&mut Self) -> C::Op) {
+        self.emit_action(|selector| Action::Cpu(build(selector)));
+    }
+
+    #[inline]
+    fn emit_action(&mut self, build: impl FnOnce(&mut Self) -> Action<C::Op>) {
+        let outer_first = std::mem::replace(&mut self.first_pending, self.scratch.pending.len());
+        let outer_clobbers = std::mem::take(&mut self.clobbers);
+        let action = build(self);
+        self.finish_instruction(action);
+        (self.first_pending, self.clobbers) = (outer_first, outer_clobbers);
+    }
+
+    fn finish_instruction(&mut self, action: Action<C::Op>) {
+        let code = &mut self.out.code;
+        let start = code.operands.len();
+        code.operands.extend(self.scratch.pending.drain(self.first_pending..));
+        let (operands, is_call) = (Run::new(start, code.operands.len()), matches!(action, Action::Call(_)));
+        code.instructions.push(Instruction { operands, clobbers: self.clobbers, is_call });
+        self.out.actions.push((action, self.origin));
+    }
+
+    #[inline]
+    pub fn operand(&mut self, vreg: VReg, role: Role, constraint: Constraint) -> Arg {
+        self.scratch.pending.push(Operand::new(vreg, role, constraint));
+        Arg((self.scratch.pending.len() - 1 - self.first_pending) as u8)
+    }
+
+    #[inline]
+    pub fn read(&mut self, vreg: VReg) -> Arg {
+        self.operand(vreg, Role::Use, Constraint::Register)
+    }
+
+    #[inline]
+    pub fn read_value(&mut self, value: Value) -> Arg {
+        let vreg = self.vreg(value);
+        self.read(vreg)
+    }
+
+    pub fn read_in(&mut self, vreg: VReg, register: Reg) -> Arg {
+        self.operand(vreg, Role::Use, Constraint::Fixed(register))
+    }
+
+    #[inline]
+    pub fn write(&mut self, vreg: VReg) -> Arg {
+        self.operand(vreg, Role::Def, Constraint::Register)
+    }
+
+    /// A result that shares a register with no input.
+    pub fn write_early(&mut self, vreg: VReg) -> Arg {
+        self.operand(vreg, Role::EarlyDef, Constraint::Register)
+    }
+
+    pub fn write_in(&mut self, vreg: VReg, register: Reg) -> Arg {
+        self.operand(vreg, Role::Def, Constraint::Fixed(register))
+    }
+
+    /// A register for the instruction's own use.
+    pub fn scratch_register(&mut self, ty: Type) -> Arg {
+        let vreg = self.temporary(ty);
+        self.write_early(vreg)
+    }
+
+    /// Asks that an input share a register with the first operand, the result.
+    #[inline]
+    pub fn tie(&mut self, input: Arg) -> Arg {
+        self.scratch.pending[self.first_pending + usize::from(input.0)].tied = true;
+        input
+    }
+
+    /// Keeps the inputs that `declare` adds intact until the results and clobbers are written.
+    #[inline]
+    pub fn late<T>(&mut self, declare: impl FnOnce(&mut Self) -> T) -> T {
+        let first = self.scratch.pending.len();
+        let declared = declare(self);
+        self.scratch.pending[first..].iter_mut().for_each(|operand| operand.role = Role::LateUse);
+        declared
+    }
+
+    pub fn clobber(&mut self, registers: impl Into<RegSet>) {
+        self.clobbers |= registers;
+    }
+
+    /// Declares what a trap of this kind reports.
+    pub fn trap(&mut self, kind: TrapKind, details: [Value; 2]) -> Trap {
+        let details = kind.has_details().then(|| {
+            let operands = details.map(|value| {
+                let vreg = self.vreg(value);
+                self.operand(vreg, Role::Use, Constraint::Anywhere)
+            });
+            (operands, self.body.ty(details[0]))
+        });
+        Trap { kind, details }
+    }
+}

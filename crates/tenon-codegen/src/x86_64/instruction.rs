@@ -1,0 +1,196 @@
+//! The machine instructions that selection chooses among.
+
+use tenon_ir::{FloatCondition, Symbol};
+
+use super::assemble::{Alu, Bitwise, Code, Scalar, Shift, Unary};
+use super::encode::Size;
+use crate::machine::{FramePart, Run};
+use crate::select::{Arg, Trap};
+
+#[derive(Clone, Copy, Debug)]
+pub enum ModeBase {
+    Register(Arg),
+    Frame(FramePart),
+    /// Relative to `rip`, so there is no index.
+    Symbol(Symbol),
+}
+
+/// An address mode: `base + (index << shift) + offset`.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    pub base: ModeBase,
+    pub index: Option<(Arg, u8)>,
+    pub offset: i32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    /// In a register, or in memory if its constraint allows.
+    Operand(Arg),
+    Immediate(i32),
+    Memory(Mode),
+}
+
+/// An instruction that sets the flags, and the condition that is asked of them.
+#[derive(Clone, Copy, Debug)]
+pub enum Flags {
+    /// At most one side is in memory, and only the right is immediate.
+    Compare { code: Code, size: Size, left: Source, right: Source },
+    /// The right side is a register or immediate.
+    Test { code: Code, size: Size, left: Source, right: Source },
+    /// The condition is never `Less` or `LessEqual`: those swap their operands.
+    Floats { condition: FloatCondition, expected: bool, size: Size, left: Arg, right: Source },
+}
+
+/// What becomes of an overflow.
+#[derive(Clone, Copy, Debug)]
+pub enum Overflow {
+    Wraps,
+    Traps(Code),
+    /// Sets a register, an early result, to 0 or 1.
+    Sets(Code, Arg),
+}
+
+/// An instruction of the form `to = to OP source`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Binary {
+    Alu(Alu),
+    Multiply,
+    Scalar(Scalar),
+    Bitwise(Bitwise),
+}
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        !matches!(self, Binary::Alu(Alu::Sub) | Binary::Scalar(Scalar::Sub | Scalar::Div | Scalar::Min | Scalar::Max))
+    }
+}
+
+/// An instruction of the form `to = OP to`.
+#[derive(Clone, Copy, Debug)]
+pub enum InPlace {
+    Unary(Unary),
+    SwapBytes,
+    /// By a constant, or else by `rcx`.
+    Shift(Shift, Option<u8>),
+    SquareRoot,
+    /// From this size to the other.
+    ResizeFloat,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Op {
+    /// Integers are zero-extended.
+    Load {
+        size: Size,
+        to: Arg,
+        from: Mode,
+    },
+    Store {
+        size: Size,
+        to: Mode,
+        from: Source,
+    },
+    Extend {
+        signed: bool,
+        size: Size,
+        to: Arg,
+        from: Source,
+    },
+    Lea {
+        size: Size,
+        to: Arg,
+        address: Mode,
+    },
+    /// Unless the operation commutes, `right` is a late use.
+    Binary {
+        op: Binary,
+        size: Size,
+        to: Arg,
+        left: Source,
+        right: Source,
+        overflow: Overflow,
+    },
+    InPlace {
+        op: InPlace,
+        size: Size,
+        to: Arg,
+        from: Source,
+    },
+    /// Reads, modifies and writes memory.
+    Update {
+        op: Alu,
+        size: Size,
+        memory: Mode,
+        by: Source,
+    },
+    /// `rdx:rax = rax * by`.
+    WideMultiply {
+        op: Unary,
+        size: Size,
+        by: Source,
+        overflow: Overflow,
+    },
+    /// Divides `rax`, leaving the quotient there and the remainder in `rdx`.
+    Divide {
+        signed: bool,
+        size: Size,
+        by: Arg,
+    },
+    /// The index of the highest or lowest set bit, or `fallback` if there is none.
+    ScanBits {
+        reverse: bool,
+        size: Size,
+        to: Arg,
+        from: Arg,
+        fallback: Arg,
+    },
+    Exchange {
+        to: Arg,
+        memory: Mode,
+        value: Arg,
+    },
+    IntegerToFloat {
+        float: Size,
+        integer: Size,
+        to: Arg,
+        from: Source,
+    },
+    /// From an unsigned 64-bit integer.
+    UnsignedToFloat {
+        float: Size,
+        to: Arg,
+        from: Arg,
+        scratch: [Arg; 2],
+    },
+    FloatToInteger {
+        float: Size,
+        to: Arg,
+        from: Source,
+    },
+    CrossBanks {
+        size: Size,
+        to: Arg,
+        from: Arg,
+    },
+    Set {
+        to: Arg,
+        flags: Flags,
+    },
+    Select {
+        size: Size,
+        to: Arg,
+        then: Arg,
+        otherwise: Arg,
+        flags: Flags,
+    },
+    /// Traps unless the condition holds.
+    Check(Flags, Trap),
+    Branch(Flags),
+    JumpTable {
+        base: Arg,
+        target: Arg,
+        index: Arg,
+        table: Run,
+    },
+}
