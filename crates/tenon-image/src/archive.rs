@@ -7,6 +7,8 @@ use crate::{Error, Format};
 pub(crate) fn write(format: Format, member_name: &str, object_file: Vec<u8>) -> Result<Vec<u8>, Error> {
     let kind = match format {
         Format::Elf => ArchiveKind::Gnu,
+        Format::MachO => ArchiveKind::Darwin,
+        Format::Pe => ArchiveKind::Coff,
     };
     let members = [NewArchiveMember::new(object_file, &DEFAULT_OBJECT_READER, member_name.to_owned())];
     let mut bytes = std::io::Cursor::new(Vec::new());

@@ -6,13 +6,17 @@
 
 mod archive;
 mod elf;
+mod imports;
+mod macho;
 mod model;
+mod pe;
 mod relocatable;
 mod relocation;
 
 use tenon_base::{Platform, Target};
 
 pub use model::{Definition, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+pub use pe::{FUNCTION_TABLE, UNWIND_CODES};
 pub use relocation::{Relocation, RelocationKind};
 
 /// Why a file could not be written.
@@ -41,39 +45,44 @@ impl std::error::Error for Error {}
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum Format {
     Elf,
+    MachO,
+    Pe,
 }
 
 impl Format {
-    fn of(target: Target) -> Result<Format, Error> {
+    fn of(target: Target) -> Format {
         match target.platform {
-            Platform::Linux | Platform::Esp | Platform::Bare => Ok(Format::Elf),
-            Platform::Darwin | Platform::Windows => {
-                Err(Error::Unsupported(format!("Tenon cannot write files for {}", target.name)))
-            }
+            Platform::Linux | Platform::Esp | Platform::Bare => Format::Elf,
+            Platform::Darwin => Format::MachO,
+            Platform::Windows => Format::Pe,
         }
     }
 }
 
 /// Whether the target's file format has a writer.
 pub fn supports(target: Target) -> bool {
-    Format::of(target).is_ok()
+    Format::of(target) == Format::Elf
 }
 
 /// Links `object` by itself into a program that starts at `entry`.
 pub fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
-    match Format::of(object.target)? {
+    match Format::of(object.target) {
         Format::Elf => elf::executable(object, entry),
+        Format::MachO => macho::executable(object, entry),
+        Format::Pe => pe::executable(object, entry),
     }
 }
 
 /// Writes an object file for another linker.
 pub fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
-    match Format::of(object.target)? {
+    match Format::of(object.target) {
         Format::Elf => elf::relocatable(object),
+        Format::MachO => macho::relocatable(object),
+        Format::Pe => pe::relocatable(object),
     }
 }
 
 /// Writes a static library whose one member, `member_name`, is the object file.
 pub fn archive(object: &Object, member_name: &str) -> Result<Vec<u8>, Error> {
-    archive::write(Format::of(object.target)?, member_name, relocatable(object)?)
+    archive::write(Format::of(object.target), member_name, relocatable(object)?)
 }

@@ -1,16 +1,20 @@
 //! Code and data as every file format sees them: sections, symbols and relocations.
 
+use std::collections::BTreeMap;
+
 use tenon_base::{IdVec, Target, define_ids};
 
-use crate::Relocation;
+use crate::{Relocation, RelocationKind};
 
 define_ids! { pub SectionId; pub SymbolId; }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Object {
     pub target: Target,
     pub sections: IdVec<SectionId, Section>,
     pub symbols: IdVec<SymbolId, Symbol>,
+    /// The library of each import that names one. The rest come from the platform's C library.
+    pub libraries: BTreeMap<SymbolId, String>,
 }
 
 /// In the order in which an executable holds them.
@@ -24,7 +28,7 @@ pub enum SectionKind {
     Zeroed,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Section {
     pub kind: SectionKind,
     /// A name that the program chose; `None` stands for the format's usual section of this kind.
@@ -42,7 +46,7 @@ pub enum SymbolKind {
     Data,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Symbol {
     /// As C spells it, without the prefix that some formats add.
     pub name: String,
@@ -62,7 +66,7 @@ pub struct Definition {
 
 impl Object {
     pub fn new(target: Target) -> Object {
-        Object { target, sections: IdVec::new(), symbols: IdVec::new() }
+        Object { target, sections: IdVec::new(), symbols: IdVec::new(), libraries: BTreeMap::new() }
     }
 
     /// Finds the section of this kind and name, or starts it.
@@ -90,6 +94,26 @@ impl Object {
         }
         self.symbols[symbol].definition = Some(Definition { section, offset, size });
         offset
+    }
+
+    /// Appends bytes under a new symbol that has no name, and so appears in no executable's symbol table.
+    pub fn append(&mut self, section: SectionId, bytes: &[u8], align: u64) -> SymbolId {
+        let symbol = Symbol { name: String::new(), kind: SymbolKind::Data, global: false, definition: None };
+        let symbol = self.symbols.push(symbol);
+        self.define(symbol, section, bytes, bytes.len() as u64, align);
+        symbol
+    }
+
+    /// Makes the field at `offset` in the defined symbol `from` refer to `symbol`.
+    pub fn refer(&mut self, from: SymbolId, offset: u64, kind: RelocationKind, symbol: SymbolId, addend: i64) {
+        let start = self.symbols[from].definition.expect("only what is defined has fields");
+        let relocation = Relocation { offset: start.offset + offset, kind, symbol, addend };
+        self.sections[start.section].relocations.push(relocation);
+    }
+
+    /// Where a symbol is, given where each section is.
+    pub(crate) fn address(&self, symbol: SymbolId, sections: &IdVec<SectionId, u64>) -> Option<u64> {
+        self.symbols[symbol].definition.map(|at| sections[at.section] + at.offset)
     }
 
     /// Gaps in code must fault when run. Zeros do, except on x86-64.

@@ -4,7 +4,7 @@ use object::write::{self, StandardSection, StandardSegment, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolScope};
 use tenon_base::{Cpu, IdVec};
 
-use crate::{Error, Object, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
+use crate::{Error, Object, Relocation, SectionId, SectionKind, SymbolId, SymbolKind};
 
 impl From<write::Error> for Error {
     fn from(error: write::Error) -> Error {
@@ -12,11 +12,11 @@ impl From<write::Error> for Error {
     }
 }
 
-/// Copies `object` into the `object` crate's writer. `flags` gives the format's name for each relocation.
+/// Copies `object` into the `object` crate's writer. `flags` gives the format's name for each relocation that it has.
 pub(crate) fn translate(
     object: &Object,
     format: BinaryFormat,
-    flags: impl Fn(RelocationKind) -> RelocationFlags,
+    flags: impl Fn(&Relocation) -> Option<RelocationFlags>,
 ) -> Result<write::Object<'_>, Error> {
     let architecture = match object.target.cpu {
         Cpu::X86_64 => Architecture::X86_64,
@@ -46,11 +46,12 @@ pub(crate) fn translate(
         .collect();
     for (id, section) in object.sections.entries() {
         for relocation in &section.relocations {
+            let out_of_reach = || Error::OutOfReach(object.symbols[relocation.symbol].name.clone());
             let relocation = write::Relocation {
                 offset: relocation.offset,
                 symbol: symbols[relocation.symbol],
                 addend: relocation.addend,
-                flags: flags(relocation.kind),
+                flags: flags(relocation).ok_or_else(out_of_reach)?,
             };
             file.add_relocation(sections[id], relocation)?;
         }

@@ -16,6 +16,8 @@ pub struct Relocation {
 pub enum RelocationKind {
     /// S + A, in a whole word.
     Pointer,
+    /// S + A, counted from the start of a Windows image, in 32 bits.
+    ImageOffset32,
     /// S + A - P.
     X86Relative32,
     /// S + A - P in a `call` or `jmp`, which a linker may lead through a stub.
@@ -49,7 +51,7 @@ impl RelocationKind {
                 *bytes.first_chunk_mut()? = target.to_le_bytes();
                 return Some(());
             }
-            Self::Pointer => u32::try_from(target).ok()?,
+            Self::Pointer | Self::ImageOffset32 => u32::try_from(target).ok()?,
             Self::X86Relative32 | Self::X86Branch32 | Self::X86Got32 => signed_field(distance, 32)?,
             Self::Arm64Branch26 => signed_field((distance % 4 == 0).then_some(distance / 4)?, 26)?,
             Self::Arm64Page21 | Self::Arm64GotPage21 => {

@@ -7,18 +7,19 @@ use tenon_base::Cpu;
 
 pub(crate) use executable::executable;
 
-use crate::{Error, Object, RelocationKind};
+use crate::{Error, Object, Relocation, RelocationKind};
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
-    let flags = |kind| RelocationFlags::Elf { r_type: relocation_type(object.target.cpu, kind) };
+    let flags = |to: &Relocation| Some(RelocationFlags::Elf { r_type: relocation_type(object.target.cpu, to.kind)? });
     let mut file = crate::relocatable::translate(object, BinaryFormat::Elf, flags)?;
     // Without this note, linkers make the stack executable.
     file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
     Ok(file.write()?)
 }
 
-fn relocation_type(cpu: Cpu, kind: RelocationKind) -> u32 {
-    match kind {
+fn relocation_type(cpu: Cpu, kind: RelocationKind) -> Option<u32> {
+    Some(match kind {
+        RelocationKind::ImageOffset32 => return None,
         RelocationKind::Pointer => match cpu {
             Cpu::X86_64 => elf::R_X86_64_64,
             Cpu::Aarch64 => elf::R_AARCH64_ABS64,
@@ -33,5 +34,5 @@ fn relocation_type(cpu: Cpu, kind: RelocationKind) -> u32 {
         RelocationKind::Arm64PageOffset12 => elf::R_AARCH64_ADD_ABS_LO12_NC,
         RelocationKind::Arm64GotPage21 => elf::R_AARCH64_ADR_GOT_PAGE,
         RelocationKind::Arm64GotOffset12 => elf::R_AARCH64_LD64_GOT_LO12_NC,
-    }
+    })
 }
