@@ -27,11 +27,12 @@ pub(crate) fn lay_out(record: &RecordBuilder, target: Target) -> Result<(Layout,
             Some(width) => cursor.system_v_bits(field, layout, width),
         };
         end_bit = end_bit.max(cursor.next_bit);
+        let shift = (start_bit % 8) as u32;
         members.push(Member {
             ty: field.ty.clone(),
             offset: u64::try_from(start_bit / 8).map_err(|_| Error::TooLarge)?,
             align: cursor.member_align(field, layout),
-            bits: field.width.map(|width| Bits { shift: (start_bit % 8) as u32, width, named: field.named }),
+            bits: field.width.map(|width| Bits { shift, width, named: field.named, packed: cursor.is_packed(field) }),
         });
     }
     if !record.is_union {

@@ -195,4 +195,5 @@ pub struct Bits {
     pub width: u32,
     /// Whether it has a name. An unnamed bit-field is padding.
     pub named: bool,
+    pub(crate) packed: bool,
 }

@@ -5,9 +5,11 @@
 mod model;
 mod read;
 mod spell;
+mod write;
 
 pub use model::{
     CType, Declarations, Enum, EnumId, Field, Function, FunctionType, Parameter, Problem, Record, RecordId, Typedef,
     TypedefId, Variable,
 };
 pub use read::{read, read_with_types};
+pub use write::{identifier, write_header};

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use tenon_abi::{Architecture, Convention, Target, Type};
+use tenon_rig::Rig;
 
-use crate::{Case, Field, Record, Shape};
+use crate::{Case, Field, Record, Shape, compiler_faults};
 
 /// The probes' buffers hold this many values of this size.
 const MAX_ARGUMENTS: usize = 16;
@@ -18,18 +19,21 @@ pub enum Dialect {
     Tenon,
 }
 
-/// The same seed and number always give the same case. One that `tenon-abi` refuses as unreliable is drawn again.
-pub fn generate(target: Target, dialect: Dialect, seed: u32, number: u32) -> Case {
+/// The same seed and number always give the same case. It is drawn again if `tenon-abi` refuses it as
+/// unreliable, or if the rig's compiler is known to get it wrong.
+pub fn generate(rig: Rig, dialect: Dialect, seed: u32, number: u32) -> Case {
+    let target = rig.target;
     let mut random = Rng::with_seed(u64::from(seed) << 32 | u64::from(number));
     let float_percent = [5, 35, 35, 85][random.usize(..4)];
     let mut generator = Generator { random, target, dialect, number, names: 0, float_percent };
     let mut redrawn = 0;
     loop {
         let case = Case { redrawn, ..generator.case() };
-        if !matches!(case.classify(), Err(tenon_abi::Error::Unspecified(_))) {
-            return case;
+        match case.classify() {
+            Err(tenon_abi::Error::Unspecified(_)) => redrawn += 1,
+            Ok(call) if compiler_faults::affect(rig, &case, &call) => redrawn += 1,
+            _ => return case,
         }
-        redrawn += 1;
     }
 }
 

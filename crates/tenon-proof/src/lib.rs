@@ -4,6 +4,7 @@
 
 mod c_text;
 mod case;
+mod compiler_faults;
 mod generate;
 mod notation;
 pub mod probe;

@@ -56,7 +56,7 @@ fn run(
     let mut passed = true;
     for rig in rigs.filter(|rig| options.target.is_none_or(|target| target == rig.target)) {
         let numbers = options.first..options.first.saturating_add(options.count);
-        let cases: Vec<Case> = numbers.map(|number| generate(rig.target, dialect, options.seed, number)).collect();
+        let cases: Vec<Case> = numbers.map(|number| generate(rig, dialect, options.seed, number)).collect();
         let failures = cases.par_chunks(BATCH).map(|batch| check(rig, batch)).collect::<Result<Vec<_>>>()?.concat();
         for failure in &failures {
             println!("{failure}");

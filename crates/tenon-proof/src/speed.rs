@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tenon_abi::{Signature, Target, Type};
 use tenon_proof::{Case, Dialect, generate};
+use tenon_rig::Rig;
 
 /// Scalars, a small mixed struct, a struct of floats and a struct result.
 const ORDINARY: &str = "i64 i32 {i32 f32 f64} f64 {f32[3]} -> {i64 i64}";
@@ -17,7 +18,7 @@ pub fn report() -> bool {
     let mut is_kept = true;
     for &target in Target::ALL {
         let ordinary = time(&[Case::parse(target, 0, ORDINARY).expect("it is in the notation")]);
-        let random = time(&Vec::from_iter((0..1000).map(|number| generate(target, Dialect::C, 1, number))));
+        let random = time(&Vec::from_iter((0..1000).map(|number| generate(Rig::new(target), Dialect::C, 1, number))));
         println!("{target:20} ordinary {:4} ns   random {:4} ns", ordinary.as_nanos(), random.as_nanos());
         is_kept &= ordinary < PROMISE;
     }

@@ -97,8 +97,10 @@ impl Floats {
             return Ok(None);
         }
         value.ty.nesting().check_walkable()?;
+        let ty = if value.target.follows_clang() { None } else { lone_complex(value.target, value.ty) };
         let mut size = None;
-        let count = count_floats(value.target, value.ty, &mut size).filter(|count| (1..=4).contains(count));
+        let count =
+            count_floats(value.target, ty.unwrap_or(value.ty), &mut size).filter(|count| (1..=4).contains(count));
         Ok(size.zip(count).map(|(size, count)| Floats { size: size as u32, count: count as u32 }))
     }
 
@@ -106,6 +108,19 @@ impl Floats {
         let reason = if value.is_aggregate() { Reason::HomogeneousFloats } else { Reason::Float };
         Placement::spread(value.size, self.size, registers, reason)
     }
+}
+
+/// A complex number that fills a struct. GCC passes the struct as that number, even beside an array of length 0.
+fn lone_complex(target: Target, ty: &Type) -> Option<&Type> {
+    let size = |ty| target.layout(ty).ok().map(|layout| layout.size);
+    let inner = match ty {
+        Type::Array(array) if array.length() == Some(1) => array.element(),
+        Type::Record(record) if !record.is_union() && !record.is_flexible() => {
+            record.members().iter().map(|member| &member.ty).find(|&member| size(member) == size(ty))?
+        }
+        _ => return ty.complex_half().and(Some(ty)),
+    };
+    lone_complex(target, inner)
 }
 
 /// Whether a member is left out of the count. GCC and Clang agree only on a bit-field of width 0 in a struct.

@@ -57,7 +57,7 @@ fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
     let mut classes = NOTHING;
     for member in record.members() {
         let added = match member.bits {
-            Some(bits) => bit_field_classes(target, record, bits, offset + member.offset)?,
+            Some(bits) => bit_field_classes(target, record, bits, offset, member.offset)?,
             None => classes_of(target, &member.ty, offset + member.offset)?,
         };
         classes = merge(classes, added)?;
@@ -71,7 +71,8 @@ fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
     }
 }
 
-fn bit_field_classes(target: Target, record: &Record, bits: Bits, offset: u64) -> Classes {
+fn bit_field_classes(target: Target, record: &Record, bits: Bits, start: u64, within: u64) -> Classes {
+    let offset = start + within;
     if target.follows_clang() && !bits.named {
         return Ok(NOTHING);
     }
@@ -82,6 +83,12 @@ fn bit_field_classes(target: Target, record: &Record, bits: Bits, offset: u64) -
             return Err(Reason::MisalignedMember);
         }
         return Ok(covering(Class::Integer, 8 * offset, 8 * size.min(record.layout().size)));
+    }
+    // GCC turns a bit-field that fills an aligned integer of its struct into an ordinary member.
+    let size = u64::from(bits.width / 8);
+    let is_ordinary = size > 1 && bits.width.is_power_of_two() && bits.shift == 0 && within.is_multiple_of(size);
+    if is_ordinary && !bits.packed && !target.follows_clang() && !offset.is_multiple_of(size) {
+        return Err(Reason::MisalignedMember);
     }
     Ok(covering(Class::Integer, 8 * offset + u64::from(bits.shift), bits.width.into()))
 }

@@ -49,6 +49,9 @@ impl Rules for MicrosoftX64 {
         Ok(match value.ty {
             Type::F32 | Type::F64 => Placement::spread(value.size, 8, REGISTERS.float_results, Reason::Float),
             Type::I128 | Type::U128 => Placement::spread(16, 16, REGISTERS.float_results, Reason::WideInteger),
+            Type::LongDouble if value.target.follows_clang() => {
+                return Err(Error::Unspecified("a `long double` result of an `ms_abi` function"));
+            }
             _ if value.size == 0 && !value.target.follows_clang() => Placement::new(Reason::Empty),
             _ if fits_register(value) => {
                 Placement::spread(value.size, 8, REGISTERS.general_results, value.general_reason())

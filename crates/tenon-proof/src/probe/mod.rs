@@ -25,6 +25,9 @@ const FLAGS: &[&str] = &["-O1", "-w", "-fno-strict-aliasing", "-fno-asynchronous
 
 /// Runs the claims in one program, and describes each one that the compiler contradicts.
 pub fn check(rig: Rig, claims: &[(Case, Claim)]) -> Result<Vec<String>> {
+    if claims.is_empty() {
+        return Ok(Vec::new());
+    }
     let folder = tempfile::tempdir()?;
     let path = |name: &str| folder.path().join(name);
     for (name, text) in SUPPORT {
@@ -52,6 +55,7 @@ pub fn check(rig: Rig, claims: &[(Case, Claim)]) -> Result<Vec<String>> {
         .collect();
     if let Some(crashed) = claims.get(finished) {
         failures.push(describe(crashed, &format!("the program ended here with {}\n", outcome.status)));
+        failures.extend(check(rig, &claims[finished + 1..])?);
     }
     Ok(failures)
 }

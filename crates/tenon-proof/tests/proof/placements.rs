@@ -30,7 +30,7 @@ fn known_cases_have_their_locations() {
 }
 
 fn agrees(target: Target) -> Result<()> {
-    let random = (0..RANDOM_CASES).map(|number| generate(target, Dialect::C, 1, number));
+    let random = (0..RANDOM_CASES).map(|number| generate(Rig::new(target), Dialect::C, 1, number));
     let known = known_cases().map(|(case, _)| case).filter(|case| case.target == target);
     let failures = probe::check_cases(Rig::new(target), &random.chain(known).collect::<Vec<_>>())?;
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -64,7 +64,7 @@ agreement_tests! {
 
 /// Gives random cases the answer of a wrong rule, wherever it differs, and expects the probe to object.
 fn is_caught(target: Target, wrong_rule: impl Fn(&Case) -> Option<Claim>) -> Result<()> {
-    let cases = (0..2000).map(|number| generate(target, Dialect::C, 1, number));
+    let cases = (0..2000).map(|number| generate(Rig::new(target), Dialect::C, 1, number));
     let wrong =
         cases.filter_map(|case| wrong_rule(&case).filter(|wrong| *wrong != claim(&case)).map(|wrong| (case, wrong)));
     let wrong: Vec<(Case, Claim)> = wrong.take(5).collect();
