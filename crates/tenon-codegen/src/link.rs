@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, Id, IdVec};
+use tenon_base::{Diagnostic, Id, IdVec, Platform};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
 use tenon_ir::{Contents, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
 
@@ -13,6 +13,7 @@ use crate::frame::{FrameDescription, STACK_ALIGN};
 use crate::function::Workspace;
 use crate::listing::Listing;
 use crate::select::Context;
+use crate::x86_64::windows_unwind;
 use crate::{Options, Output};
 
 pub const ENTRY_NAME: &str = "_start";
@@ -48,7 +49,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         .collect();
     let functions: Functions = results.into_iter().collect::<Result<_, _>>()?;
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
-    let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(&conventions, start, options));
+    let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
     let mut linker = Linker::new(module, options.output);
     linker.reach_all(&functions, entry.as_ref());
@@ -77,15 +78,27 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
             listing.iter_mut().for_each(|listing| listing.add_global(id));
         }
     }
+    if module.target.platform == Platform::Windows {
+        // The stub aligns the stack that the call to it left unaligned.
+        let lowered = C::RETURN_ADDRESS_BYTES + entry_reserve(&conventions, module.runtime.start);
+        windows_unwind::add_tables(&mut linker.object, entry.map(|symbol| (symbol, lowered)), &functions);
+    }
     let assembly = listing.map_or_else(String::new, Listing::finish);
     Ok(Program { object: linker.finish(), entry, functions, assembly })
 }
 
-fn entry_stub<C: Cpu>(conventions: &Conventions, start: FunctionId, options: Options) -> MachineCode {
+fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
+    conventions.least_area(start, None).next_multiple_of(STACK_ALIGN)
+}
+
+fn entry_stub<C: Cpu>(context: Context, start: FunctionId, options: Options) -> MachineCode {
     let mut buffer = Buffer::<C>::default();
     buffer.start(C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
-    let reserve = conventions.least_area(Some(start), None).next_multiple_of(STACK_ALIGN);
-    C::emit_entry(&mut buffer, Symbol::Function(start), conventions.integer_arguments()[0], reserve);
+    // dyld calls the stub as C's `main`, whose three arguments go on to `start` ahead of the stack pointer.
+    let position = if context.module.target.platform == Platform::Darwin { 3 } else { 0 };
+    let (argument, reserve) =
+        (context.conventions.integer_arguments()[position], entry_reserve(context.conventions, Some(start)));
+    C::emit_entry(&mut buffer, Symbol::Function(start), argument, reserve);
     buffer.finish().expect("the entry stub has no branches")
 }
 
@@ -168,8 +181,12 @@ impl<'a> Linker<'a> {
             }
             *self.slot(symbol) = Some(id);
             match symbol {
-                Symbol::Function(id) => {
-                    pending.extend(functions[id].iter().flat_map(|(code, _)| &code.references).map(|to| to.symbol));
+                Symbol::Function(function) => {
+                    if let Some(library) = &module.functions[function].library {
+                        self.object.libraries.insert(id, library.to_string());
+                    }
+                    pending
+                        .extend(functions[function].iter().flat_map(|(code, _)| &code.references).map(|to| to.symbol));
                 }
                 Symbol::Global(id) => pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol)),
             }

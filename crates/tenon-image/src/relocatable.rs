@@ -26,10 +26,14 @@ pub(crate) fn translate(
     };
     let mut file = write::Object::new(format, architecture, Endianness::Little);
     let sections: IdVec<SectionId, _> = object.sections.iter().map(|section| add_section(&mut file, section)).collect();
+    // In COFF, a symbol without a name stays out of the file: references to it name its section.
     let symbols: IdVec<SymbolId, _> = (object.symbols.iter())
         .map(|symbol| {
             let definition = symbol.definition;
-            file.add_symbol(write::Symbol {
+            if let Some(at) = definition.filter(|_| symbol.name.is_empty() && format == BinaryFormat::Coff) {
+                return (file.section_symbol(sections[at.section]), at.offset as i64);
+            }
+            let id = file.add_symbol(write::Symbol {
                 name: symbol.name.clone().into_bytes(),
                 value: definition.map_or(0, |definition| definition.offset),
                 size: definition.map_or(0, |definition| definition.size),
@@ -41,16 +45,18 @@ pub(crate) fn translate(
                 weak: false,
                 section: definition.map_or(SymbolSection::Undefined, |at| SymbolSection::Section(sections[at.section])),
                 flags: SymbolFlags::None,
-            })
+            });
+            (id, 0)
         })
         .collect();
     for (id, section) in object.sections.entries() {
         for relocation in &section.relocations {
+            let (symbol, offset) = symbols[relocation.symbol];
             let out_of_reach = || Error::OutOfReach(object.symbols[relocation.symbol].name.clone());
             let relocation = write::Relocation {
                 offset: relocation.offset,
-                symbol: symbols[relocation.symbol],
-                addend: relocation.addend,
+                symbol,
+                addend: offset + relocation.addend,
                 flags: flags(relocation).ok_or_else(out_of_reach)?,
             };
             file.add_relocation(sections[id], relocation)?;

@@ -116,6 +116,8 @@ pub struct Declaration {
     pub cold: bool,
     pub no_return: bool,
     pub section: Option<Arc<str>>,
+    /// The shared library that an import comes from, unless that is the platform's C library.
+    pub library: Option<Arc<str>>,
     /// Where the source declares it, or 0.
     pub position: u32,
 }
@@ -131,6 +133,7 @@ impl Declaration {
             cold: false,
             no_return: false,
             section: None,
+            library: None,
             position: 0,
         }
     }

@@ -85,6 +85,8 @@ pub struct MachineCode {
 #[derive(Default)]
 pub struct Buffer<C: Cpu> {
     pub bytes: Vec<u8>,
+    /// The length of `bytes` after the latest call.
+    pub call_end: Option<usize>,
     holes: Vec<Hole<C::Branch>>,
     /// The total size of the holes before each one, and of all.
     growth: Vec<u32>,
@@ -99,6 +101,7 @@ pub struct Buffer<C: Cpu> {
 impl<C: Cpu> Buffer<C> {
     pub fn start(&mut self, align: u32, listing: bool) {
         self.bytes.clear();
+        self.call_end = None;
         self.holes.clear();
         self.labels.as_vec_mut().clear();
         self.distances.clear();

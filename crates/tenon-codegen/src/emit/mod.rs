@@ -8,7 +8,7 @@ mod edges;
 mod trap;
 
 use rustc_hash::FxHashMap;
-use tenon_base::{FileId, Id, IdVec, OptLevel};
+use tenon_base::{FileId, Id, IdVec, OptLevel, Platform};
 use tenon_ir::{Linkage, Origin, Symbol};
 
 pub(crate) use buffer::list;
@@ -236,6 +236,10 @@ impl<C: Cpu> Emitter<'_, C> {
 
     pub fn spill_bytes(&self, slot: SpillSlot) -> u8 {
         self.allocation.spill_slots[slot].bytes
+    }
+
+    pub fn is_for_windows(&self) -> bool {
+        self.context.module.target.platform == Platform::Windows
     }
 
     /// Whether a symbol's address must be read from a table that the linker fills.

@@ -73,5 +73,9 @@ impl<C: Cpu> Emitter<'_, C> {
             self.announced = None;
         }
         C::emit_transfer(self, Transfer::Call(Callee::Direct(Symbol::Function(handler))));
+        // Windows finds the frame from the return address, which must therefore lie within the stub.
+        if self.is_for_windows() {
+            C::emit_transfer(self, Transfer::Fault);
+        }
     }
 }

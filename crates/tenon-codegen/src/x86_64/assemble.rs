@@ -345,6 +345,18 @@ impl Buffer<X86_64> {
         self.encode_extended(Form::sized(0xff, Size::Double), if call { 2 } else { 4 }, Rm::Register(target));
     }
 
+    /// A jump with a needless REX.W, by which Windows' unwinder tells a tail call from a jump through a table.
+    pub fn leave_through_register(&mut self, target: Reg) {
+        list!(
+            self,
+            ".byte {:#x}, 0xff, {:#x} # rex64 jmp {}",
+            0x48 | target.number() >> 3,
+            0xe0 | target.number() & 7,
+            name(Size::Quad, target)
+        );
+        self.encode_extended(Form::sized(0xff, Size::Quad), 4, Rm::Register(target));
+    }
+
     pub fn scalar(&mut self, op: Scalar, size: Size, to: Reg, from: Rm) {
         let (prefix, suffix) = precision(size);
         list!(self, "{}{suffix} {}, {}", op.name(), name(size, to), Text(size, from));

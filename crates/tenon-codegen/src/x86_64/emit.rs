@@ -99,7 +99,8 @@ impl Emitter<'_, X86_64> {
                     self.buffer.fetch(Size::of(ty), to, from);
                 }
                 Recipe::FrameAddress(part, offset) => self.buffer.lea(Size::Quad, to, self.in_frame(part, offset)),
-                Recipe::SymbolAddress(symbol) if self.is_import(symbol) => {
+                // A Windows linker has no table of addresses, and gives the import's stub instead.
+                Recipe::SymbolAddress(symbol) if self.is_import(symbol) && !self.is_for_windows() => {
                     self.buffer.fetch(Size::Quad, to, Rm::Memory(Memory::Got(symbol)));
                 }
                 Recipe::SymbolAddress(symbol) => self.buffer.lea(Size::Quad, to, Memory::Symbol(symbol, 0)),
@@ -111,6 +112,9 @@ impl Emitter<'_, X86_64> {
     pub(super) fn transfer(&mut self, transfer: Transfer) {
         let is_call = matches!(transfer, Transfer::Call(_));
         match transfer {
+            Transfer::Jump(Callee::Indirect(target)) if self.is_for_windows() => {
+                self.buffer.leave_through_register(self.register(target));
+            }
             Transfer::Call(callee) | Transfer::Jump(callee) => match callee {
                 Callee::Direct(symbol) => self.buffer.go_to_symbol(is_call, symbol),
                 Callee::Indirect(target) => self.buffer.go_to_register(is_call, self.register(target)),
@@ -119,6 +123,7 @@ impl Emitter<'_, X86_64> {
             Transfer::Syscall => self.buffer.plain("syscall", &[0x0f, 0x05]),
             Transfer::Fault => self.buffer.plain("ud2", &[0x0f, 0x0b]),
         }
+        self.buffer.call_end = is_call.then_some(self.buffer.bytes.len());
     }
 
     pub(super) fn emit_op(&mut self, op: Op) {

@@ -11,6 +11,7 @@ mod instruction;
 mod operands;
 mod select;
 mod select_float;
+pub mod windows_unwind;
 
 use tenon_ir::{Align, Condition, Symbol, Type, Value};
 
@@ -111,6 +112,10 @@ impl Cpu for X86_64 {
     }
 
     fn epilogue(emitter: &mut Emitter<Self>) {
+        // Windows' unwinder would take a return address there to mean that the function is already leaving.
+        if emitter.is_for_windows() && emitter.buffer.call_end == Some(emitter.buffer.bytes.len()) {
+            emitter.buffer.plain("nop", &[0x90]);
+        }
         frame::epilogue(emitter.buffer, emitter.frame);
     }
 

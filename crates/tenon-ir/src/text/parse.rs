@@ -145,6 +145,8 @@ fn declaration(cursor: &mut Cursor<'_>) -> Parsed<Declaration> {
             declaration.cold = true;
         } else if cursor.eat("no_return") {
             declaration.no_return = true;
+        } else if cursor.eat("library") {
+            declaration.library = Some(cursor.text()?.into());
         } else if !placement(cursor, &mut declaration.linkage, &mut declaration.section)? {
             declaration.position = cursor.number_after("at")?.unwrap_or(0);
             return Ok(declaration);

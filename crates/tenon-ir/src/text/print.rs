@@ -123,6 +123,9 @@ fn write_declaration(out: &mut Formatter<'_>, declaration: &Declaration) -> fmt:
     write_flag(out, declaration.inline == Inline::AtCaller, "at_caller")?;
     write_flag(out, declaration.cold, "cold")?;
     write_flag(out, declaration.no_return, "no_return")?;
+    if let Some(library) = &declaration.library {
+        write!(out, " library {}", Quoted(library.as_bytes()))?;
+    }
     write_placement(out, declaration.linkage, declaration.section.as_deref())?;
     write_origin(out, Origin::at(declaration.position))
 }

@@ -73,11 +73,6 @@ impl Passage {
 impl Plan {
     fn new(c: CSignature, word: Type) -> Result<Plan, CError> {
         let call = c.classify()?;
-        if call.stack_align > call.convention.frame().stack_align {
-            let reason =
-                format!("an argument on the stack is aligned to {} bytes; borrow it instead", call.stack_align);
-            return Err(CError { parameter: None, reason });
-        }
         let passage = |placement, ty| {
             Passage::new(placement, Align::new(c.target.layout(ty).map_or(1, |layout| layout.align.into())), word)
         };
@@ -125,6 +120,7 @@ pub fn import(context: &Context, item: &Item, function: FunctionId) -> Lowered<(
     let plan = plan.map_err(|error| declaration_refusal(&error, declared))?;
     let declaration = Declaration {
         linkage: Linkage::Import,
+        library: declared.attributes.library.as_deref().map(Into::into),
         no_return: declared.result == Ty::NEVER,
         position: declared.span.start,
         ..Declaration::new(item.name(context.program), plan.signature)
