@@ -2,6 +2,8 @@
 //!
 //! Internal to Tenon's tests. `docs/abi.md` says what is checked and how to run more of it.
 
+mod batch;
+pub mod both_ways;
 mod c_text;
 mod case;
 mod compiler_faults;

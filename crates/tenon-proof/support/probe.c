@@ -1,48 +1,20 @@
-/* Plays the other side of each case's calls, knowing only the claimed places. It needs no C library.
-   For each case it writes a line for every contradiction, then a semicolon. */
+/* Plays the other side of each case's calls, knowing only the claimed places. */
 #include "probe.h"
+#include "report.h"
 
 /* A _Bool has one bit, so one round could agree by chance. */
 enum { ROUNDS = 8 };
 
-int write(int, const void *, unsigned);
 CALLED_FROM_C void probe_call(void);
 void probe_entry(void);
 
-typedef unsigned char Byte;
 Byte probe_machine[STACK(STACK_BYTES)] __attribute__((aligned(64)));
 Byte probe_sent[MAX_VALUES][MAX_VALUE_BYTES], probe_received[MAX_VALUES][MAX_VALUE_BYTES];
 void *probe_callee = probe_entry;
 static Byte copies[MAX_VALUES][MAX_VALUE_BYTES] __attribute__((aligned(64)));
 static const struct Case *current;
-static int failed;
 
 #define POINTER_AT(place) (*(Byte **)(probe_machine + (place)))
-
-static void print(const char *text) {
-    const volatile char *end = text;
-    while (*end) end++;
-    write(1, text, end - text);
-}
-
-static void complain(const char *what, const char *detail, unsigned number) {
-    char hexadecimal[] = " 0x000\n";
-    for (int digit = 0; digit < 3; digit++) hexadecimal[5 - digit] = "0123456789abcdef"[number >> 4 * digit & 15];
-    print(what), print(detail), print(hexadecimal);
-    failed = 1;
-}
-
-static void copy(volatile Byte *to, const Byte *from, unsigned count) {
-    while (count--) *to++ = *from++;
-}
-
-static void scramble(Byte *bytes, unsigned count) {
-    static unsigned state = 1;
-    while (count--) {
-        state ^= state << 13, state ^= state >> 17, state ^= state << 5;
-        *bytes++ = state >> 8;
-    }
-}
 
 static unsigned widened_size(const struct Value *value) { return value->narrow ? 4 : value->size; }
 

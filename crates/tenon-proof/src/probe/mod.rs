@@ -7,12 +7,10 @@
 mod claim;
 mod program;
 
-use std::fs;
-
 use tenon_rig::{Result, Rig};
 
 pub use self::claim::{Claim, Slot, ValueClaim};
-use crate::Case;
+use crate::{Case, batch};
 
 const SUPPORT: [(&str, &str); 3] = [
     ("probe.h", include_str!("../../support/probe.h")),
@@ -20,44 +18,16 @@ const SUPPORT: [(&str, &str); 3] = [
     ("probe-stubs.S", include_str!("../../support/probe-stubs.S")),
 ];
 
-/// With unwind tables, MinGW GCC 12 crashes on some functions that realign their stack.
-const FLAGS: &[&str] = &["-O1", "-w", "-fno-strict-aliasing", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"];
-
 /// Runs the claims in one program, and describes each one that the compiler contradicts.
 pub fn check(rig: Rig, claims: &[(Case, Claim)]) -> Result<Vec<String>> {
-    if claims.is_empty() {
-        return Ok(Vec::new());
-    }
-    let folder = tempfile::tempdir()?;
-    let path = |name: &str| folder.path().join(name);
-    for (name, text) in SUPPORT {
-        fs::write(path(name), text)?;
-    }
-    fs::write(path("cases.c"), program::write(rig, claims))?;
-    let mut objects = Vec::new();
-    for source in ["cases.c", "probe.c", "probe-stubs.S"].map(path) {
-        let object = source.with_extension("o");
-        rig.compile(&source, &object, FLAGS)?;
-        objects.push(object);
-    }
-    rig.link(&objects.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &path("probe.exe"), &[])?;
-    let outcome = rig.run(&path("probe.exe"))?;
-
-    // The program writes its complaints about each case, then a semicolon.
-    let output = outcome.text();
-    let reports: Vec<&str> = output.split_terminator(';').collect();
-    let finished = output.matches(';').count();
+    let failures = batch::run(rig, claims, |claims| {
+        let mut files = SUPPORT.map(|(name, text)| (name, text.into())).to_vec();
+        files.push(("cases.c", program::write(rig, claims).into()));
+        Ok(files)
+    })?;
     let describe =
-        |(case, claim): &(Case, Claim), report: &str| format!("{rig}:\n{}we say: {claim}\n{report}", case.to_c());
-    let mut failures: Vec<String> = (claims.iter().zip(&reports[..finished]))
-        .filter(|(_, report)| !report.is_empty())
-        .map(|(claim, report)| describe(claim, report))
-        .collect();
-    if let Some(crashed) = claims.get(finished) {
-        failures.push(describe(crashed, &format!("the program ended here with {}\n", outcome.status)));
-        failures.extend(check(rig, &claims[finished + 1..])?);
-    }
-    Ok(failures)
+        |((case, claim), report): (&(Case, Claim), String)| format!("{rig}:\n{}we say: {claim}\n{report}", case.to_c());
+    Ok(failures.into_iter().map(describe).collect())
 }
 
 /// Checks `tenon-abi`'s own answer for each case.

@@ -4,6 +4,7 @@ use tenon_abi::{Architecture, Location, RegisterClass, Target, Type};
 use tenon_rig::Rig;
 
 use super::{Claim, ValueClaim};
+use crate::batch::place;
 use crate::c_text::c_bytes;
 use crate::{Case, Shape};
 
@@ -125,15 +126,4 @@ fn value_entry(rig: Rig, case: &Case, index: usize, shape: &Shape, value: &Value
     let mask = shape.mask(case.target);
     let narrow = sign.map_or("WIDE", |signed| if signed { "SIGNED" } else { "UNSIGNED" });
     format!("{{ {}, {}, {narrow}, {}, {{ {parts}}} }},\n", c_bytes(&mask), mask.len(), u8::from(value.by_reference))
-}
-
-fn place(location: Location) -> String {
-    match location {
-        Location::Stack(offset) => format!("STACK({offset})"),
-        Location::Register(register) => match register.class() {
-            RegisterClass::General => format!("GENERAL({})", register.number()),
-            RegisterClass::X87 => format!("X87({})", register.number()),
-            _ => format!("FLOAT({})", register.number()),
-        },
-    }
 }

@@ -1,0 +1,54 @@
+//! Makes compiled Tenon and compiled C call each other. See `support/both-ways.c` for what is checked.
+
+mod c_side;
+mod tenon_side;
+
+use tenon_rig::{Result, Rig};
+
+use crate::{Case, Shape, batch};
+
+const SUPPORT: [(&str, &str); 3] = [
+    ("both-ways.h", include_str!("../../support/both-ways.h")),
+    ("both-ways.c", include_str!("../../support/both-ways.c")),
+    ("guard.S", include_str!("../../support/guard.S")),
+];
+
+/// Runs the cases in one program, and describes each that fails. `compile` turns Tenon source into an object.
+pub fn check(rig: Rig, cases: &[Case], compile: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Vec<String>> {
+    let failures = batch::run(rig, cases, |cases| {
+        let mut files = SUPPORT.map(|(name, text)| (name, text.into())).to_vec();
+        files.push(("cases.c", c_side::write(rig.target, cases).into()));
+        files.push(("tenon.o", compile(&tenon_side::write(cases))?));
+        Ok(files)
+    })?;
+    Ok(failures.into_iter().map(|(case, report)| format!("{rig}:\n{}{report}", case.to_c())).collect())
+}
+
+/// One scalar of a value, with the fields and indices that lead to it in both languages.
+struct Leaf<'a> {
+    path: String,
+    shape: &'a Shape,
+}
+
+impl Case {
+    /// Only one member of a union holds a value.
+    fn chosen_member(&self, record: &crate::Record) -> usize {
+        (self.number as usize / 2) % record.fields.len()
+    }
+
+    fn leaves<'a>(&self, shape: &'a Shape) -> Vec<Leaf<'a>> {
+        let within = |step: String, inner| {
+            self.leaves(inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf })
+        };
+        match shape {
+            Shape::Array(element, length) => {
+                (0..length.unwrap_or(0)).flat_map(|index| within(format!("[{index}]"), element)).collect()
+            }
+            Shape::Record(record) => (record.fields.iter().enumerate())
+                .filter(|&(index, _)| !record.is_union || index == self.chosen_member(record))
+                .flat_map(|(index, field)| within(format!(".m{index}"), &field.shape))
+                .collect(),
+            _ => vec![Leaf { path: String::new(), shape }],
+        }
+    }
+}

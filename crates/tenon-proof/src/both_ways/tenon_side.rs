@@ -1,0 +1,169 @@
+//! Writes Tenon's side of each case. Even cases send values that they build from scalars, and odd ones send
+//! values straight from memory.
+
+use tenon_abi::{Convention, Type};
+
+use crate::{Case, Shape};
+
+/// `value` has the stride of C's buffers.
+const SHARED: &str = "
+static var values: usize = 0;
+static var sent: usize = 0;
+static var received: usize = 0;
+
+export fn tenon_connect(to_values: *u8, to_sent: *u64, to_received: *+u64) {
+    unsafe { values = to_values as usize; sent = to_sent as usize; received = to_received as usize; }
+}
+unsafe fn value(index: usize): usize { return unsafe { values + 192 * index }; }
+unsafe fn get(index: usize): u64 { return unsafe { *(sent as *u64).add(index) }; }
+unsafe fn put(index: usize, leaf: u64) { unsafe { *(received as *+u64).add(index) = leaf; } }
+";
+
+pub(super) fn write(cases: &[Case]) -> String {
+    let mut text = SHARED.to_owned();
+    for case in cases {
+        text.extend(case.definitions().into_iter().map(|shape| definition(case, shape)));
+        text += &functions(case);
+    }
+    text
+}
+
+fn functions(case: &Case) -> String {
+    let (number, count) = (case.number, case.arguments.len());
+    let (mut sent, mut taken_apart, mut first_leaf) = (Vec::new(), Vec::new(), 0);
+    for (index, shape) in case.values().enumerate() {
+        let leaves = case.leaves(shape);
+        sent.push(match number % 2 {
+            0 => built(case, shape, &mut first_leaf.clone()),
+            _ => format!("*(value({index}) as *{})", type_name(shape)),
+        });
+        let put = |(leaf, at): (&super::Leaf, usize)| {
+            format!("put({at}, {});\n", widened(case, leaf.shape, &format!("a{index}{}", leaf.path)))
+        };
+        taken_apart.push(leaves.iter().zip(first_leaf..).map(put).collect::<String>());
+        first_leaf += leaves.len();
+    }
+
+    let named = &case.arguments[..case.named_count()];
+    let dots = case.named.map(|_| "...".to_owned());
+    let parameters = named.iter().enumerate().map(|(index, shape)| format!("a{index}: {}", type_name(shape)));
+    let parameters = parameters.chain(dots.clone()).collect::<Vec<_>>().join(", ");
+    let result = case.result.as_ref().map(|shape| format!(": {}", type_name(shape))).unwrap_or_default();
+    let convention = match case.convention {
+        Some(Convention::MicrosoftX64) => " \"win64\"",
+        Some(_) => " \"sysv64\"",
+        None => "",
+    };
+    let types = named.iter().map(type_name).chain(dots).collect::<Vec<_>>().join(", ");
+    let pointer = format!("extern{convention} fn({types}){result}");
+
+    let arguments = sent[..count].join(", ");
+    let call = |callee: &str| match taken_apart.get(count) {
+        Some(puts) => format!("{{ unsafe {{\nlet a{count} = {callee}({arguments});\n{puts}}} }}"),
+        None => format!("{{ unsafe {{ {callee}({arguments}); }} }}"),
+    };
+    let mut text = format!(
+        "extern{convention} fn f{number}({parameters}){result};\n\
+         export fn calls_directly{number}() {}\nexport fn calls_pointer{number}(f: {pointer}) {}\n",
+        call(&format!("f{number}")),
+        call("f")
+    );
+    if case.named.is_none() {
+        let returned = sent.get(count).map(|value| format!("return {value};\n")).unwrap_or_default();
+        let body = format!("{{ unsafe {{\n{}{returned}}} }}", taken_apart[..count].concat());
+        text += &format!(
+            "export{convention} fn exported{number}({parameters}){result} {body}\n\
+             fn plain{number}({parameters}){result} {body}\n\
+             export fn pointer{number}(): {pointer} {{ return plain{number}; }}\n"
+        );
+    }
+    text
+}
+
+/// An expression for the value whose first scalar is at `next`.
+fn built(case: &Case, shape: &Shape, next: &mut usize) -> String {
+    let mut leaf = || {
+        *next += 1;
+        format!("get({})", *next - 1)
+    };
+    match shape {
+        Shape::Scalar(Type::Bool) => format!("{} != 0", leaf()),
+        Shape::Scalar(Type::F32) => format!("f32.from_bits({} as% u32)", leaf()),
+        Shape::Scalar(Type::F64) => format!("f64.from_bits({})", leaf()),
+        Shape::Scalar(Type::Pointer) => format!("({} as% usize) as *u8", leaf()),
+        Shape::Scalar(ty) => format!("{} as% {}", leaf(), scalar_name(ty)),
+        Shape::Enum { name, least, .. } => {
+            format!("if {} == {} {{ {name}.Least }} else {{ {name}.Greatest }}", leaf(), least.cast_unsigned())
+        }
+        Shape::Array(element, length) => {
+            format!("[{}]", (0..length.unwrap_or(0)).map(|_| built(case, element, next)).collect::<Vec<_>>().join(", "))
+        }
+        Shape::Record(record) => {
+            let fields: Vec<String> = (record.fields.iter().enumerate())
+                .filter(|&(index, _)| !record.is_union || index == case.chosen_member(record))
+                .map(|(index, field)| format!("m{index}: {}", built(case, &field.shape, next)))
+                .collect();
+            format!("{} {{ {} }}", record.name, fields.join(", "))
+        }
+    }
+}
+
+fn widened(case: &Case, shape: &Shape, scalar: &str) -> String {
+    match shape {
+        Shape::Scalar(Type::Bool) => format!("({scalar} as u8) as u64"),
+        Shape::Scalar(Type::F32 | Type::F64) => format!("{scalar}.to_bits() as u64"),
+        Shape::Scalar(Type::Pointer) => format!("({scalar} as usize) as u64"),
+        Shape::Enum { .. } => format!("({scalar} as {}) as% u64", scalar_name(&shape.ty(case.target))),
+        _ => format!("{scalar} as% u64"),
+    }
+}
+
+fn definition(case: &Case, shape: &Shape) -> String {
+    match shape {
+        Shape::Enum { name, least, greatest, .. } => {
+            format!(
+                "enum {name}: {} {{ Least = {least}, Greatest = {greatest} }}\n",
+                scalar_name(&shape.ty(case.target))
+            )
+        }
+        Shape::Record(record) => {
+            let fields = record.fields.iter().enumerate();
+            let fields: Vec<_> =
+                fields.map(|(index, field)| format!("m{index}: {}", type_name(&field.shape))).collect();
+            let packed = if record.packed { "@packed " } else { "" };
+            let aligned = record.align.map(|align| format!("@align({align}) ")).unwrap_or_default();
+            let keyword = if record.is_union { "union" } else { "copy struct" };
+            format!("{packed}{aligned}{keyword} {} {{ {} }}\n", record.name, fields.join(", "))
+        }
+        Shape::Scalar(_) | Shape::Array(..) => String::new(),
+    }
+}
+
+fn type_name(shape: &Shape) -> String {
+    match shape {
+        Shape::Scalar(ty) => scalar_name(ty).to_owned(),
+        Shape::Enum { name, .. } => name.clone(),
+        Shape::Array(element, length) => format!("[{}; {}]", type_name(element), length.unwrap_or(0)),
+        Shape::Record(record) => record.name.clone(),
+    }
+}
+
+fn scalar_name(ty: &Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::I8 => "i8",
+        Type::U8 => "u8",
+        Type::I16 => "i16",
+        Type::U16 => "u16",
+        Type::I32 => "i32",
+        Type::U32 => "u32",
+        Type::I64 => "i64",
+        Type::U64 => "u64",
+        Type::Long => "c_long",
+        Type::UnsignedLong => "c_ulong",
+        Type::Pointer => "*u8",
+        Type::F32 => "f32",
+        Type::F64 => "f64",
+        _ => unreachable!("`Dialect::Tenon` has no other scalar"),
+    }
+}

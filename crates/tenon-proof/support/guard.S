@@ -1,0 +1,100 @@
+/* Stands between a caller and a callee of any signature. It leaves the stack as the caller made it, and lets
+   guard_before and guard_after read and change every register through guard_machine. */
+#include "both-ways.h"
+
+#define JOIN(left, right) left##right
+#define PREFIXED(prefix, name) JOIN(prefix, name)
+#define NAME(name) PREFIXED(__USER_LABEL_PREFIX__, name)
+
+  .text
+  .globl NAME(guard)
+
+#if defined(__x86_64__)
+
+#define MACHINE(place) NAME(guard_machine) + place(%rip)
+.macro load instruction, register, place
+  \instruction MACHINE(\place), \register
+.endm
+.macro save instruction, register, place
+  \instruction \register, MACHINE(\place)
+.endm
+.macro each_register operation
+  \operation mov, %rax, 0
+  \operation mov, %rcx, 8
+  \operation mov, %rdx, 16
+  \operation mov, %rbx, 24
+  \operation mov, %rbp, 40
+  \operation mov, %rsi, 48
+  \operation mov, %rdi, 56
+  .irp number, 8, 9, 10, 11, 12, 13, 14, 15
+    \operation mov, %r\number, 8*\number
+  .endr
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    \operation movaps, %xmm\number, 256+16*\number
+  .endr
+.endm
+.macro consult function
+  each_register save
+  mov %rsp, MACHINE(STACK_POINTER)
+  sub $32, %rsp
+  and $-16, %rsp
+  call \function
+  mov MACHINE(STACK_POINTER), %rsp
+  each_register load
+.endm
+
+NAME(guard):
+  popq MACHINE(RETURN_ADDRESS)
+  consult NAME(guard_before)
+  call *MACHINE(FUNCTION)
+  consult NAME(guard_after)
+  jmp *MACHINE(RETURN_ADDRESS)
+
+#elif defined(__aarch64__)
+
+/* The guard keeps x16 and x17 for itself, as a linker's veneer would. */
+.macro find_machine
+#if defined(__APPLE__)
+  adrp x16, _guard_machine@PAGE
+  add x16, x16, _guard_machine@PAGEOFF
+#else
+  adrp x16, guard_machine
+  add x16, x16, :lo12:guard_machine
+#endif
+.endm
+.macro each_register operation
+  find_machine
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+    \operation x\number, [x16, GENERAL(\number)]
+    \operation q\number, [x16, FLOAT(\number)]
+  .endr
+  .irp number, 16, 17, 30, 31
+    \operation q\number, [x16, FLOAT(\number)]
+  .endr
+.endm
+.macro consult function
+  each_register str
+  mov x17, sp
+  str x17, [x16, STACK_POINTER]
+  bl \function
+  each_register ldr
+.endm
+
+  .p2align 2
+NAME(guard):
+  find_machine
+  str x30, [x16, RETURN_ADDRESS]
+  consult NAME(guard_before)
+  ldr x17, [x16, FUNCTION]
+  blr x17
+  consult NAME(guard_after)
+  ldr x30, [x16, RETURN_ADDRESS]
+  ret
+
+#else
+#error "this CPU has no guard yet"
+#endif
+
+#if defined(__linux__)
+  .section .note.GNU-stack, "", %progbits
+#endif
