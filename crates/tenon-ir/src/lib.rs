@@ -12,6 +12,7 @@ mod instruction;
 pub mod interpret;
 mod module;
 mod operator;
+pub mod random;
 mod text;
 mod types;
 mod verify;

@@ -38,6 +38,7 @@ struct Simplifier<'a, 'u> {
     possible: IdVec<Value, u64>,
     /// An edge was removed, or a call became direct.
     has_news: bool,
+    has_swapped_edges: bool,
 }
 
 /// Returns whether another round of passes is likely to find more: an edge went, or a call became direct.
@@ -55,6 +56,7 @@ pub fn simplify(unit: &mut Unit<'_>) -> bool {
             .map(|value| if let Op::Constant(bits) = value.op { bits } else { value.ty.mask() })
             .collect(),
         has_news: false,
+        has_swapped_edges: false,
         unit,
     };
     simplifier.run()
@@ -92,7 +94,7 @@ impl Simplifier<'_, '_> {
             has_lost_edges |= self.unit.body[self.block].terminator.edges().len() < edge_count;
             states[self.block] = State::Live;
         }
-        if has_lost_edges {
+        if has_lost_edges || self.has_swapped_edges {
             self.unit.flow_changed();
         }
         self.has_news || has_lost_edges
@@ -344,6 +346,7 @@ impl Simplifier<'_, '_> {
                 while let Some((inner, is_negated)) = self.as_truth(*condition) {
                     *condition = inner;
                     edges.rotate_left(is_negated.into());
+                    self.has_swapped_edges |= is_negated;
                 }
                 if let Some(bits) = self.bits(*condition) {
                     terminator = Terminator::Jump(edges[usize::from(bits == 0)]);

@@ -1,0 +1,207 @@
+//! Random loops, in the shapes that lowering gives them.
+
+use super::arrays::{Array, Loan, MAX_LENGTH};
+use super::{Generator, MAX_COST};
+use crate::{BinaryOp, CheckedOp, Condition, Type, UnaryOp, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Exclusive,
+    Inclusive,
+    /// `while i < end { ...; i += step; }`
+    Stepped(u64),
+    /// `while i > start { i -= 1; ... }`
+    Downward,
+}
+
+impl Generator<'_> {
+    pub(super) fn walk(&mut self, length: Value, body: impl FnOnce(&mut Self, Value)) {
+        let start = self.ir.word_constant(0);
+        self.count(Shape::Exclusive, false, [start, length], body);
+    }
+
+    fn count(&mut self, shape: Shape, is_signed: bool, [start, end]: [Value; 2], body: impl FnOnce(&mut Self, Value)) {
+        use {CheckedOp::*, Condition::*};
+        let ty = self.ir.ty(start);
+        let [header, inside, step, exit] = [(); 4].map(|()| self.ir.block());
+        let counter = self.ir.block_parameter(header, ty);
+        self.ir.jump(header, &[if shape == Shape::Downward { end } else { start }]);
+        self.ir.switch_to(header);
+        let (tests, limit) = match shape {
+            Shape::Exclusive | Shape::Stepped(_) => ([UnsignedLess, SignedLess], end),
+            Shape::Inclusive => ([UnsignedLessEqual, SignedLessEqual], end),
+            Shape::Downward => ([UnsignedGreater, SignedGreater], start),
+        };
+        let goes_on = self.ir.compare(tests[usize::from(is_signed)], counter, limit);
+        self.ir.branch(goes_on, inside, exit);
+
+        self.ir.switch_to(inside);
+        let one = self.ir.constant(ty, 1);
+        let index = match shape {
+            Shape::Downward => self.ir.checked(if is_signed { SignedSub } else { UnsignedSub }, counter, one),
+            _ => counter,
+        };
+        let outer = self.scope.clone();
+        self.scope.loops.push([step, exit]);
+        self.scope.weight *= MAX_LENGTH / 4;
+        self.cost += self.scope.weight;
+        body(self, index);
+        self.scope = outer;
+        self.ir.jump(step, &[]);
+
+        self.ir.switch_to(step);
+        if shape == Shape::Inclusive {
+            let (is_last, onward) = (self.ir.compare(Equal, counter, end), self.ir.block());
+            self.ir.branch(is_last, exit, onward);
+            self.ir.switch_to(onward);
+        }
+        let next = match shape {
+            Shape::Exclusive | Shape::Inclusive => self.ir.binary(BinaryOp::Add, counter, one),
+            Shape::Stepped(step) => {
+                let step = self.ir.constant(ty, step);
+                self.ir.checked(if is_signed { SignedAdd } else { UnsignedAdd }, counter, step)
+            }
+            Shape::Downward => index,
+        };
+        self.ir.jump(header, &[next]);
+        self.ir.switch_to(exit);
+        self.scope.values.push(counter);
+    }
+
+    fn shape(&mut self) -> Shape {
+        let step = 1 + self.random.below(4);
+        self.random.pick(&[Shape::Exclusive, Shape::Exclusive, Shape::Inclusive, Shape::Stepped(step), Shape::Downward])
+    }
+
+    pub(super) fn has_room_for_loop(&self) -> bool {
+        self.scope.weight * MAX_LENGTH < MAX_COST && self.cost < MAX_COST
+    }
+
+    /// A loop of any statements. Its range may lie at an end of its type.
+    pub(super) fn general_loop(&mut self) {
+        let ty = self.random.pick(&[self.word, self.word, Type::I32, Type::I8, Type::I64]);
+        let is_shifted = self.random.chance(15);
+        let shift = if is_shifted {
+            self.random.pick(&[0, ty.sign_bit()]).wrapping_sub(self.random.pick(&[15, 16, 16]))
+        } else {
+            0
+        };
+        let ends = [3, 15].map(|mask| {
+            let small = self.small(ty);
+            let small = self.ir.binary_constant(BinaryOp::And, small, mask);
+            self.ir.binary_constant(BinaryOp::Add, small, shift)
+        });
+        let (shape, is_signed) = (self.shape(), self.random.chance(40));
+        // Across an end of the type, a loop could run for ever.
+        let shape = if is_shifted && shape == Shape::Downward { Shape::Inclusive } else { shape };
+        self.count(shape, is_signed, ends, |this, counter| {
+            if is_shifted {
+                this.scope.values.push(counter)
+            } else {
+                this.scope.counters.push(counter)
+            }
+            this.statements();
+        });
+    }
+
+    /// A loop over the elements of a few arrays, at small distances from the counter.
+    pub(super) fn array_loop(&mut self) {
+        let Some(target) = self.pick_array(|array| array.loan != Loan::Frozen) else { return };
+        let sources = [(); 2].map(|()| self.pick_array(|array| array.element == target.element).unwrap_or(target));
+        let mut end = target.length;
+        if !self.dares() && !self.dares() {
+            end = sources.iter().fold(end, |end, source| self.least(end, source.length));
+        }
+        let shape = if self.random.chance(60) { Shape::Exclusive } else { self.shape() };
+        let reach = self.random.pick(&[0, 0, 1, 2]);
+        let margin = reach + u64::from(shape == Shape::Inclusive) - u64::from(reach > 0 && self.dares());
+        let margin = self.ir.word_constant(margin);
+        let margin = self.least(margin, end);
+        let ends = [
+            self.ir.word_constant(reach.max((shape == Shape::Inclusive).into())),
+            self.ir.binary(BinaryOp::Sub, end, margin),
+        ];
+        let ty = self.random.pick(&[self.word, self.word, self.word, Type::I32]);
+        let (ends, is_signed) =
+            (ends.map(|end| self.ir.resize(end, ty, false)), ty != self.word && self.random.chance(70));
+        let invariant = self.expression(target.element, 1);
+        let total = self.declare_variable(target.element);
+        self.count(shape, is_signed, ends, |this, counter| {
+            let index = |this: &mut Self| {
+                use CheckedOp::*;
+                let distance = this.ir.constant(ty, this.random.below(reach + 1));
+                let op = this.random.pick(&if is_signed { [SignedAdd, SignedSub] } else { [UnsignedAdd, UnsignedSub] });
+                let index = this.ir.checked(op, counter, distance);
+                this.ir.resize(index, this.word, is_signed)
+            };
+            for _ in 0..1 + this.random.below(4) / 3 {
+                let depth = this.random.below(3) as u32;
+                let value = this.element_wise(&sources, invariant, depth, &index);
+                if this.random.chance(70) {
+                    let index = index(this);
+                    this.write_at(target, index, value);
+                } else {
+                    let so_far = this.read(total);
+                    let combined = this.combine(so_far, value);
+                    this.write(total, combined);
+                }
+            }
+            if this.random.chance(20) {
+                this.scope.counters.push(counter);
+                this.statement();
+            }
+        });
+    }
+
+    fn element_wise(
+        &mut self,
+        sources: &[Array],
+        invariant: Value,
+        depth: u32,
+        index: &impl Fn(&mut Self) -> Value,
+    ) -> Value {
+        let ty = self.ir.ty(invariant);
+        if depth > 0 {
+            let [left, right] = [(); 2].map(|()| self.element_wise(sources, invariant, depth - 1, index));
+            return self.combine(left, right);
+        }
+        match self.random.below(8) {
+            0 => invariant,
+            1 => self.constant(ty),
+            2 if ty.is_integer() => {
+                let index = index(self);
+                self.ir.resize(index, ty, false)
+            }
+            _ => {
+                let (array, index) = (self.random.pick(sources), index(self));
+                self.read_at(array, index)
+            }
+        }
+    }
+
+    fn combine(&mut self, left: Value, right: Value) -> Value {
+        use BinaryOp::*;
+        let ty = self.ir.ty(left);
+        match (ty.is_float(), self.random.below(8)) {
+            (true, 0) => {
+                self.ir.unary(self.random.pick(&[UnaryOp::FloatNeg, UnaryOp::FloatAbs, UnaryOp::FloatSqrt]), right)
+            }
+            (true, 1) => {
+                let test = self.ir.float_compare(self.random.pick(crate::FloatCondition::ALL), left, right);
+                self.ir.select(test, left, right)
+            }
+            (true, _) => self.ir.binary(self.random.pick(&[FloatAdd, FloatSub, FloatMul, FloatDiv]), left, right),
+            (false, 0) => {
+                let op = self.random.pick(&[ShiftLeft, UnsignedShiftRight, SignedShiftRight, RotateRight]);
+                let shifted = self.ir.binary_constant(op, right, self.random.below(ty.bits().into()));
+                self.ir.binary(Xor, left, shifted)
+            }
+            (false, 1) => {
+                let test = self.ir.compare(self.random.pick(Condition::ALL), left, right);
+                self.ir.select(test, left, right)
+            }
+            (false, 2) if self.daring > 0 => self.ir.checked(self.random.pick(CheckedOp::ALL), left, right),
+            (false, _) => self.ir.binary(self.random.pick(&[Add, Add, Sub, Mul, And, Or, Xor]), left, right),
+        }
+    }
+}

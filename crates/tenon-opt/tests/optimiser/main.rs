@@ -1,0 +1,3 @@
+//! The optimiser's tests: IR text for each pass, and random programs against the interpreter.
+
+mod random;

@@ -1,0 +1,58 @@
+//! A random program must print the same before and after it is optimised.
+//!
+//! `TENON_SEEDS=100..5000` runs other seeds than the usual few.
+
+use rayon::prelude::*;
+use tenon_base::{OptLevel, Target};
+use tenon_ir::interpret::{Ending, Options, run};
+
+fn seeds() -> std::ops::Range<u64> {
+    let range = std::env::var("TENON_SEEDS").unwrap_or_else(|_| "0..120".to_owned());
+    let (first, end) = range.split_once("..").expect("TENON_SEEDS is FIRST..END");
+    first.parse().expect("a number")..end.parse().expect("a number")
+}
+
+fn program(seed: u64) -> tenon_ir::Module {
+    let narrow = Target::ALL.into_iter().find(|target| target.word_bytes() == 4).expect("some target has 32 bits");
+    tenon_ir::random::module(seed, if seed % 4 == 3 { narrow } else { Target::X86_64_LINUX })
+}
+
+fn disagreement(seed: u64) -> Option<String> {
+    let original = program(seed);
+    tenon_ir::verify(&original).expect("the generator writes valid IR");
+    let expected = run(&original, Options::default());
+    assert_eq!(expected.ending, Ending::Exited(0), "seed {seed}");
+    let other = if seed % 2 == 0 { OptLevel::Size } else { OptLevel::None };
+    [OptLevel::Speed, other].into_iter().find_map(|level| {
+        let mut module = original.clone();
+        let optimise = std::panic::AssertUnwindSafe(|| tenon_opt::optimise(&mut module, level));
+        if std::panic::catch_unwind(optimise).is_err() {
+            return Some(format!("seed {seed} at {level:?}: the optimiser panicked"));
+        }
+        if let Err(error) = tenon_ir::verify(&module) {
+            return Some(format!("seed {seed} at {level:?}: {error}"));
+        }
+        let found = run(&module, Options { fuel: 100 * expected.steps, ..Options::default() });
+        ((&found.ending, &found.stdout) != (&expected.ending, &expected.stdout))
+            .then(|| format!("seed {seed} at {level:?}: differs, and {}", found.ending))
+    })
+}
+
+#[test]
+fn optimised_programs_print_the_same() {
+    let failures: Vec<_> = seeds().into_par_iter().filter_map(disagreement).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_result_is_the_same_on_any_number_of_threads() {
+    for seed in 0..4 {
+        let [one, many] = [1, 4].map(|threads| {
+            let mut module = program(seed);
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can start");
+            pool.install(|| tenon_opt::optimise(&mut module, OptLevel::Speed));
+            module.to_string()
+        });
+        assert!(one == many, "seed {seed}");
+    }
+}
