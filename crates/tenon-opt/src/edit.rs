@@ -84,6 +84,10 @@ impl Emitter<'_> {
         self.push(Op::Compare(condition, left, right), Type::BOOL)
     }
 
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.push(Op::Select { condition, then, otherwise }, self.body.ty(then))
+    }
+
     /// Changes an integer's width.
     pub fn resize(&mut self, value: Value, ty: Type, signed: bool) -> Value {
         let conversion = match ty.bytes().cmp(&self.body.ty(value).bytes()) {
@@ -168,6 +172,39 @@ pub fn homes(body: &Body, cfg: &Cfg) -> IdVec<Value, Block> {
         }
     }
     homes
+}
+
+/// How often each value is an operand in reachable code.
+pub fn use_counts(body: &Body, cfg: &Cfg) -> IdVec<Value, u32> {
+    let mut counts = IdVec::filled(0, body.values.len());
+    for &block in cfg.order() {
+        body[block].instructions.iter().for_each(|&value| body.for_each_operand(value, |operand| counts[operand] += 1));
+        body.for_each_terminator_operand(block, |operand| counts[operand] += 1);
+    }
+    counts
+}
+
+/// A bound on an unsigned value that its own instruction makes plain.
+pub fn plain_maximum(body: &Body, value: Value) -> u64 {
+    fn search(body: &Body, value: Value, depth: u32) -> u64 {
+        let (all, inner) = (body.ty(value).mask(), |operand| search(body, operand, depth - 1));
+        match body.op(value) {
+            Op::Constant(bits) => bits,
+            Op::Compare(..) | Op::FloatCompare(..) | Op::Overflows(..) => 1,
+            _ if depth == 0 => all,
+            Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, operand) => inner(operand).min(all),
+            Op::Select { then, otherwise, .. } => inner(then).max(inner(otherwise)),
+            Op::Binary(BinaryOp::And, left, right) => inner(left).min(inner(right)),
+            Op::Binary(BinaryOp::UnsignedRem, _, divisor) => inner(divisor).saturating_sub(1),
+            Op::Binary(BinaryOp::UnsignedShiftRight, left, count) => {
+                inner(left) >> body.constant(count).unwrap_or(0).min(63)
+            }
+            Op::Binary(BinaryOp::Add, left, right) => inner(left).saturating_add(inner(right)).min(all),
+            Op::Binary(BinaryOp::Mul, left, right) => inner(left).saturating_mul(inner(right)).min(all),
+            _ => all,
+        }
+    }
+    search(body, value, 4)
 }
 
 /// Whether an edge that closes a cycle leads here.

@@ -4,18 +4,23 @@
 //! API.
 
 mod alias;
+mod choose;
 mod control;
 mod dead;
+mod division;
 mod duplicate;
 mod edit;
 mod forward;
 mod graph;
 mod inline;
+mod loops;
 mod pipeline;
 mod prove;
 mod recursion;
 mod scalarise;
 mod simplify;
+mod sink;
+mod specialise;
 mod ssa;
 mod summary;
 mod thread;
@@ -36,6 +41,9 @@ use unit::{Flow, Program, Unit};
 /// At every level, calls of `@inline` functions are inlined, and whatever neither the runtime nor an export reaches
 /// is dropped, which renumbers the functions and globals.
 pub fn optimise(module: &mut Module, level: OptLevel) {
+    if level == OptLevel::Speed {
+        specialise::specialise(module);
+    }
     run(module, level, None);
 }
 

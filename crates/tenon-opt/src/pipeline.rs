@@ -6,7 +6,10 @@
 use tenon_base::OptLevel;
 
 use crate::unit::Unit;
-use crate::{control, dead, forward, inline, prove, recursion, scalarise, simplify, thread, transplant};
+use crate::{
+    choose, control, dead, division, forward, inline, loops, prove, recursion, scalarise, simplify, sink, thread,
+    transplant,
+};
 
 /// A pass, and its name. It returns whether later passes have something new to work on.
 #[derive(Clone, Copy)]
@@ -29,6 +32,16 @@ passes! {
     FORWARD = "forward" forward::forward_memory;
     PROVE = "prove" prove::prove;
     RECURSION = "recursion" recursion::loop_self_calls;
+    PEEL = "peel" loops::peel::unroll_constant_loops;
+    ROTATE = "rotate" loops::rotate::rotate_loops;
+    HOIST = "hoist" loops::hoist::hoist;
+    VERSION = "version" loops::version::version_loops;
+    PROMOTE = "promote" loops::promote::promote_cells;
+    IDIOM = "idiom" loops::idiom::replace_idioms;
+    ADDRESS = "address" loops::address::reduce_addresses;
+    CHOOSE = "choose" choose::convert_branches;
+    DIVISION = "division" division::expand_divisions;
+    SINK = "sink" sink::sink;
 }
 
 /// How often inlining and what follows it may repeat, while each round makes more calls direct.
@@ -67,6 +80,10 @@ pub fn simplify_function(unit: &mut Unit<'_>) {
         if FORWARD.run(unit) | PROVE.run(unit) {
             has_news |= clean(unit);
         }
+        if PEEL.run(unit) {
+            clean(unit);
+            has_news = true;
+        }
         if round == MAX_ROUNDS || !(has_news | INLINE.run(unit)) {
             break;
         }
@@ -74,7 +91,40 @@ pub fn simplify_function(unit: &mut Unit<'_>) {
     transplant::compact(unit);
 }
 
-pub fn finish_function(_: &mut Unit<'_>) {}
+pub fn finish_function(unit: &mut Unit<'_>) {
+    let mut is_untidy = choose(unit);
+    if loops::has_loops(unit) {
+        if ROTATE.run(unit) | is_untidy {
+            clean(unit);
+        }
+        is_untidy = HOIST.run(unit);
+        if VERSION.run(unit) {
+            clean(unit);
+            FORWARD.run(unit);
+            PROVE.run(unit);
+            clean(unit);
+            choose(unit);
+            HOIST.run(unit);
+            is_untidy = true;
+        }
+        is_untidy |= PROMOTE.run(unit) | IDIOM.run(unit);
+        if is_untidy {
+            clean(unit);
+        }
+        is_untidy = ADDRESS.run(unit);
+    }
+    if DIVISION.run(unit) | is_untidy {
+        clean(unit);
+    }
+    SINK.run(unit);
+    TIDY.run(unit);
+    transplant::compact(unit);
+}
+
+/// Each round of if-conversion makes the next enclosing branch a candidate.
+fn choose(unit: &mut Unit<'_>) -> bool {
+    (0..MAX_ROUNDS).take_while(|_| CHOOSE.run(unit) && TIDY.run(unit) | true).count() > 0
+}
 
 /// Draws the consequences of another pass.
 fn clean(unit: &mut Unit<'_>) -> bool {

@@ -60,8 +60,6 @@ pub struct Summary {
     pub loop_depth: u32,
     pub frame_bytes: u64,
     pub has_tail_calls: bool,
-    /// The parameters that decide the callee of an indirect call, here or further down.
-    pub called_parameters: u64,
 }
 
 pub fn summarise(unit: &mut Unit<'_>) -> Summary {
@@ -82,7 +80,6 @@ pub fn summarise(unit: &mut Unit<'_>) -> Summary {
         loop_depth: unit.flow.loops.all().iter().map(|found| found.depth).max().unwrap_or(0),
         frame_bytes: body.slots.iter().map(|slot| u64::from(slot.size)).sum(),
         has_tail_calls: order.iter().any(|&block| matches!(body[block].terminator, Terminator::TailCall(_))),
-        called_parameters: called_parameters(unit),
     }
 }
 
@@ -111,27 +108,6 @@ fn find_effects(unit: &Unit<'_>) -> Effects {
         effects.captures |= Effects::parameter_set(index);
     }
     Effects { is_removable: effects.is_removable && effects.writes == 0, ..effects }
-}
-
-fn called_parameters(unit: &Unit<'_>) -> u64 {
-    let body = &unit.body;
-    // A callee is either passed in, or loaded from a table that is.
-    let set_of = |value: Value| {
-        let source = if let Op::Load { address, .. } = body.op(value) { address } else { value };
-        body.parameters().iter().take(63).position(|&parameter| parameter == source).map_or(0, Effects::parameter_set)
-    };
-    let mut called = 0;
-    for (_, call) in calls(body, unit.flow.cfg.order()) {
-        let Some(callee) = body.direct_callee(&call) else {
-            called |= set_of(call.callee);
-            continue;
-        };
-        let passed_on = unit.program.summaries[callee].get().map_or(0, |summary| summary.called_parameters);
-        for (index, &argument) in body.list(call.arguments).iter().enumerate() {
-            called |= if passed_on & Effects::parameter_set(index) != 0 { set_of(argument) } else { 0 };
-        }
-    }
-    called
 }
 
 /// Every call, with its instruction unless it is a tail call.

@@ -94,13 +94,18 @@ fn is_guarded(unit: &Unit<'_>, header: Block, parameter: Value, reading: Reading
         _ => return false,
     };
     let test = if left == parameter { test } else { test.swapped() };
+    let is_inclusive = || left == parameter && crate::loops::inclusive_exit(unit, id).is_some();
     [left, right].contains(&parameter)
         && match (reading, trend) {
-            (Reading::Unsigned, Trend::Rising) => test == Condition::UnsignedLess,
+            (Reading::Unsigned, Trend::Rising) => {
+                test == Condition::UnsignedLess || test == Condition::UnsignedLessEqual && is_inclusive()
+            }
             (Reading::Unsigned, Trend::Falling) => {
                 test == Condition::UnsignedGreater || test == Condition::NotEqual && body.constant(right) == Some(0)
             }
-            (Reading::Signed, Trend::Rising) => test == Condition::SignedLess,
+            (Reading::Signed, Trend::Rising) => {
+                test == Condition::SignedLess || test == Condition::SignedLessEqual && is_inclusive()
+            }
             (Reading::Signed, Trend::Falling) => test == Condition::SignedGreater,
         }
 }

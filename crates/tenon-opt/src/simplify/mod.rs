@@ -7,6 +7,7 @@ mod arithmetic;
 mod bits;
 mod compare;
 mod memory;
+mod span;
 
 use rustc_hash::FxHashMap;
 use tenon_base::IdVec;
@@ -15,6 +16,7 @@ use tenon_ir::{
 };
 
 pub use bits::smear;
+pub use span::Span;
 
 use crate::edit::{Replacements, argument, is_cycle_header, take_instructions};
 use crate::unit::Unit;

@@ -1,0 +1,156 @@
+//! Recognises the variable that counts a loop's rounds.
+
+use tenon_ir::analysis::{LoopId, Predecessor};
+use tenon_ir::{BinaryOp, Block, Body, Condition, NoWrap, Op, Terminator, Value};
+
+use super::{Homes, Shape};
+use crate::edit::{Emitter, argument, as_sum};
+use crate::unit::Unit;
+
+/// For a block that either stays in a loop or leaves it: the comparison that holds when it stays, and that edge.
+pub fn staying_test(unit: &Unit<'_>, id: LoopId, block: Block) -> Option<(Condition, Value, Value, usize)> {
+    let Terminator::Branch { condition, edges } = unit.body[block].terminator else { return None };
+    let Op::Compare(test, left, right) = unit.body.op(condition) else { return None };
+    match edges.map(|edge| unit.flow.loops.contains(id, edge.block)) {
+        [true, false] => Some((test, left, right, 0)),
+        [false, true] => Some((test.negated(), left, right, 1)),
+        _ => None,
+    }
+}
+
+/// Recognises `a..=b` before rotation: the header tests `counter <= limit`, and the counter steps by one only after a
+/// test that it is not the limit. Gives the block of that test.
+pub fn inclusive_exit(unit: &Unit<'_>, id: LoopId) -> Option<Block> {
+    let (body, cfg, header) = (&unit.body, &unit.flow.cfg, unit.flow.loops[id].header);
+    let (Condition::SignedLessEqual | Condition::UnsignedLessEqual, counter, limit, _) =
+        staying_test(unit, id, header)?
+    else {
+        return None;
+    };
+    let &[_, latch] = cfg.predecessors(header) else { return None };
+    let &[Predecessor { block, .. }] = cfg.predecessors(latch.block) else { return None };
+    let index = body[header].parameters.iter().position(|&parameter| parameter == counter)?;
+    // The limit is an operand in the header, so it is invariant unless the header itself makes it.
+    let is_invariant = body.op(limit) != Op::Parameter(header) && body[header].instructions.len() == 1;
+    let is_step =
+        as_sum(body, argument(body, latch, index)) == Some((counter, 1)) && unit.flow.loops.contains(id, latch.block);
+    let (test, left, right, _) = staying_test(unit, id, block)?;
+    (is_invariant
+        && is_step
+        && test == Condition::NotEqual
+        && left == counter
+        && crate::edit::is_same(body, right, limit))
+    .then_some(block)
+}
+
+/// A header parameter that moves by the same step in each round.
+#[derive(Clone, Copy)]
+pub struct Induction {
+    pub parameter: Value,
+    pub start: Value,
+    pub next: Value,
+    /// Without it, the step is an invariant that is added.
+    pub step: Option<i64>,
+    pub no_wrap: NoWrap,
+}
+
+impl Induction {
+    pub fn of(unit: &Unit<'_>, shape: &Shape, homes: &Homes, parameter: Value) -> Option<Induction> {
+        let body = &unit.body;
+        let (start, next) = shape.arguments(body, parameter)?;
+        let (op, left, right, mut no_wrap) = match body.op(next) {
+            Op::Binary(op, left, right) => (op, left, right, body[next].no_wrap),
+            Op::Checked(op, left, right) => {
+                (op.wrapping(), left, right, NoWrap { signed: op.is_signed(), unsigned: !op.is_signed() })
+            }
+            _ => return None,
+        };
+        let step = as_sum(body, next).map(|(_, step)| step);
+        // A constant with its top bit set moves the other way when it is read as unsigned.
+        no_wrap.unsigned &= body.signed_constant(right).is_none_or(|constant| constant >= 0);
+        let is_step = step.is_some() || op == BinaryOp::Add && !homes.is_inside(unit, shape.id, right);
+        (left == parameter && is_step && step != Some(0)).then_some(Induction { parameter, start, next, step, no_wrap })
+    }
+}
+
+/// In a rotated loop: the latch goes round again while `next test limit`.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub variable: Induction,
+    pub test: Condition,
+    pub limit: Value,
+}
+
+impl Counter {
+    pub fn of(unit: &Unit<'_>, shape: &Shape, homes: &Homes) -> Option<Counter> {
+        use Condition::*;
+        let (test, left, right, _) = staying_test(unit, shape.id, shape.latch?.block)?;
+        let (test, next, limit) =
+            if homes.is_inside(unit, shape.id, left) { (test, left, right) } else { (test.swapped(), right, left) };
+        let (Op::Binary(_, parameter, _) | Op::Checked(_, parameter, _)) = unit.body.op(next) else { return None };
+        let variable = Induction::of(unit, shape, homes, parameter).filter(|variable| variable.next == next)?;
+        let cannot_wrap = if test.is_signed() { variable.no_wrap.signed } else { variable.no_wrap.unsigned };
+        let is_sound = match (test, variable.step) {
+            (NotEqual, Some(1 | -1))
+            | (UnsignedLess | SignedLess, Some(1))
+            | (UnsignedGreater | SignedGreater, Some(-1)) => true,
+            (UnsignedLess | UnsignedLessEqual, None) => cannot_wrap,
+            (UnsignedLess | UnsignedLessEqual | SignedLess | SignedLessEqual, Some(step)) => step > 0 && cannot_wrap,
+            (UnsignedGreater | UnsignedGreaterEqual | SignedGreater | SignedGreaterEqual, Some(step)) => {
+                step < 0 && cannot_wrap
+            }
+            _ => false,
+        };
+        (is_sound && !homes.is_inside(unit, shape.id, limit)).then_some(Counter { variable, test, limit })
+    }
+
+    pub fn is_rising(&self) -> bool {
+        self.variable.step.is_none_or(|step| step > 0)
+    }
+
+    /// Whether the start lies before the limit. The other answers hold only if it does.
+    pub fn is_entered(&self, out: &mut Emitter<'_>) -> Value {
+        out.compare(self.test, self.variable.start, self.limit)
+    }
+
+    /// The counter in the last round; or a bound on it, if the step is not constant.
+    pub fn last(&self, out: &mut Emitter<'_>) -> Value {
+        match self.variable.step {
+            None | Some(1 | -1) => self.furthest(out),
+            Some(step) => {
+                let steps = self.steps(out);
+                let distance = out.binary_constant(BinaryOp::Mul, steps, step as u64);
+                out.binary(BinaryOp::Add, self.variable.start, distance)
+            }
+        }
+    }
+
+    fn furthest(&self, out: &mut Emitter<'_>) -> Value {
+        use Condition::*;
+        match self.test {
+            UnsignedLessEqual | SignedLessEqual | UnsignedGreaterEqual | SignedGreaterEqual => self.limit,
+            _ => out.binary_constant(BinaryOp::Add, self.limit, if self.is_rising() { u64::MAX } else { 1 }),
+        }
+    }
+
+    /// One less than the number of rounds, unsigned. The step must be constant.
+    pub fn steps(&self, out: &mut Emitter<'_>) -> Value {
+        let (start, furthest) = (self.variable.start, self.furthest(out));
+        let distance = if self.is_rising() {
+            out.binary(BinaryOp::Sub, furthest, start)
+        } else {
+            out.binary(BinaryOp::Sub, start, furthest)
+        };
+        out.binary_constant(BinaryOp::UnsignedDiv, distance, self.variable.step.map_or(1, i64::unsigned_abs))
+    }
+
+    /// A bound on the number of rounds that is plain from the form of the start and the limit.
+    pub fn most_rounds(&self, body: &Body) -> u64 {
+        let top = if self.is_rising() { self.limit } else { self.variable.start };
+        let bottom = if self.is_rising() { self.variable.start } else { self.limit };
+        match (body.signed_constant(bottom), crate::edit::plain_maximum(body, top)) {
+            (Some(bottom @ 0..), top) => top.saturating_sub(bottom as u64).saturating_add(1),
+            _ => u64::MAX,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Moves what is the same in every round in front of its loop, as far as registers are likely to last.
+
+use tenon_ir::{BinaryOp, NoWrap, Op, Value};
+
+use super::{Homes, Shape, add_preheaders, always_goes_on};
+use crate::alias::{Aliases, Write, is_always_readable};
+use crate::edit::{is_check, is_speculable};
+use crate::summary::{calls, cold_blocks};
+use crate::unit::Unit;
+
+/// How many values may be hoisted from one loop, out of blocks that every round runs, and out of others.
+const ALLOWANCES: [u32; 2] = [24, 6];
+
+pub fn hoist(unit: &mut Unit<'_>) -> bool {
+    add_preheaders(unit);
+    let mut hoister = Hoister { homes: Homes::new(unit), cold: cold_blocks(unit), memory: None, writes: None };
+    let mut changed = false;
+    for id in unit.flow.loops.all().ids() {
+        changed |= hoister.hoist_from(unit, Shape::of(unit, id));
+    }
+    changed
+}
+
+struct Hoister {
+    homes: Homes,
+    cold: tenon_base::IdVec<tenon_ir::Block, bool>,
+    /// These two are worked out when a load needs them.
+    memory: Option<Aliases>,
+    writes: Option<Vec<Write>>,
+}
+
+impl Hoister {
+    fn hoist_from(&mut self, unit: &mut Unit<'_>, shape: Shape) -> bool {
+        self.writes = None;
+        let blocks = unit.flow.loops.blocks(shape.id);
+        // What lives across a call is most likely spilled, and a reload is no cheaper than a simple instruction.
+        let has_call = blocks.iter().any(|&block| !self.cold[block] && calls(&unit.body, &[block]).next().is_some());
+        let mut allowances = if has_call { [2, 0] } else { ALLOWANCES };
+        // Whether the first round is sure to get this far, and has had no effect yet.
+        let (mut is_certain, mut is_untouched) = (true, true);
+        let mut changed = false;
+        for index in 0..blocks.len() {
+            let block = unit.flow.loops.blocks(shape.id)[index];
+            if unit.flow.loops.innermost(block) != Some(shape.id) || self.cold[block] && !self.cold[shape.header] {
+                is_certain = false;
+                continue;
+            }
+            let is_in_every_round = shape.is_in_every_round(unit, block);
+            let allowance = &mut allowances[usize::from(!is_in_every_round)];
+            let already = unit.body[shape.preheader].instructions.len();
+            for position in 0..unit.body[block].instructions.len() {
+                let value = unit.body[block].instructions[position];
+                let (op, will_run) = (unit.body.op(value), is_certain && is_in_every_round);
+                let mut is_invariant = true;
+                unit.body
+                    .for_each_operand(value, |operand| is_invariant &= !self.homes.is_inside(unit, shape.id, operand));
+                let is_hoisted = is_invariant
+                    && match op {
+                        _ if is_check(&op) => will_run && is_untouched,
+                        _ if *allowance == 0 && !is_slow(&op) || is_free(unit, value) => false,
+                        Op::Load { .. } => {
+                            (will_run || is_always_readable(unit, value)) && self.is_unchanged(unit, &shape, value)
+                        }
+                        _ => is_speculable(&unit.body, value) || will_run && !op.has_effect(),
+                    };
+                if is_hoisted {
+                    if !will_run {
+                        unit.body[value].no_wrap = NoWrap::default();
+                    }
+                    *allowance = allowance.saturating_sub(1);
+                    self.homes.0[value] = shape.preheader;
+                    unit.body[shape.preheader].instructions.push(value);
+                } else {
+                    is_certain &= always_goes_on(&op);
+                    is_untouched &= !op.has_effect() || matches!(op, Op::SlotStart(_) | Op::SlotEnd(_));
+                }
+            }
+            if unit.body[shape.preheader].instructions.len() > already {
+                unit.body[block].instructions.retain(|&value| self.homes.0[value] == block);
+                changed = true;
+            }
+            is_certain &= !shape.has_exit(unit, block);
+        }
+        changed
+    }
+
+    fn is_unchanged(&mut self, unit: &Unit<'_>, shape: &Shape, load: Value) -> bool {
+        let aliases = self.memory.get_or_insert_with(|| Aliases::new(unit));
+        let writes = self.writes.get_or_insert_with(|| shape.writes(unit, aliases));
+        aliases.access(unit, load).is_some_and(|location| !writes.iter().any(|write| write.may_change(&location)))
+    }
+}
+
+fn is_slow(op: &Op) -> bool {
+    matches!(op, Op::Binary(op, ..) if op.is_division() || *op == BinaryOp::FloatDiv)
+        || matches!(op, Op::Unary(tenon_ir::UnaryOp::FloatSqrt, _))
+}
+
+/// Whether a back end folds the instruction into its user, so that hoisting would only cost a register.
+fn is_free(unit: &Unit<'_>, value: Value) -> bool {
+    match unit.body.op(value) {
+        Op::Compare(..) | Op::FloatCompare(..) | Op::Overflows(..) => true,
+        Op::Binary(BinaryOp::Offset, base, bytes) => {
+            unit.body.constant(bytes).is_some() && matches!(unit.body.op(base), Op::SlotAddress(_))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,116 @@
+//! Values that change by the same amount in every round of a loop, as addresses in arrays do.
+
+use tenon_ir::{BinaryOp, Conversion, Op, Type, Value};
+
+use super::counter::Induction;
+use super::{Homes, Shape};
+use crate::edit::Emitter;
+use crate::unit::Unit;
+
+const MAX_DEPTH: u32 = 8;
+
+/// How a value is made from invariants and induction variables. An extension stands only at a leaf: it was moved
+/// there through arithmetic that cannot wrap.
+pub enum Linear {
+    Invariant(Value, Option<Conversion>),
+    Variable(Induction, Option<Conversion>),
+    Binary(BinaryOp, Box<[Linear; 2]>),
+}
+
+impl Linear {
+    pub fn of(unit: &Unit<'_>, shape: &Shape, homes: &Homes, value: Value) -> Option<Linear> {
+        Linear::under(unit, shape, homes, value, None, MAX_DEPTH)
+    }
+
+    fn under(
+        unit: &Unit<'_>,
+        shape: &Shape,
+        homes: &Homes,
+        value: Value,
+        extension: Option<Conversion>,
+        depth: u32,
+    ) -> Option<Linear> {
+        let body = &unit.body;
+        if !homes.is_inside(unit, shape.id, value) {
+            return Some(Linear::Invariant(value, extension));
+        }
+        let is_exact = |no_wrap: tenon_ir::NoWrap| match extension {
+            Some(Conversion::SignExtend) => no_wrap.signed,
+            // The prover turns the sign extension of a natural number into this, so it may have only that promise.
+            Some(_) => no_wrap.unsigned,
+            None => true,
+        };
+        let part = |operand, extension| Linear::under(unit, shape, homes, operand, extension, depth.checked_sub(1)?);
+        let (op, left, right, no_wrap) = match body.op(value) {
+            Op::Parameter(_) => {
+                let variable = Induction::of(unit, shape, homes, value)
+                    .filter(|variable| variable.step.is_some() && is_exact(variable.no_wrap))?;
+                return Some(Linear::Variable(variable, extension));
+            }
+            Op::Convert(inner @ (Conversion::ZeroExtend | Conversion::SignExtend), operand) if extension.is_none() => {
+                return part(operand, Some(inner));
+            }
+            Op::Binary(op, left, right) => (op, left, right, body[value].no_wrap),
+            Op::Checked(op, left, right) => {
+                (op.wrapping(), left, right, tenon_ir::NoWrap { signed: op.is_signed(), unsigned: !op.is_signed() })
+            }
+            _ => return None,
+        };
+        let parts = [part(left, extension)?, part(right, extension)?];
+        let is_linear = match op {
+            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Offset => true,
+            BinaryOp::Mul => parts.iter().any(Linear::is_invariant),
+            BinaryOp::ShiftLeft => body.constant(right).is_some_and(|count| count < body.ty(value).bits().into()),
+            _ => false,
+        };
+        (is_linear && is_exact(no_wrap)).then(|| Linear::Binary(op, Box::new(parts)))
+    }
+
+    pub fn is_invariant(&self) -> bool {
+        match self {
+            Linear::Invariant(..) => true,
+            Linear::Variable(..) => false,
+            Linear::Binary(_, parts) => parts.iter().all(Linear::is_invariant),
+        }
+    }
+
+    /// The change in each round, if that is a constant.
+    pub fn stride(&self, body: &tenon_ir::Body) -> Option<i64> {
+        let constant = |part: &Linear| match *part {
+            Linear::Invariant(value, Some(Conversion::ZeroExtend)) => body.constant(value)?.try_into().ok(),
+            Linear::Invariant(value, _) => body.signed_constant(value),
+            _ => None,
+        };
+        match self {
+            _ if self.is_invariant() => Some(0),
+            Linear::Invariant(..) => Some(0),
+            Linear::Variable(variable, _) => variable.step,
+            Linear::Binary(op, parts) => {
+                let [left, right] = &**parts;
+                match op {
+                    BinaryOp::Sub => left.stride(body)?.checked_sub(right.stride(body)?),
+                    BinaryOp::ShiftLeft => left.stride(body)?.checked_mul(1_i64.checked_shl(constant(right)? as u32)?),
+                    BinaryOp::Mul if left.is_invariant() => right.stride(body)?.checked_mul(constant(left)?),
+                    BinaryOp::Mul => left.stride(body)?.checked_mul(constant(right)?),
+                    _ => left.stride(body)?.checked_add(right.stride(body)?),
+                }
+            }
+        }
+    }
+
+    /// Computes the value, which has this type, as it is after a constant number of rounds.
+    pub fn after(&self, out: &mut Emitter<'_>, ty: Type, rounds: i64) -> Value {
+        let mut extended = |value, extension| out.resize(value, ty, extension == Some(Conversion::SignExtend));
+        match *self {
+            Linear::Invariant(value, extension) => extended(value, extension),
+            Linear::Variable(variable, extension) => {
+                let start = extended(variable.start, extension);
+                out.binary_constant(BinaryOp::Add, start, variable.step.unwrap_or(0).wrapping_mul(rounds) as u64)
+            }
+            Linear::Binary(op, ref parts) => {
+                let [left, right] = [0, 1].map(|index| parts[index].after(out, ty, rounds));
+                out.binary(op, left, right)
+            }
+        }
+    }
+}

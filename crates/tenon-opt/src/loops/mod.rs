@@ -1,0 +1,146 @@
+//! The passes that work on loops, and the questions that they share.
+
+pub mod address;
+mod counter;
+pub mod hoist;
+pub mod idiom;
+mod linear;
+pub mod peel;
+pub mod promote;
+pub mod rotate;
+pub mod version;
+
+use tenon_base::{Id, IdVec};
+use tenon_ir::analysis::{LoopId, Predecessor};
+use tenon_ir::{Block, Body, Op, Terminator, Value};
+
+pub use counter::inclusive_exit;
+
+use crate::alias::{Aliases, Write};
+use crate::edit::{Emitter, add_forwarder, argument, homes};
+use crate::unit::Unit;
+
+/// A loop with more writes is taken to write everything.
+const MAX_WRITES: usize = 64;
+
+pub fn has_loops(unit: &mut Unit<'_>) -> bool {
+    unit.need_cfg();
+    let cfg = &unit.flow.cfg;
+    cfg.order().iter().any(|&block| crate::edit::is_cycle_header(cfg, block))
+}
+
+/// Gives every loop a preheader: one block outside that only jumps to the header. Leaves the analyses current.
+fn add_preheaders(unit: &mut Unit<'_>) {
+    unit.need_loops();
+    let (body, flow) = (&mut unit.body, &*unit.flow);
+    let mut changed = false;
+    for (id, found) in flow.loops.all().entries() {
+        let predecessors = flow.cfg.predecessors(found.header);
+        let entries = &predecessors[..predecessors.partition_point(|from| !flow.loops.contains(id, from.block))];
+        if matches!(entries, [only] if matches!(body[only.block].terminator, Terminator::Jump(_))) {
+            continue;
+        }
+        let preheader = match entries {
+            [only] => {
+                let (block, edge) = (body.add_block(), only.edge(body));
+                body[block].terminator = Terminator::Jump(edge);
+                only.edge_mut(body).arguments = tenon_ir::List::EMPTY;
+                block
+            }
+            _ => add_forwarder(body, found.header),
+        };
+        entries.iter().for_each(|entry| entry.edge_mut(body).block = preheader);
+        changed = true;
+    }
+    if changed {
+        unit.flow_changed();
+        unit.need_loops();
+    }
+}
+
+/// A loop that has a preheader.
+#[derive(Clone, Copy)]
+struct Shape {
+    id: LoopId,
+    preheader: Block,
+    header: Block,
+    /// The edge that closes the loop, if there is only one.
+    latch: Option<Predecessor>,
+    /// The last block that every full round passes.
+    spine: Block,
+}
+
+impl Shape {
+    fn of(unit: &Unit<'_>, id: LoopId) -> Shape {
+        let header = unit.flow.loops[id].header;
+        let (entry, latches) = unit.flow.cfg.predecessors(header).split_first().expect("a loop has an entry");
+        let spine = latches.iter().fold(latches[0].block, |spine, from| unit.flow.dominators.common(spine, from.block));
+        Shape { id, preheader: entry.block, header, latch: (latches.len() == 1).then(|| latches[0]), spine }
+    }
+
+    fn innermost(unit: &Unit<'_>) -> Vec<Shape> {
+        unit.flow
+            .loops
+            .all()
+            .entries()
+            .filter(|(_, found)| found.is_innermost)
+            .map(|(id, _)| Shape::of(unit, id))
+            .collect()
+    }
+
+    fn is_in_every_round(&self, unit: &Unit<'_>, block: Block) -> bool {
+        unit.flow.dominators.dominates(block, self.spine)
+    }
+
+    fn has_exit(&self, unit: &Unit<'_>, block: Block) -> bool {
+        unit.body.successors(block).any(|to| to == self.header || !unit.flow.loops.contains(self.id, to))
+    }
+
+    /// A header parameter's value in the first round, and in the next.
+    fn arguments(&self, body: &Body, parameter: Value) -> Option<(Value, Value)> {
+        let index = body[self.header].parameters.iter().position(|&other| other == parameter)?;
+        Some((
+            argument(body, Predecessor { block: self.preheader, edge: 0 }, index),
+            argument(body, self.latch?, index),
+        ))
+    }
+
+    fn before<'a>(&self, body: &'a mut Body) -> Emitter<'a> {
+        Emitter { origin: body[self.header].origin, body, block: self.preheader }
+    }
+
+    /// All that the loop may write.
+    fn writes(&self, unit: &Unit<'_>, aliases: &Aliases) -> Vec<Write> {
+        let mut writes = Vec::new();
+        for &value in unit.flow.loops.blocks(self.id).iter().flat_map(|&block| &unit.body[block].instructions) {
+            aliases.for_each_write(unit, value, |write| writes.push(write));
+            if writes.len() > MAX_WRITES {
+                return vec![Write::Barrier];
+            }
+        }
+        writes
+    }
+}
+
+/// The block of each value. One that is made later counts as outside every loop.
+struct Homes(IdVec<Value, Block>);
+
+impl Homes {
+    fn new(unit: &Unit<'_>) -> Homes {
+        Homes(homes(&unit.body, &unit.flow.cfg))
+    }
+
+    #[inline]
+    fn is_inside(&self, unit: &Unit<'_>, id: LoopId, value: Value) -> bool {
+        self.0.get(value.index()).is_some_and(|&home| unit.flow.loops.contains(id, home))
+    }
+}
+
+/// Whether the instruction after this one is sure to run.
+fn always_goes_on(op: &Op) -> bool {
+    match op {
+        Op::Check { .. } | Op::Checked(..) | Op::Call(_) | Op::Syscall(_) | Op::AtomicSwap { .. } => false,
+        Op::Load { access, .. } | Op::Store { access, .. } => !access.volatile,
+        _ => true,
+    }
+}

@@ -1,0 +1,71 @@
+//! Unrolls in full a loop that runs a few times, a constant number. Its indices then become constants, and the small
+//! arrays that they reach become scalars.
+
+use tenon_ir::{Body, Op, Value, eval};
+
+use super::counter::staying_test;
+use super::{Shape, add_preheaders};
+use crate::duplicate::Duplicates;
+use crate::edit::as_sum;
+use crate::summary::{calls, size};
+use crate::unit::Unit;
+
+const MAX_ROUNDS: u32 = 16;
+/// Of all the copies together.
+const MAX_SIZE: u32 = 160;
+
+pub fn unroll_constant_loops(unit: &mut Unit<'_>) -> bool {
+    if !unit.favours_speed() || !has_constant_test(unit) {
+        return false;
+    }
+    add_preheaders(unit);
+    let chosen: Vec<_> =
+        Shape::innermost(unit).into_iter().filter_map(|shape| Some((shape, rounds(unit, &shape)?))).collect();
+    let mut duplicates = Duplicates::default();
+    for (shape, rounds) in chosen {
+        // Folding finds that the original, which follows the last copy, leaves at once.
+        let mut next = shape.header;
+        for _ in 0..rounds {
+            let copies = duplicates.region(&mut unit.body, unit.flow.loops.blocks(shape.id));
+            for &copy in &copies {
+                let edges = unit.body[copy].terminator.edges_mut().iter_mut();
+                edges.filter(|edge| edge.block == copies[0]).for_each(|edge| edge.block = next);
+            }
+            next = copies[0];
+        }
+        let last = duplicates.block(&mut unit.body, shape.header);
+        let (.., staying) = staying_test(unit, shape.id, shape.header).expect("the rounds were counted by it");
+        unit.body[shape.header].terminator =
+            tenon_ir::Terminator::Jump(unit.body[last].terminator.edges()[1 - staying]);
+        unit.body[shape.preheader].terminator.edges_mut()[0].block = next;
+    }
+    duplicates.repair(unit)
+}
+
+/// A quick look, before any analysis of loops.
+fn has_constant_test(unit: &mut Unit<'_>) -> bool {
+    unit.need_cfg();
+    let (body, cfg) = (&unit.body, &unit.flow.cfg);
+    let is_constant_test =
+        |&value: &Value| matches!(body.op(value), Op::Compare(_, _, limit) if body.constant(limit).is_some());
+    cfg.order().iter().any(|&block| {
+        crate::edit::is_cycle_header(cfg, block) && body[block].instructions.last().is_some_and(is_constant_test)
+    })
+}
+
+/// How often the header's test holds, if unrolling pays.
+fn rounds(unit: &Unit<'_>, shape: &Shape) -> Option<u32> {
+    let body: &Body = &unit.body;
+    let (test, counter, limit, _) = staying_test(unit, shape.id, shape.header)?;
+    let (start, next) = shape.arguments(body, counter)?;
+    let (_, step) = as_sum(body, next).filter(|&(base, _)| base == counter)?;
+    let (ty, start, limit) = (body.ty(counter), body.constant(start)?, body.constant(limit)?);
+    let holds = |round: u32| {
+        eval::compare(test, ty, start.wrapping_add((step as u64).wrapping_mul(round.into())) & ty.mask(), limit)
+    };
+    let rounds = (0..=MAX_ROUNDS).find(|&round| !holds(round))?;
+    let blocks = unit.flow.loops.blocks(shape.id);
+    // The test and the step vanish from each copy.
+    let each = size(body, blocks).saturating_sub(3);
+    (rounds * each <= MAX_SIZE && (rounds <= 2 || calls(body, blocks).next().is_none())).then_some(rounds)
+}

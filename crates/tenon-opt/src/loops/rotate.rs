@@ -1,0 +1,54 @@
+//! Moves a loop's test from its top to its bottom, and leaves a copy in front. Each round then takes one branch, and
+//! the top of the body is sure to run, so that more can be hoisted.
+
+use tenon_ir::{BinaryOp, Block, Op, Terminator, Type};
+
+use super::counter::{inclusive_exit, staying_test};
+use super::{Shape, add_preheaders};
+use crate::duplicate::Duplicates;
+use crate::edit::Emitter;
+use crate::summary::size;
+use crate::unit::Unit;
+
+const MAX_HEADER_SIZE: u32 = 24;
+const MAX_HEADER_SIZE_IN_SMALL_CODE: u32 = 3;
+
+pub fn rotate_loops(unit: &mut Unit<'_>) -> bool {
+    add_preheaders(unit);
+    let room = if unit.favours_speed() { MAX_HEADER_SIZE } else { MAX_HEADER_SIZE_IN_SMALL_CODE };
+    let mut chosen = Vec::new();
+    for id in unit.flow.loops.all().ids() {
+        let shape = Shape::of(unit, id);
+        let Terminator::Branch { edges, .. } = unit.body[shape.header].terminator else { continue };
+        let stays = edges.map(|edge| unit.flow.loops.contains(id, edge.block));
+        let is_tested_at_bottom = shape
+            .latch
+            .is_some_and(|latch| unit.body.successors(latch.block).any(|to| !unit.flow.loops.contains(id, to)));
+        if stays[0] != stays[1] && !is_tested_at_bottom && size(&unit.body, &[shape.header]) <= room {
+            chosen.push((shape, inclusive_exit(unit, id).zip(staying_test(unit, id, shape.header))));
+        }
+    }
+    let mut duplicates = Duplicates::default();
+    for (shape, inclusive) in chosen {
+        let copy = duplicates.block(&mut unit.body, shape.header);
+        unit.body[shape.preheader].terminator.edges_mut()[0].block = copy;
+        if let Some((exit, (.., staying))) = inclusive {
+            // Coming from the latch, the header's test always holds.
+            let header = &mut unit.body[shape.header];
+            header.terminator = Terminator::Jump(header.terminator.edges()[staying]);
+            test_next_value(unit, exit);
+        }
+    }
+    duplicates.repair(unit)
+}
+
+/// Turns `counter == limit` into `counter + 1 == limit + 1`, which is the form that a counter is known by.
+fn test_next_value(unit: &mut Unit<'_>, block: Block) {
+    let body = &mut unit.body;
+    let Terminator::Branch { condition, edges } = body[block].terminator else { return };
+    let Op::Compare(test, counter, limit) = body.op(condition) else { return };
+    let mut out = Emitter { origin: body[block].origin, body, block };
+    let [next, end] = [counter, limit].map(|value| out.binary_constant(BinaryOp::Add, value, 1));
+    body[block].terminator =
+        Terminator::Branch { condition: out.push(Op::Compare(test, next, end), Type::BOOL), edges };
+}

@@ -1,0 +1,66 @@
+//! Loop versioning. Tests in front of an innermost loop find that its checks will pass in every round, and choose a
+//! copy without them. Otherwise the loop runs as it was written, so a trap fires at the same place and time.
+//!
+//! [`plan`] decides what the tests can settle, and [`guard`] writes them.
+
+mod guard;
+mod plan;
+
+use tenon_ir::{NoWrap, Op, Value};
+
+use super::counter::Counter;
+use super::{Homes, Shape, add_preheaders};
+use crate::duplicate::Duplicates;
+use crate::edit::is_check;
+use crate::summary::{calls, cold_blocks, size};
+use crate::unit::Unit;
+use guard::Guard;
+use plan::{Action, Plan};
+
+const MAX_SIZE: u32 = 200;
+/// The copy must save one instruction in this many.
+const LEAST_SAVING: u32 = 16;
+/// A loop that is plainly shorter does not repay the tests.
+const LEAST_ROUNDS: u64 = 5;
+
+pub fn version_loops(unit: &mut Unit<'_>) -> bool {
+    if !unit.favours_speed() || !unit.contains(is_check) {
+        return false;
+    }
+    add_preheaders(unit);
+    let (homes, cold, mut aliases) = (Homes::new(unit), cold_blocks(unit), None);
+    let mut plans = Vec::new();
+    for shape in Shape::innermost(unit) {
+        let blocks = unit.flow.loops.blocks(shape.id);
+        let (size, counter) = (size(&unit.body, blocks), Counter::of(unit, &shape, &homes));
+        let has_call = blocks.iter().any(|&block| !cold[block] && calls(&unit.body, &[block]).next().is_some());
+        let is_short = counter.is_some_and(|counter| counter.most_rounds(&unit.body) < LEAST_ROUNDS);
+        if size > MAX_SIZE || has_call || is_short || cold[shape.header] || shape.latch.is_none() {
+            continue;
+        }
+        let plan = Plan::new(unit, shape, counter, &homes, &cold, &mut aliases);
+        let saved = plan.actions.iter().filter(|(_, action)| *action != Action::TryFirstRound).count() as u32;
+        if saved * LEAST_SAVING >= size.max(1) {
+            plans.push(plan);
+        }
+    }
+    let mut duplicates = Duplicates::default();
+    for plan in plans {
+        let blocks = unit.flow.loops.blocks(plan.shape.id);
+        let checked = duplicates.region(&mut unit.body, blocks)[0];
+        Guard::write(&mut unit.body, &plan, checked);
+        let mut gone: Vec<Value> = Vec::new();
+        for &(value, action) in &plan.actions {
+            match (action, unit.body.op(value)) {
+                (Action::TryFirstRound, _) => {}
+                (_, Op::Checked(op, left, right)) => {
+                    unit.body[value].op = Op::Binary(op.wrapping(), left, right);
+                    unit.body[value].no_wrap = NoWrap { signed: op.is_signed(), unsigned: !op.is_signed() };
+                }
+                _ => gone.push(value),
+            }
+        }
+        blocks.iter().for_each(|&block| unit.body[block].instructions.retain(|value| !gone.contains(value)));
+    }
+    duplicates.repair(unit)
+}

@@ -1,0 +1,283 @@
+//! Finds the checks of a loop that can be settled in front of it.
+//!
+//! A value that is monotonic or linear in the rounds lies between its values in the first and the last, so a check of
+//! such values holds throughout if it holds at the ends.
+
+use rustc_hash::FxHashMap;
+use tenon_base::IdVec;
+use tenon_ir::{BinaryOp, Block, Body, Condition, Conversion, Op, Terminator, Value};
+
+use crate::alias::{Aliases, Write};
+use crate::edit::{is_check, is_speculable, plain_maximum};
+use crate::loops::counter::{Counter, Induction};
+use crate::loops::{Homes, Shape, always_goes_on};
+use crate::unit::Unit;
+
+/// Which way a value moves from round to round, as an exact integer.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Trend {
+    Steady,
+    Rising,
+    Falling,
+    /// Linear, with a slope that is known only at run time.
+    Either,
+}
+
+impl Trend {
+    pub fn reversed(self) -> Trend {
+        match self {
+            Trend::Rising => Trend::Falling,
+            Trend::Falling => Trend::Rising,
+            other => other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Motion {
+    pub trend: Trend,
+    /// The reading in which the trend holds.
+    pub is_signed: bool,
+    is_linear: bool,
+}
+
+impl Motion {
+    const STEADY: Motion = Motion { trend: Trend::Steady, is_signed: false, is_linear: true };
+
+    pub fn is_steady(self) -> bool {
+        self.trend == Trend::Steady
+    }
+
+    fn plus(self, other: Motion) -> Option<Motion> {
+        let is_linear = self.is_linear && other.is_linear;
+        match (self.trend, other.trend) {
+            (Trend::Steady, _) => Some(other),
+            (_, Trend::Steady) => Some(self),
+            (first, second) if first == second => Some(Motion { is_linear, ..self }),
+            _ => is_linear.then_some(Motion { trend: Trend::Either, ..self }),
+        }
+    }
+
+    pub fn minus(self, other: Motion) -> Option<Motion> {
+        self.plus(Motion { trend: other.trend.reversed(), ..other })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Action {
+    /// The tests prove the check for every round.
+    Settle,
+    /// An addition to a running total, of at most this much in each round.
+    SettleTotal(u64),
+    /// An invariant load or division moves among the tests.
+    Hoist,
+    /// The check stays. It is tried for the first round, as a later hoist may be safe only if it passes.
+    TryFirstRound,
+}
+
+pub struct Plan {
+    pub shape: Shape,
+    pub counter: Option<Counter>,
+    /// In the order of the loop's instructions.
+    pub actions: Vec<(Value, Action)>,
+    /// For every value of the loop: its motion, if the tests can bound it.
+    motions: FxHashMap<Value, Option<Motion>>,
+    /// Parameters that step along with the counter.
+    pub companions: Vec<Induction>,
+}
+
+/// The state of the walk through the first round.
+struct FirstRound {
+    /// Whether the tests can make sure that it gets this far.
+    is_reached: bool,
+    /// The checks so far that stay.
+    checks: Vec<Value>,
+    /// Values that the tests cannot compute.
+    unknown: Vec<Value>,
+    writes: Vec<Write>,
+}
+
+impl Plan {
+    pub fn new(
+        unit: &Unit<'_>,
+        shape: Shape,
+        counter: Option<Counter>,
+        homes: &Homes,
+        cold: &IdVec<Block, bool>,
+        aliases: &mut Option<Aliases>,
+    ) -> Plan {
+        let body = &unit.body;
+        let mut plan =
+            Plan { shape, counter, actions: Vec::new(), motions: FxHashMap::default(), companions: Vec::new() };
+        let aliases = aliases.get_or_insert_with(|| Aliases::new(unit));
+        let writes = shape.writes(unit, aliases);
+        let mut first = FirstRound { is_reached: true, checks: Vec::new(), unknown: Vec::new(), writes: Vec::new() };
+        // Below a test of the counter, a check is likely to fail at an end, in a round that skips it.
+        let (mut is_steered, mut is_cut_short) = (false, false);
+        for &block in unit.flow.loops.blocks(shape.id) {
+            for &parameter in &body[block].parameters {
+                let motion = if block == shape.header { plan.parameter_motion(unit, homes, parameter) } else { None };
+                plan.motions.insert(parameter, motion);
+                first.unknown.extend((block != shape.header).then_some(parameter));
+            }
+            let is_in_every_round = shape.is_in_every_round(unit, block);
+            let is_trusted = !cold[block] && !is_cut_short && (is_in_every_round || !is_steered);
+            for &value in &body[block].instructions {
+                let op = body.op(value);
+                let mut motion =
+                    plan.motion_of(body, value).filter(|motion| is_trusted || motion.is_steady() && !is_check(&op));
+                let is_needed_there = !is_speculable(body, value) && !is_check(&op) && !op.has_effect();
+                if is_needed_there {
+                    let is_unchanged = |location| !writes.iter().any(|write| write.may_change(&location));
+                    let may_hoist =
+                        first.is_reached && is_in_every_round && aliases.access(unit, value).is_none_or(is_unchanged);
+                    motion = motion.filter(|motion| motion.is_steady() && may_hoist);
+                    if motion.is_some() {
+                        plan.actions.extend(first.checks.drain(..).map(|check| (check, Action::TryFirstRound)));
+                        plan.actions.push((value, Action::Hoist));
+                    }
+                }
+                let action = if motion.is_some() { Some(Action::Settle) } else { plan.total(body, value) }
+                    .filter(|_| is_check(&op));
+                plan.actions.extend(action.map(|action| (value, action)));
+                plan.motions.insert(value, motion);
+                plan.motions.extend(body.results(value).map(|result| (result, None)));
+                if first.is_reached {
+                    first.pass(unit, aliases, value, is_in_every_round, motion.is_some(), action.is_some());
+                }
+            }
+            let has_exit = shape.has_exit(unit, block);
+            first.is_reached &= !has_exit;
+            if let Terminator::Branch { condition, .. } = body[block].terminator
+                && let Op::Compare(_, left, right) = body.op(condition)
+                && [left, right].iter().any(|&value| plan.motion(value).is_some_and(|motion| !motion.is_steady()))
+            {
+                is_steered = true;
+                is_cut_short |= has_exit && plan.motion(left).and(plan.motion(right)).is_some();
+            }
+        }
+        plan
+    }
+
+    pub fn is_inside(&self, value: Value) -> bool {
+        self.motions.contains_key(&value)
+    }
+
+    pub fn motion(&self, value: Value) -> Option<Motion> {
+        self.motions.get(&value).copied().unwrap_or(Some(Motion::STEADY))
+    }
+
+    fn parameter_motion(&mut self, unit: &Unit<'_>, homes: &Homes, parameter: Value) -> Option<Motion> {
+        let counter = self.counter?;
+        let trend = |is_rising| if is_rising { Trend::Rising } else { Trend::Falling };
+        if parameter == counter.variable.parameter {
+            let is_signed = match counter.test {
+                Condition::NotEqual => is_used_as_signed(unit, &self.shape, parameter),
+                test => test.is_signed(),
+            };
+            return Some(Motion { trend: trend(counter.is_rising()), is_signed, is_linear: true });
+        }
+        let companion = Induction::of(unit, &self.shape, homes, parameter)?;
+        let step = counter.variable.step.and(companion.step).filter(|step| step.unsigned_abs() <= i8::MAX as u64)?;
+        let is_wide_enough = unit.body.ty(parameter).bytes() >= unit.body.ty(counter.limit).bytes();
+        let is_signed = companion.no_wrap.signed && !companion.no_wrap.unsigned;
+        is_wide_enough.then(|| {
+            self.companions.push(companion);
+            Motion { trend: trend(step > 0), is_signed, is_linear: true }
+        })
+    }
+
+    /// For a check, the motion of the difference of its operands.
+    fn motion_of(&self, body: &Body, value: Value) -> Option<Motion> {
+        let op = body.op(value);
+        let mut are_steady = !op.has_effect() || is_check(&op);
+        body.for_each_operand(value, |operand| are_steady &= self.motion(operand).is_some_and(Motion::is_steady));
+        if are_steady {
+            return Some(Motion::STEADY);
+        }
+        let (op, left, right, is_signed) = match op {
+            Op::Check { condition: Condition::Equal | Condition::NotEqual, .. } => return None,
+            Op::Check { condition, left, right, .. } => (BinaryOp::Sub, left, right, Some(condition.is_signed())),
+            Op::Checked(op, left, right) => (op.wrapping(), left, right, Some(op.is_signed())),
+            Op::Binary(op, left, right) => (op, left, right, None),
+            Op::Convert(
+                conversion @ (Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate),
+                operand,
+            ) => {
+                return Some(Motion { is_signed: conversion == Conversion::SignExtend, ..self.motion(operand)? });
+            }
+            _ => return None,
+        };
+        let (first, second) = (self.motion(left)?, self.motion(right)?);
+        let (moving, factor) = if first.is_steady() { (second, left) } else { (first, right) };
+        let is_signed = is_signed.unwrap_or(moving.is_signed);
+        let motion = match op {
+            BinaryOp::Add => first.plus(second)?,
+            BinaryOp::Sub => first.minus(second)?,
+            BinaryOp::Mul if first.is_steady() || second.is_steady() => match body.signed_constant(factor) {
+                _ if !is_signed => moving,
+                Some(0..) => moving,
+                _ => Motion { trend: Trend::Either, ..moving.is_linear.then_some(moving)? },
+            },
+            BinaryOp::ShiftLeft
+                if body.constant(right).is_some_and(|count| count + 1 < body.ty(left).bits().into()) =>
+            {
+                first
+            }
+            BinaryOp::UnsignedShiftRight | BinaryOp::UnsignedDiv
+                if is_speculable(body, value) && second.is_steady() && first.trend != Trend::Either =>
+            {
+                return Some(Motion { is_linear: false, is_signed: false, ..first });
+            }
+            _ => return None,
+        };
+        Some(Motion { is_signed, ..motion })
+    }
+
+    fn total(&self, body: &Body, value: Value) -> Option<Action> {
+        let Op::Checked(op, total, addend) = body.op(value) else { return None };
+        let (counter, most, ty) = (self.counter?, plain_maximum(body, addend), body.ty(value));
+        let is_total = self.shape.arguments(body, total).is_some_and(|(_, next)| next == value);
+        // The bound must leave room for a realistic number of rounds.
+        let is_small = most <= ty.mask() >> (ty.bits() / 2 - 1).min(24) && ty.bytes() >= 4;
+        (op.wrapping() == BinaryOp::Add && is_total && is_small && counter.variable.step.is_some())
+            .then_some(Action::SettleTotal(most))
+    }
+}
+
+fn is_used_as_signed(unit: &Unit<'_>, shape: &Shape, counter: Value) -> bool {
+    let mut instructions = unit.flow.loops.blocks(shape.id).iter().flat_map(|&block| &unit.body[block].instructions);
+    instructions.any(|&value| match unit.body.op(value) {
+        Op::Convert(Conversion::SignExtend, operand) => operand == counter,
+        Op::Checked(op, left, right) => op.is_signed() && [left, right].contains(&counter),
+        _ => false,
+    })
+}
+
+impl FirstRound {
+    fn pass(
+        &mut self,
+        unit: &Unit<'_>,
+        aliases: &Aliases,
+        value: Value,
+        is_in_every_round: bool,
+        is_bounded: bool,
+        is_settled: bool,
+    ) {
+        let op = unit.body.op(value);
+        let mut is_known = is_bounded || is_in_every_round && (is_check(&op) || !op.has_effect());
+        unit.body.for_each_operand(value, |operand| is_known &= !self.unknown.contains(&operand));
+        if let Some(location) = aliases.access(unit, value) {
+            is_known &= !self.writes.iter().any(|write| write.may_change(&location));
+        }
+        aliases.for_each_write(unit, value, |write| self.writes.push(write));
+        if !is_known {
+            self.unknown.push(value);
+        }
+        if is_check(&op) && is_known && !is_settled {
+            self.checks.push(value);
+        } else if !is_settled {
+            self.is_reached &= always_goes_on(&op);
+        }
+    }
+}
