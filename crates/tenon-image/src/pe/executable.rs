@@ -16,7 +16,7 @@ const PAGE: u32 = 0x1000;
 const FILE_ALIGN: u32 = 0x200;
 /// As much as Linux and macOS give, so that a program overflows its stack at much the same depth everywhere.
 const STACK_BYTES: u64 = 8 << 20;
-/// Vista, the first with every function that the library imports.
+/// What Microsoft's linker declares. A later version makes the loader ask for a load configuration too.
 const WINDOWS_VERSION: u16 = 6;
 const FUNCTION_ENTRY_BYTES: usize = size_of::<pe::ImageRuntimeFunctionEntry>();
 
