@@ -12,6 +12,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     /// A machine instruction, or a short sequence that must stay together. It names its operands by [`Arg`].
     type Op: Copy + Send;
     type Branch: Branch;
+    /// What the encoder remembers of an instruction that the next one might join; see [`Buffer::note`].
+    type Note: Copy + Send;
 
     /// Leaves out the stack pointer, the frame pointer, and any register that the encoder keeps for itself.
     const ALLOCATABLE: RegSet;
@@ -22,14 +24,16 @@ pub trait Cpu: Sized + Default + Send + 'static {
     const RETURN_ADDRESS_BYTES: u32;
     /// The least that the CPU allows, and the best for speed.
     const FUNCTION_ALIGN: [u32; 2];
+    /// Where loops should start, if it pays to pad.
+    const LOOP_ALIGN: Option<u32>;
     /// What opens an assembly listing, and what starts a comment in it.
     const LISTING_HEADER: &str;
     const COMMENT: &str;
 
     /// Selects any instruction but a call, a system call, a block copy or fill, or a slot marker.
     fn select(selector: &mut Selector<Self>, value: Value);
-    /// Whether selection leaves zeros in the register's bits above the value's type. In general they hold anything.
-    fn is_zero_extended(selector: &Selector<Self>, value: Value) -> bool;
+    /// What this CPU adds to [`Selector::is_zero_extended`].
+    fn leaves_zeros_above(selector: &Selector<Self>, value: Value) -> bool;
     /// A word that holds the value, extended.
     fn extend(selector: &mut Selector<Self>, value: Value, signed: bool) -> VReg;
     /// Ends a block: the first edge if the bool is true, else the second.
@@ -90,7 +94,7 @@ pub enum Transfer {
 }
 
 /// A jump within a function, in whichever of its encodings reaches.
-pub trait Branch: Copy + Default + Send {
+pub trait Branch: Copy + Send {
     const ALWAYS: Self;
 
     /// Taken exactly when `self`, which is conditional, is not.
@@ -99,5 +103,29 @@ pub trait Branch: Copy + Default + Send {
     fn size(self, distance: i64) -> Option<u32>;
     /// Appends the encoding of `size` bytes, which is at least what [`Branch::size`] asks for.
     fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>);
-    fn text(self, target: Label) -> String;
+    /// The encoding of `size` bytes as text.
+    fn text(self, target: Label, size: u32) -> String;
 }
+
+/// The low `bits` bits of a number, if they hold all of it.
+pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
+    let limit = 1 << (bits - 1);
+    (-limit..limit).contains(&value).then_some((value & (2 * limit - 1)) as u32)
+}
+
+/// Declares a family of instructions, each with the number that selects it in an encoding, and its name.
+macro_rules! family {
+    ($(#[$meta:meta])* $family:ident: $repr:ty { $($variant:ident = $number:literal $name:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[repr($repr)]
+        pub enum $family { $($variant = $number,)* }
+
+        impl $family {
+            pub fn name(self) -> &'static str {
+                match self { $($family::$variant => $name,)* }
+            }
+        }
+    };
+}
+pub(crate) use family;

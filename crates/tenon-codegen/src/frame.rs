@@ -28,6 +28,8 @@ use crate::slot_sharing::group_slots;
 pub const STACK_ALIGN: u32 = 16;
 /// A prologue touches the stack at least this often on its way down, so that it cannot step over a guard page.
 pub const PROBE_INTERVAL: u32 = 4096;
+/// More probes than this make a loop.
+pub const MAX_UNROLLED_PROBES: u32 = 3;
 pub const MAX_FRAME_BYTES: u64 = 1 << 30;
 
 /// A change to the frame. A *depth* is a distance below the top of the frame.
@@ -164,7 +166,13 @@ impl Frame {
         self.align > STACK_ALIGN
     }
 
-    pub fn needs_probes(&self) -> bool {
+    /// How many pages a prologue touches below `depth`. Rounding down must not step over a page either, so the
+    /// last of them may lie beyond the frame's size.
+    pub fn probed_pages(&self, depth: u32) -> u32 {
+        (self.size - depth + if self.is_realigned() { self.align } else { 0 }) / PROBE_INTERVAL
+    }
+
+    fn needs_probes(&self) -> bool {
         self.size + self.align > PROBE_INTERVAL
     }
 

@@ -3,6 +3,7 @@
 //! [`function`] is the pipeline for one function, [`link`] gathers the results, and [`cpu::Cpu`] is all that a CPU's
 //! folder supplies. Internal to the Tenon compiler; nothing here is a stable API.
 
+mod aarch64;
 mod convention;
 mod cpu;
 mod emit;
@@ -49,7 +50,8 @@ type BackEnd = fn(&Module, Options) -> Result<Program, Box<Diagnostic>>;
 fn back_end(target: Target) -> Option<BackEnd> {
     match target.cpu {
         tenon_base::Cpu::X86_64 => Some(link::compile::<x86_64::X86_64>),
-        tenon_base::Cpu::Aarch64 | tenon_base::Cpu::Riscv32 | tenon_base::Cpu::Xtensa => None,
+        tenon_base::Cpu::Aarch64 => Some(link::compile::<aarch64::Aarch64>),
+        tenon_base::Cpu::Riscv32 | tenon_base::Cpu::Xtensa => None,
     }
 }
 

@@ -32,6 +32,11 @@ impl Reg {
         self.0 % 32
     }
 
+    /// The number, for shifting into a 32-bit instruction.
+    pub const fn field(self) -> u32 {
+        self.number() as u32
+    }
+
     pub const fn index(self) -> usize {
         self.0 as usize % Reg::COUNT
     }

@@ -33,10 +33,17 @@ impl fmt::Display for Label {
 }
 
 /// A place in the code: so many fixed bytes and so many holes precede it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Mark {
     offset: u32,
     holes: u32,
+}
+
+/// How far the bytes and the listing have come.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    mark: Mark,
+    listed: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +61,8 @@ struct Hole<B> {
     offset: u32,
     size: u32,
     filling: Filling<B>,
+    /// Where its text belongs in the listing.
+    listed: u32,
 }
 
 /// A 32-bit field that gets the distance from `from`, or else from itself, to `to`, plus `addend`.
@@ -82,7 +91,6 @@ pub struct MachineCode {
     pub listing: String,
 }
 
-#[derive(Default)]
 pub struct Buffer<C: Cpu> {
     pub bytes: Vec<u8>,
     /// The length of `bytes` after the latest call.
@@ -96,6 +104,26 @@ pub struct Buffer<C: Cpu> {
     steps: Vec<(Mark, FrameStep)>,
     align: u32,
     listing: Option<String>,
+    /// About the instruction between these two places.
+    note: Option<(Progress, Progress, C::Note)>,
+}
+
+impl<C: Cpu> Default for Buffer<C> {
+    fn default() -> Self {
+        Buffer {
+            bytes: Vec::new(),
+            holes: Vec::new(),
+            growth: Vec::new(),
+            labels: IdVec::new(),
+            distances: Vec::new(),
+            references: Vec::new(),
+            steps: Vec::new(),
+            align: 1,
+            listing: None,
+            note: None,
+            call_end: None,
+        }
+    }
 }
 
 impl<C: Cpu> Buffer<C> {
@@ -107,7 +135,7 @@ impl<C: Cpu> Buffer<C> {
         self.distances.clear();
         self.references.clear();
         self.steps.clear();
-        (self.align, self.listing) = (align, listing.then(String::new));
+        (self.align, self.listing, self.note) = (align, listing.then(String::new), None);
     }
 
     #[inline]
@@ -126,21 +154,44 @@ impl<C: Cpu> Buffer<C> {
         Mark { offset: self.bytes.len() as u32, holes: self.holes.len() as u32 }
     }
 
+    #[inline]
+    pub fn here(&self) -> Progress {
+        Progress { mark: self.mark(), listed: self.listing.as_ref().map_or(0, String::len) }
+    }
+
+    /// Remembers something of the instruction from `start` to here, until anything else follows it.
+    #[inline]
+    pub fn note(&mut self, start: Progress, note: C::Note) {
+        self.note = Some((start, self.here(), note));
+    }
+
+    /// Removes the last instruction, if it has a note and `accept` makes something of that.
+    #[inline]
+    pub fn take_back<T>(&mut self, accept: impl FnOnce(C::Note) -> Option<T>) -> Option<T> {
+        let (start, end, note) = self.note.take().filter(|(_, end, _)| end.mark == self.mark())?;
+        let accepted = accept(note)?;
+        self.bytes.truncate(start.mark.offset as usize);
+        self.listing.iter_mut().for_each(|listing| listing.replace_range(start.listed..end.listed, ""));
+        Some(accepted)
+    }
+
+    fn add_hole(&mut self, size: u32, filling: Filling<C::Branch>) {
+        self.holes.push(Hole { offset: self.bytes.len() as u32, size, filling, listed: self.here().listed as u32 });
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels.push(None)
     }
 
     pub fn bind(&mut self, label: Label) {
-        self.labels[label] = Some(self.mark());
+        (self.labels[label], self.note) = (Some(self.mark()), None);
         if let Some(listing) = &mut self.listing {
             _ = writeln!(listing, "{label}:");
         }
     }
 
     pub fn branch(&mut self, branch: C::Branch, target: Label) {
-        list!(self, "{}", branch.text(target));
-        let size = branch.size(0).expect("every branch reaches itself");
-        self.holes.push(Hole { offset: self.bytes.len() as u32, size, filling: Filling::Branch(branch, target) });
+        self.add_hole(branch.size(0).expect("every branch reaches itself"), Filling::Branch(branch, target));
     }
 
     pub fn jump(&mut self, target: Label) {
@@ -151,7 +202,7 @@ impl<C: Cpu> Buffer<C> {
     pub fn align(&mut self, align: u32, limit: u32) {
         list!(self, ".p2align {}, , {limit}", align.ilog2());
         self.align = self.align.max(align);
-        self.holes.push(Hole { offset: self.bytes.len() as u32, size: 0, filling: Filling::Padding { align, limit } });
+        self.add_hole(0, Filling::Padding { align, limit });
     }
 
     /// Appends four bytes that will hold `to - from + addend`, where `from` is the field itself if absent.
@@ -168,6 +219,7 @@ impl<C: Cpu> Buffer<C> {
     /// Notes what the instruction just appended did to the frame.
     pub fn step(&mut self, step: FrameStep) {
         self.steps.push((self.mark(), step));
+        self.note = None;
     }
 
     fn offset(&self, mark: Mark) -> u32 {
@@ -194,7 +246,7 @@ impl<C: Cpu> Buffer<C> {
             self.growth.push(total);
             let mut settled = true;
             for index in 0..self.holes.len() {
-                let Hole { offset, size, filling: Filling::Branch(branch, target) } = self.holes[index] else {
+                let Hole { offset, size, filling: Filling::Branch(branch, target), .. } = self.holes[index] else {
                     continue;
                 };
                 let distance = self.label_offset(target) - i64::from(offset + self.growth[index]);
@@ -209,6 +261,17 @@ impl<C: Cpu> Buffer<C> {
             }
         }
         Some(())
+    }
+
+    fn with_branches(&self, listing: &str) -> String {
+        let (mut text, mut copied) = (String::new(), 0);
+        for hole in &self.holes {
+            if let Filling::Branch(branch, target) = hole.filling {
+                _ = writeln!(text, "{}    {}", &listing[copied..hole.listed as usize], branch.text(target, hole.size));
+                copied = hole.listed as usize;
+            }
+        }
+        text + &listing[copied..]
     }
 
     /// Returns `None` if the function is too large for its branches.
@@ -240,7 +303,7 @@ impl<C: Cpu> Buffer<C> {
             align: self.align,
             references: references.collect(),
             steps: self.steps.iter().map(|&(at, step)| (self.offset(at), step)).collect(),
-            listing: self.listing.take().unwrap_or_default(),
+            listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_branches(listing)),
         })
     }
 }

@@ -21,8 +21,6 @@ use crate::regalloc::{Allocation, Move, Sequencer};
 use crate::register::Reg;
 use crate::select::{Action, Arg, Context, Selected};
 
-const LOOP_ALIGN: u32 = 16;
-
 /// Buffers that last from one function to the next.
 #[derive(Default)]
 pub struct Scratch {
@@ -102,8 +100,10 @@ impl<C: Cpu> Emitter<'_, C> {
         let block = &self.code.blocks[id];
         self.block = id;
         let heads_loop = block.innermost_loop.is_some_and(|around| self.code.loops[around].blocks.start == id.0);
-        if heads_loop && !block.cold && self.context.level == OptLevel::Speed {
-            self.buffer.align(LOOP_ALIGN, LOOP_ALIGN - 1);
+        if let Some(align) =
+            C::LOOP_ALIGN.filter(|_| heads_loop && !block.cold && self.context.level == OptLevel::Speed)
+        {
+            self.buffer.align(align, align - 1);
         }
         if id != BlockId(0) {
             self.buffer.bind(Label(id.0));

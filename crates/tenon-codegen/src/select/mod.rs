@@ -6,6 +6,7 @@
 mod block_memory;
 mod call;
 mod control;
+mod extension;
 mod pattern;
 mod switch;
 
@@ -95,6 +96,8 @@ struct ValueFacts {
     block: Block,
     /// Two instructions have the same epoch if they share a block and nothing between them writes memory.
     epoch: u32,
+    /// Only for block parameters.
+    zero_extended: bool,
 }
 
 /// Buffers that last from one function to the next.
@@ -107,6 +110,8 @@ pub struct Scratch {
     pending: Vec<Operand>,
     positions: Vec<Position>,
     arguments: Vec<(VReg, Type)>,
+    /// Arguments, with the narrow block parameters that they become.
+    narrow_transfers: Vec<(Value, Value)>,
     control: control::Drafts,
 }
 
@@ -163,6 +168,7 @@ pub fn select<C: Cpu>(
         missing_runtime: None,
     };
     selector.survey();
+    selector.survey_parameters();
     selector.note_stack_parameters();
     for &block in layout.order.iter().rev() {
         selector.select_block(block);
@@ -180,7 +186,10 @@ pub fn select<C: Cpu>(
 impl<C: Cpu> Selector<'_, C> {
     fn survey(&mut self) {
         let (body, values) = (self.body, &mut self.scratch.values);
-        values.reset(ValueFacts { vreg: None, uses: 0, block: Body::ENTRY, epoch: 0 }, body.values.len());
+        values.reset(
+            ValueFacts { vreg: None, uses: 0, block: Body::ENTRY, epoch: 0, zero_extended: false },
+            body.values.len(),
+        );
         self.scratch.terminator_epochs.reset(0, body.blocks.len());
         let mut epoch = 0;
         for &block in &self.layout.order {
@@ -252,9 +261,7 @@ impl<C: Cpu> Selector<'_, C> {
         let recipe = loop {
             match self.body.op(value) {
                 Op::Convert(Conversion::Truncate, wider) => value = wider,
-                Op::Convert(Conversion::ZeroExtend, narrower) if C::is_zero_extended(self, narrower) => {
-                    value = narrower
-                }
+                Op::Convert(Conversion::ZeroExtend, narrower) if self.is_zero_extended(narrower) => value = narrower,
                 Op::Constant(bits) => return self.constant(self.body.ty(value), bits),
                 Op::Undefined => return self.recipe(self.body.ty(value), Recipe::Undefined(self.body.ty(value))),
                 Op::GlobalAddress(global) => break Recipe::SymbolAddress(Symbol::Global(global)),
@@ -276,6 +283,13 @@ impl<C: Cpu> Selector<'_, C> {
         let bank = bank_of(ty);
         let bytes = if bank == Bank::Integer { self.word().bytes() } else { Type::F64.bytes() };
         self.temporary_of(Shape { bank, bytes: bytes as u8 })
+    }
+
+    /// A new word, which `define` writes.
+    pub fn made(&mut self, define: impl FnOnce(&mut Self, VReg)) -> VReg {
+        let vreg = self.temporary(self.word());
+        define(self, vreg);
+        vreg
     }
 
     fn temporary_of(&mut self, shape: Shape) -> VReg {

@@ -152,6 +152,16 @@ impl<C: Cpu> Selector<'_, C> {
         }
     }
 
+    /// A shift count without the mask that a CPU applies itself when it shifts `bits` bits.
+    pub fn unmasked(&self, count: Value, bits: u32) -> Value {
+        match self.sole_use(count) {
+            Some(Op::Binary(BinaryOp::And, rest, mask)) if self.body.constant(mask) == Some(u64::from(bits) - 1) => {
+                rest
+            }
+            _ => count,
+        }
+    }
+
     /// Looks through a bool to the comparison that makes it.
     pub fn test(&self, truth: Value) -> Test {
         match self.nearby(truth) {

@@ -3,9 +3,9 @@
 use tenon_image::RelocationKind;
 use tenon_ir::{Condition, Symbol};
 
-use super::X86_64;
 use super::encode::{Form, Memory, Rm, Size, Text, name};
-use crate::cpu::Branch;
+use super::{RAX, X86_64};
+use crate::cpu::{Branch, family};
 use crate::emit::{Buffer, Label, list};
 use crate::listing::Named;
 use crate::register::{Bank, Reg};
@@ -51,7 +51,7 @@ impl From<Condition> for Code {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Jump(pub Option<Code>);
 
 impl Branch for Jump {
@@ -80,36 +80,21 @@ impl Branch for Jump {
         bytes.extend_from_slice(&(distance - i64::from(size)).to_le_bytes()[..if size == 2 { 1 } else { 4 }]);
     }
 
-    fn text(self, target: Label) -> String {
+    fn text(self, target: Label, _: u32) -> String {
         format!("j{} {target}", self.0.map_or("mp", Code::name))
     }
 }
 
-/// Declares a family of instructions, each with its name and the number that selects it in an encoding.
-macro_rules! family {
-    ($(#[$meta:meta])* $family:ident { $($variant:ident = $number:literal $name:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        pub enum $family { $($variant = $number,)* }
-
-        impl $family {
-            fn name(self) -> &'static str {
-                match self { $($family::$variant => $name,)* }
-            }
-        }
-    };
-}
-
-family! { Alu { Add = 0 "add", Or = 1 "or", And = 4 "and", Sub = 5 "sub", Xor = 6 "xor", Cmp = 7 "cmp", } }
-family! { Shift { RotateLeft = 0 "rol", RotateRight = 1 "ror", Left = 4 "shl", Right = 5 "shr", SignedRight = 7 "sar", } }
+family! { Alu: u8 { Add = 0 "add", Or = 1 "or", And = 4 "and", Sub = 5 "sub", Xor = 6 "xor", Cmp = 7 "cmp", } }
+family! { Shift: u8 { RotateLeft = 0 "rol", RotateRight = 1 "ror", Left = 4 "shl", Right = 5 "shr", SignedRight = 7 "sar", } }
 family! {
     /// The last four work on `rdx:rax`.
-    Unary { Not = 2 "not", Neg = 3 "neg", Mul = 4 "mul", SignedMul = 5 "imul", Div = 6 "div", SignedDiv = 7 "idiv", }
+    Unary: u8 { Not = 2 "not", Neg = 3 "neg", Mul = 4 "mul", SignedMul = 5 "imul", Div = 6 "div", SignedDiv = 7 "idiv", }
 }
 family! {
-    Scalar { Sqrt = 0x51 "sqrt", Add = 0x58 "add", Mul = 0x59 "mul", Sub = 0x5c "sub", Min = 0x5d "min", Div = 0x5e "div", Max = 0x5f "max", }
+    Scalar: u8 { Sqrt = 0x51 "sqrt", Add = 0x58 "add", Mul = 0x59 "mul", Sub = 0x5c "sub", Min = 0x5d "min", Div = 0x5e "div", Max = 0x5f "max", }
 }
-family! { Bitwise { And = 0x54 "andps", Xor = 0x57 "xorps", } }
+family! { Bitwise: u8 { And = 0x54 "andps", Xor = 0x57 "xorps", } }
 
 /// The prefix and the suffix that select single or double precision.
 fn precision(size: Size) -> (u8, &'static str) {
@@ -117,7 +102,7 @@ fn precision(size: Size) -> (u8, &'static str) {
 }
 
 pub fn pad(bytes: &mut Vec<u8>, mut count: u32) {
-    const NOPS: [&[u8]; 9] = [
+    const NOPS: [&[u8]; 10] = [
         &[0x90],
         &[0x66, 0x90],
         &[0x0f, 0x1f, 0x00],
@@ -127,11 +112,14 @@ pub fn pad(bytes: &mut Vec<u8>, mut count: u32) {
         &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
         &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
         &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+        &[0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
     ];
     while count > 0 {
-        let nop = NOPS[(count as usize).min(NOPS.len()) - 1];
-        bytes.extend_from_slice(nop);
-        count -= nop.len() as u32;
+        // Prefixes lengthen the last one, up to the 15 bytes that any instruction may have.
+        let length = count.min(15) as usize;
+        bytes.extend(std::iter::repeat_n(0x66, length.saturating_sub(NOPS.len())));
+        bytes.extend_from_slice(NOPS[length.min(NOPS.len()) - 1]);
+        count -= length as u32;
     }
 }
 
@@ -171,7 +159,7 @@ impl Buffer<X86_64> {
 
     fn mov(&mut self, size: Size, to: Reg, from: Rm) {
         list!(self, "mov {}, {}", name(size, to), Text(size, from));
-        self.encode(Form::paired(0x8a, size), to, from);
+        self.encode_either_way(0x88, size, to, from);
     }
 
     pub fn store(&mut self, size: Size, to: Memory, from: Reg) {
@@ -234,7 +222,7 @@ impl Buffer<X86_64> {
 
     pub fn alu(&mut self, op: Alu, size: Size, to: Reg, from: Rm) {
         list!(self, "{} {}, {}", op.name(), name(size, to), Text(size, from));
-        self.encode(Form::paired(op as u16 * 8 + 2, size), to, from);
+        self.encode_either_way(op as u16 * 8, size, to, from);
     }
 
     pub fn alu_into(&mut self, op: Alu, size: Size, to: Rm, from: Reg) {
@@ -246,6 +234,8 @@ impl Buffer<X86_64> {
         list!(self, "{} {}, {value}", op.name(), Text(size, to));
         if size != Size::Byte && i8::try_from(value).is_ok() {
             self.encode_immediate(Form::sized(0x83, size), op as u8, to, Size::Byte, value);
+        } else if to == Rm::Register(RAX) {
+            self.encode_accumulator(op as u16 * 8 + 4, size, value);
         } else {
             self.encode_immediate(Form::paired(0x80, size), op as u8, to, size, value);
         }
@@ -258,7 +248,10 @@ impl Buffer<X86_64> {
 
     pub fn test_immediate(&mut self, size: Size, left: Rm, value: i32) {
         list!(self, "test {}, {value}", Text(size, left));
-        self.encode_immediate(Form::paired(0xf6, size), 0, left, size, value);
+        match left {
+            Rm::Register(RAX) => self.encode_accumulator(0xa8, size, value),
+            _ => self.encode_immediate(Form::paired(0xf6, size), 0, left, size, value),
+        }
     }
 
     pub fn multiply(&mut self, size: Size, to: Reg, by: Rm) {

@@ -104,6 +104,16 @@ impl Buffer<X86_64> {
         self.encode_field(form, register.number(), rm);
     }
 
+    /// Encodes `to OP= from`, where `opcode` is the byte form that writes its ModRM operand. Two registers could take
+    /// that form or its mirror image, and take the one that assemblers and unwinders expect.
+    #[inline]
+    pub fn encode_either_way(&mut self, opcode: u16, size: Size, to: Reg, from: Rm) {
+        match from {
+            Rm::Register(from) => self.encode(Form::paired(opcode, size), from, Rm::Register(to)),
+            Rm::Memory(_) => self.encode(Form::paired(opcode + 2, size), to, from),
+        }
+    }
+
     /// Encodes an instruction whose register field is part of its opcode.
     #[inline]
     pub fn encode_extended(&mut self, form: Form, extension: u8, rm: Rm) {
@@ -184,9 +194,20 @@ impl Buffer<X86_64> {
 
     /// Encodes an instruction that ends in an immediate of `size`, or of 32 bits for 64.
     pub fn encode_immediate(&mut self, form: Form, field: u8, rm: Rm, size: Size, value: i32) {
+        self.encode_extended(Form { trailing: (size.bits() / 8).min(4) as u8, ..form }, field, rm);
+        self.immediate(size, value);
+    }
+
+    /// Encodes the shorter form that an instruction has for `rax` and an immediate.
+    pub fn encode_accumulator(&mut self, opcode: u16, size: Size, value: i32) {
+        let form = Form::paired(opcode, size);
+        self.start_instruction(form.prefix, u8::from(form.wide) << 3, false, form.opcode);
+        self.immediate(size, value);
+    }
+
+    fn immediate(&mut self, size: Size, value: i32) {
         let bits = size.bits().min(32);
         assert!(value << (32 - bits) >> (32 - bits) == value, "{value} does not fit {bits} bits");
-        self.encode_extended(Form { trailing: (bits / 8) as u8, ..form }, field, rm);
         self.bytes.extend_from_slice(&value.to_le_bytes()[..bits as usize / 8]);
     }
 }

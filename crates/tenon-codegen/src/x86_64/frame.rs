@@ -5,13 +5,11 @@ use super::assemble::{Alu, Code};
 use super::encode::{Memory, Rm, Size};
 use super::{R11, RBP, RSP, X86_64};
 use crate::emit::Buffer;
-use crate::frame::{Frame, FrameStep, PROBE_INTERVAL};
+use crate::frame::{Frame, FrameStep, MAX_UNROLLED_PROBES, PROBE_INTERVAL};
 use crate::register::{Bank, Reg, RegSet};
 
 /// The return address and the caller's `rbp`.
 pub const RECORD_BYTES: u32 = 16;
-/// More probes than this make a loop.
-const MAX_UNROLLED_PROBES: u32 = 3;
 
 fn pushed(saved: RegSet) -> RegSet {
     saved & RegSet::bank(Bank::Integer)
@@ -65,14 +63,9 @@ pub fn prologue(buffer: &mut Buffer<X86_64>, frame: &Frame) {
         push(buffer, register, depth);
     }
     let rest = frame.size - pushed_bytes(frame.saved);
-    if frame.needs_probes() {
-        // Rounding down must not step over a page either.
-        let slack = if frame.is_realigned() { frame.align } else { 0 };
-        let unprobed = probe(buffer, rest + slack) as i32 - slack as i32;
-        adjust(buffer, Alu::Sub, unprobed);
-    } else {
-        adjust(buffer, Alu::Sub, rest as i32);
-    }
+    let pages = frame.probed_pages(pushed_bytes(frame.saved));
+    probe(buffer, pages);
+    adjust(buffer, Alu::Sub, rest as i32 - (pages * PROBE_INTERVAL) as i32);
     if rest > 0 {
         buffer.step(FrameStep::StackPointerAt { depth: frame.size });
     }
@@ -86,9 +79,8 @@ pub fn prologue(buffer: &mut Buffer<X86_64>, frame: &Frame) {
     }
 }
 
-/// Lowers the stack pointer by whole pages, touching each, and returns how much of `bytes` is left.
-fn probe(buffer: &mut Buffer<X86_64>, bytes: u32) -> u32 {
-    let pages = bytes / PROBE_INTERVAL;
+/// Lowers the stack pointer by whole pages, touching each.
+fn probe(buffer: &mut Buffer<X86_64>, pages: u32) {
     let touch_next = |buffer: &mut Buffer<X86_64>| {
         adjust(buffer, Alu::Sub, PROBE_INTERVAL as i32);
         buffer.alu_immediate(Alu::Or, Size::Quad, Rm::Memory(Memory::at(RSP, 0)), 0);
@@ -103,7 +95,6 @@ fn probe(buffer: &mut Buffer<X86_64>, bytes: u32) -> u32 {
         buffer.alu_immediate(Alu::Sub, Size::Double, Rm::Register(R11), 1);
         buffer.jump_if(Code::EQUAL.negated(), again);
     }
-    bytes % PROBE_INTERVAL
 }
 
 pub fn epilogue(buffer: &mut Buffer<X86_64>, frame: &Frame) {

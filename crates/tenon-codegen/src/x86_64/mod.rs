@@ -43,6 +43,7 @@ pub struct X86_64;
 impl Cpu for X86_64 {
     type Op = Op;
     type Branch = Jump;
+    type Note = ();
 
     const ALLOCATABLE: RegSet = RegSet::lowest(16, 16).without(&[RSP, RBP]);
     const TAIL_CALL_TARGET: Reg = R11;
@@ -50,6 +51,7 @@ impl Cpu for X86_64 {
         Syscall { inputs: [RAX, RDI, RSI, RDX, R10, R8, R9], result: RAX, clobbers: RegSet::of(&[RCX, R11]) };
     const RETURN_ADDRESS_BYTES: u32 = 8;
     const FUNCTION_ALIGN: [u32; 2] = [1, 16];
+    const LOOP_ALIGN: Option<u32> = Some(16);
     const LISTING_HEADER: &str = "    .intel_syntax noprefix\n";
     const COMMENT: &str = "#";
 
@@ -57,7 +59,7 @@ impl Cpu for X86_64 {
         selector.select_value(value);
     }
 
-    fn is_zero_extended(selector: &Selector<Self>, value: Value) -> bool {
+    fn leaves_zeros_above(selector: &Selector<Self>, value: Value) -> bool {
         selector.has_clean_top(value)
     }
 

@@ -81,13 +81,10 @@ impl Selector<'_, X86_64> {
         }
     }
 
-    /// Every instruction that writes 32 bits clears the upper 32, and loads and bools are zero-extended.
+    /// Every instruction that writes 32 bits clears the upper 32.
     pub(super) fn has_clean_top(&self, value: Value) -> bool {
         let is_double = self.body.ty(value) == Type::I32;
         match self.body.op(value) {
-            Ir::Load { .. } | Ir::Constant(_) | Ir::Compare(..) | Ir::FloatCompare(..) | Ir::Overflows(..) => true,
-            Ir::Convert(Conversion::ZeroExtend, _) => true,
-            Ir::Binary(BinaryOp::And, _, mask) if self.immediate(mask).is_some_and(|mask| mask >= 0) => true,
             Ir::Binary(BinaryOp::SignedMulHigh, ..) => false,
             // A shift by nothing need not write its register.
             Ir::Binary(op, _, count) if op.is_shift() || matches!(op, BinaryOp::RotateLeft | BinaryOp::RotateRight) => {
@@ -100,12 +97,8 @@ impl Selector<'_, X86_64> {
 
     /// A register that holds the value, extended to 64 bits.
     pub(super) fn extended(&mut self, value: Value, signed: bool) -> VReg {
-        if self.body.ty(value) == Type::I64 || !signed && self.has_clean_top(value) {
-            return self.vreg(value);
-        }
-        let to = self.temporary(Type::I64);
-        self.extend_into(to, value, signed);
-        to
+        self.already_extended(value, signed)
+            .unwrap_or_else(|| self.made(|selector, to| selector.extend_into(to, value, signed)))
     }
 
     /// A register whose low 32 bits, at least, hold the value, extended.
@@ -334,7 +327,7 @@ impl Selector<'_, X86_64> {
         true
     }
 
-    fn select_shift(&mut self, op: BinaryOp, size: Size, to: VReg, left: Value, mut count: Value) {
+    fn select_shift(&mut self, op: BinaryOp, size: Size, to: VReg, left: Value, count: Value) {
         let bits = u64::from(size.bits());
         let (shift, size, from) = match op {
             BinaryOp::ShiftLeft => (Shift::Left, size.full(), self.vreg(left)),
@@ -346,12 +339,7 @@ impl Selector<'_, X86_64> {
         if let Some(count) = self.body.constant(count) {
             return self.in_place(InPlace::Shift(shift, Some((count % bits) as u8)), size, to, from);
         }
-        // The CPU masks the count itself.
-        if let Some(Ir::Binary(BinaryOp::And, unmasked, mask)) = self.sole_use(count)
-            && self.body.constant(mask) == Some(u64::from(size.full().bits()) - 1)
-        {
-            count = unmasked;
-        }
+        let count = self.unmasked(count, size.full().bits());
         self.emit(|selector| {
             let (to, from, count) = (selector.write(to), selector.read_anywhere(from), selector.vreg(count));
             selector.read_in(count, RCX);

@@ -117,8 +117,8 @@ struct Generator<'a> {
 const HASH: GlobalId = GlobalId(0);
 const STAGE: GlobalId = GlobalId(1);
 
-/// A whole program, which starts at the runtime's `start` and makes Linux system calls.
-pub fn module(seed: u64, target: Target) -> Module {
+/// What all programs share: `print`, `exit`, the runtime's roles, and a `resume` to write, which `start` calls.
+pub fn runtime(target: Target) -> Module {
     let (write, exit) = match target.cpu {
         Cpu::X86_64 => ("1", "231"),
         Cpu::Aarch64 | Cpu::Riscv32 => ("64", "94"),
@@ -132,7 +132,12 @@ pub fn module(seed: u64, target: Target) -> Module {
     let mut sources = SourceMap::default();
     sources.add("random".to_owned(), " ".repeat(POSITIONS as usize + 2));
     module.sources = Arc::new(sources);
+    module
+}
 
+/// A whole program, which starts at the runtime's `start` and makes Linux system calls.
+pub fn module(seed: u64, target: Target) -> Module {
+    let mut module = runtime(target);
     let random = &mut Random(seed);
     let table = (0..arrays::GLOBAL_BYTES).map(|at| if at % 4 == 3 { 0x3f } else { random.bits() as u8 }).collect();
     let table = Global::constant("table", table, Vec::new(), Align::new(8));

@@ -1,0 +1,137 @@
+//! The machine instructions that selection chooses among.
+
+use super::assemble::{Alu, Binary, Choice, Conversion, Extension, Product, Second, Shift, Unary, Width};
+use super::branch::Code;
+use super::memory::Access;
+use crate::machine::{FramePart, Run};
+use crate::select::{Arg, Trap};
+
+/// An operand, or else the zero register.
+pub type OrZero = Option<Arg>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Mode {
+    Offset(Arg, i32),
+    Frame(FramePart, i32),
+    /// If `scaled`, the index counts elements of the size that is accessed.
+    Indexed {
+        base: Arg,
+        index: Arg,
+        extension: Extension,
+        scaled: bool,
+    },
+}
+
+/// A test, and the answer that is asked of it.
+#[derive(Clone, Copy, Debug)]
+pub enum Flags {
+    /// An instruction that sets the flags.
+    Alu {
+        op: Alu,
+        width: Width,
+        to: OrZero,
+        left: Arg,
+        right: Second<Arg>,
+        code: Code,
+    },
+    Floats {
+        width: Width,
+        left: Arg,
+        right: OrZero,
+        code: Code,
+    },
+    /// A branch tests this and the next by itself.
+    Register {
+        width: Width,
+        value: Arg,
+        nonzero: bool,
+    },
+    Bit {
+        value: Arg,
+        bit: u8,
+        set: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Op {
+    Memory {
+        access: Access,
+        register: OrZero,
+        mode: Mode,
+    },
+    Alu {
+        op: Alu,
+        width: Width,
+        to: Arg,
+        left: OrZero,
+        right: Second<Arg>,
+    },
+    Binary {
+        op: Binary,
+        width: Width,
+        to: Arg,
+        left: Arg,
+        right: Arg,
+    },
+    Unary {
+        op: Unary,
+        width: Width,
+        to: Arg,
+        from: Arg,
+    },
+    Multiply {
+        op: Product,
+        width: Width,
+        to: Arg,
+        factors: [Arg; 2],
+        addend: OrZero,
+    },
+    Shift {
+        op: Shift,
+        width: Width,
+        to: Arg,
+        from: Arg,
+        count: u8,
+    },
+    /// Extends the `count` bits from `low` up.
+    Extract {
+        signed: bool,
+        width: Width,
+        to: Arg,
+        from: Arg,
+        low: u8,
+        count: u8,
+    },
+    Convert {
+        op: Conversion,
+        to: (Width, Arg),
+        from: (Width, Arg),
+    },
+    CountOnes {
+        to: Arg,
+        from: Arg,
+        vector: Arg,
+    },
+    Exchange {
+        old: Arg,
+        new: Arg,
+        address: Arg,
+    },
+    /// The first choice if the test holds, else the second. `Choice::Increment` adds one to the first.
+    Choose {
+        op: Choice,
+        width: Width,
+        to: Arg,
+        choices: [OrZero; 2],
+        flags: Flags,
+    },
+    /// Traps if the test holds.
+    TrapIf(Flags, Trap),
+    Branch(Flags),
+    JumpTable {
+        distance: Arg,
+        index: Arg,
+        table: Run,
+    },
+}

@@ -1,0 +1,67 @@
+//! Which narrow integers are known to have zeros above them in their registers. In general those bits hold anything.
+
+use tenon_ir::{BinaryOp, Conversion, Op, Value};
+
+use super::Selector;
+use crate::cpu::Cpu;
+use crate::machine::VReg;
+
+/// How far to look through bitwise operations and choices.
+const MAX_DEPTH: u32 = 3;
+
+impl<C: Cpu> Selector<'_, C> {
+    /// Assumes that every narrow block parameter is zero-extended, then drops those with an argument that is not.
+    pub(super) fn survey_parameters(&mut self) {
+        let (body, word) = (self.body, self.word());
+        let mut transfers = std::mem::take(&mut self.scratch.narrow_transfers);
+        for edge in self.layout.order.iter().flat_map(|&block| body[block].terminator.edges()) {
+            for (&argument, &parameter) in body.list(edge.arguments).iter().zip(&body[edge.block].parameters) {
+                if body.ty(parameter).is_integer() && body.ty(parameter) != word {
+                    self.scratch.values[parameter].zero_extended = true;
+                    transfers.push((argument, parameter));
+                }
+            }
+        }
+        let mut before = 0;
+        while std::mem::replace(&mut before, transfers.len()) != transfers.len() {
+            transfers.retain(|&(argument, parameter)| {
+                let holds = self.is_zero_extended(parameter) && self.is_zero_extended(argument);
+                self.scratch.values[parameter].zero_extended = holds;
+                holds
+            });
+        }
+        transfers.clear();
+        self.scratch.narrow_transfers = transfers;
+    }
+
+    /// Every CPU's rules must keep what this assumes of loads, bools, bitwise operations and choices.
+    pub fn is_zero_extended(&self, value: Value) -> bool {
+        self.has_zeros_above(value, MAX_DEPTH)
+    }
+
+    fn has_zeros_above(&self, value: Value, depth: u32) -> bool {
+        let inherits = |operand| depth > 0 && self.has_zeros_above(operand, depth - 1);
+        let is_negative = |operand| self.body.signed_constant(operand).is_some_and(i64::is_negative);
+        match self.body.op(value) {
+            Op::Load { .. } | Op::Constant(_) | Op::Compare(..) | Op::FloatCompare(..) | Op::Overflows(..) => true,
+            Op::Convert(Conversion::ZeroExtend, _) => true,
+            Op::Parameter(_) => self.scratch.values[value].zero_extended,
+            _ if C::leaves_zeros_above(self, value) => true,
+            // A negative constant may be sign-extended into the instruction.
+            Op::Binary(_, left, right) if is_negative(left) || is_negative(right) => false,
+            Op::Binary(BinaryOp::And, left, right) => inherits(right) || inherits(left),
+            Op::Binary(BinaryOp::Or | BinaryOp::Xor, first, second)
+            | Op::Select { then: first, otherwise: second, .. } => inherits(first) && inherits(second),
+            _ => false,
+        }
+    }
+
+    /// A word that holds the value extended, if that takes no instruction.
+    pub fn already_extended(&mut self, value: Value, signed: bool) -> Option<VReg> {
+        let word = self.word();
+        match self.body.signed_constant(value) {
+            Some(number) if signed => Some(self.constant(word, number as u64 & word.mask())),
+            _ => (self.body.ty(value) == word || !signed && self.is_zero_extended(value)).then(|| self.vreg(value)),
+        }
+    }
+}
