@@ -1,8 +1,8 @@
 //! Runs a program to its end, or to a time limit.
 
 use std::fs::File;
-use std::io::{Read, Seek};
-use std::process::{Command, ExitStatus, Stdio};
+use std::io::{Read, Seek, Write};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use wait_timeout::ChildExt;
@@ -28,9 +28,17 @@ impl Outcome {
 
 /// Runs a command with no input, whatever its exit status.
 pub fn capture(command: &mut Command) -> Result<Outcome> {
+    capture_with_input(command, &[])
+}
+
+/// Runs a command that reads `input`, whatever its exit status.
+pub fn capture_with_input(command: &mut Command, input: &[u8]) -> Result<Outcome> {
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input)?;
+    stdin.rewind()?;
     // Files, because Wine's services inherit a pipe and hold it open for seconds.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.spawn().map_err(|error| Error(format!("cannot start {command:?}: {error}")))?;
     let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
         child.kill()?;

@@ -17,6 +17,9 @@ pub enum Intrinsic {
     AlignOf,
     NeedsDrop,
     IsSigned,
+    IsFloat,
+    /// A number or `bool`.
+    IsScalar,
     IsLibrary,
     Trap,
     Read {
@@ -56,6 +59,8 @@ impl Intrinsic {
             "align_of" => Self::AlignOf,
             "needs_drop" => Self::NeedsDrop,
             "is_signed" => Self::IsSigned,
+            "is_float" => Self::IsFloat,
+            "is_scalar" => Self::IsScalar,
             "is_library" => Self::IsLibrary,
             "trap" => Self::Trap,
             "read" => Self::Read { volatile: false },
@@ -112,6 +117,8 @@ impl<'a> Emitter<'a> {
             Intrinsic::AlignOf => self.ir.word_constant(shape.align.bytes()),
             Intrinsic::NeedsDrop => self.ir.bool_constant(shape.needs_drop),
             Intrinsic::IsSigned => self.ir.bool_constant(shape.is_signed || shape.ty.is_float()),
+            Intrinsic::IsFloat => self.ir.bool_constant(shape.ty.is_float()),
+            Intrinsic::IsScalar => self.ir.bool_constant(shape.ty.is_primitive() && shape.size > 0),
             Intrinsic::IsLibrary => self.ir.bool_constant(self.context.output == Output::Library),
             Intrinsic::SliceLength => words[1],
             Intrinsic::PointerOffset => {

@@ -1,0 +1,106 @@
+//! `tenon build`.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use tenon_base::{Platform, Target};
+use tenon_lang::{Emit, files};
+
+use super::{Failure, Outcome, Program, print};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    program: Program,
+    /// Where to write, or - for standard output [default: named after FILE, in this folder; standard output for text]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "exe")]
+    emit: Kind,
+    /// Also write a Makefile rule that names the source files
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    /// An executable, which starts at `main`
+    Exe,
+    /// An object with the `export` functions, for a C linker
+    Obj,
+    /// The same object, as a static library
+    Staticlib,
+    /// The machine code, as assembly text
+    Asm,
+    /// The optimised intermediate form, as text
+    Ir,
+}
+
+impl Kind {
+    fn emit(self) -> Emit {
+        match self {
+            Kind::Exe => Emit::Executable,
+            Kind::Obj => Emit::Object,
+            Kind::Staticlib => Emit::StaticLibrary,
+            Kind::Asm => Emit::Assembly,
+            Kind::Ir => Emit::Ir,
+        }
+    }
+
+    /// `None` for text, which goes to standard output.
+    fn file_name(self, name: &OsStr, target: Target) -> Option<PathBuf> {
+        let (prefix, suffix) = match (self, target.platform) {
+            (Kind::Exe, _) => return Some(executable_name(name, target)),
+            (Kind::Obj, Platform::Windows) => ("", ".obj"),
+            (Kind::Obj, _) => ("", ".o"),
+            (Kind::Staticlib, Platform::Windows) => ("", ".lib"),
+            (Kind::Staticlib, _) => ("lib", ".a"),
+            _ => return None,
+        };
+        Some(OsString::from_iter([prefix.as_ref(), name, suffix.as_ref()]).into())
+    }
+}
+
+pub fn executable_name(name: &OsStr, target: Target) -> PathBuf {
+    Path::new(name).with_added_extension(if target.platform == Platform::Windows { "exe" } else { "" })
+}
+
+pub fn build(arguments: &Arguments) -> Outcome {
+    let Arguments { program, emit: kind, depfile, .. } = arguments;
+    let output = match &arguments.output {
+        Some(path) => (path != "-").then(|| path.clone()),
+        None => kind.file_name(program.name(), program.target()?),
+    };
+    if depfile.is_some() && output.is_none() {
+        return Err(Failure::Usage("--depfile needs an output file to name; give one with -o".into()));
+    }
+    let built = program.build(kind.emit())?;
+    let Some(output) = output else { return print(&built.product).map(|()| ExitCode::SUCCESS) };
+    for path in [&output].into_iter().chain(depfile) {
+        refuse_to_overwrite(path, &built.inputs)?;
+    }
+    if let Some(depfile) = depfile {
+        files::write_output(depfile, make_rule(&output, &built.inputs).as_bytes(), false)?;
+    }
+    files::write_output(&output, &built.product, *kind == Kind::Exe)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        return Err(Failure::Usage(format!("{} is a source file of this program; write elsewhere", output.display())));
+    }
+    Ok(())
+}
+
+/// Each module also gets an empty rule, so that Make goes on when one has been deleted.
+fn make_rule(output: &Path, inputs: &[PathBuf]) -> String {
+    let escape = |path: &Path| path.display().to_string().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
+    let inputs: Vec<String> = inputs.iter().map(|path| escape(path)).collect();
+    let modules: String = inputs[1..].iter().map(|module| format!("{module}:\n")).collect();
+    format!("{}: {}\n{modules}", escape(output), inputs.join(" "))
+}

@@ -1,0 +1,167 @@
+//! What the commands share: the flags that choose a program, compiling it, and how a command fails.
+
+pub mod build;
+pub mod check;
+pub mod run;
+pub mod targets;
+
+use std::cell::RefCell;
+use std::io::{ErrorKind, Write};
+use std::num::NonZeroU8;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use tenon_base::{Diagnostic, OptLevel, SourceMap, Span, Target};
+use tenon_lang::{Compilation, Emit, Options, files, report};
+
+pub type Outcome = Result<ExitCode, Failure>;
+
+pub enum Failure {
+    /// The input has errors, which have been shown. Status 1.
+    Reported,
+    /// A file could not be read or written, or a program not be started. Status 1.
+    Message(String),
+    /// The command was called wrongly. Status 2.
+    Usage(String),
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Failure {
+        Failure::Message(message)
+    }
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        let status = if matches!(self, Failure::Usage(_)) { 2 } else { 1 };
+        if let Failure::Message(message) | Failure::Usage(message) = self {
+            let text = report::text(&SourceMap::default(), &[Diagnostic::error(Span::NONE, message)], true);
+            tell(&format!("{}\n", text.trim_end()));
+        }
+        ExitCode::from(status)
+    }
+}
+
+/// Writes to standard error, in colour if that is a terminal and `NO_COLOR` is not set.
+pub fn tell(text: &str) {
+    // There is nowhere left to report this failure.
+    _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Writes a command's result to standard output. A reader that has seen enough, as `head` does, is no failure.
+pub fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {}", files::cause(&error)).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn blame_panics_on_the_compiler() {
+    let describe = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tell("error: this is a bug in the compiler, not in your program; please report it\n");
+        describe(panic);
+        std::process::exit(101);
+    }));
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Level {
+    /// Compile quickly, and keep the code close to the source
+    #[value(name = "0")]
+    None,
+    /// Make the code fast
+    #[value(name = "2")]
+    Speed,
+    /// Make the code small
+    #[value(name = "s")]
+    Size,
+}
+
+/// A program, and how to compile it.
+#[derive(Args)]
+pub struct Program {
+    /// The program's root file; its modules lie beside it
+    pub file: PathBuf,
+    /// What to compile for, from `tenon targets` [default: this machine]
+    #[arg(long, value_parser = targets::parse)]
+    target: Option<Target>,
+    /// How to optimise
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    level: Level,
+    /// How many threads compile [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroU8>,
+    /// Print how long each step took
+    #[arg(long)]
+    timings: bool,
+}
+
+/// What a command made of a program, and the source files that went into it.
+pub struct Compiled<T> {
+    pub product: T,
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Program {
+    pub fn target(&self) -> Result<Target, Failure> {
+        self.target.map_or_else(targets::default, Ok)
+    }
+
+    /// The root file's name without `.tn`.
+    pub fn name(&self) -> &std::ffi::OsStr {
+        self.file.file_stem().unwrap_or_default()
+    }
+
+    /// Checks the program, and hands it to `finish` on the compiler's threads.
+    pub fn compile<T: Send>(&self, finish: impl FnOnce(&mut Compilation) -> T + Send) -> Result<Compiled<T>, Failure> {
+        let level = match self.level {
+            Level::None => OptLevel::None,
+            Level::Speed => OptLevel::Speed,
+            Level::Size => OptLevel::Size,
+        };
+        let options = Options::new(self.target()?, level);
+        let root = files::read_source(&self.file)?;
+        let pool = tenon_lang::thread_pool(self.jobs.map(|jobs| jobs.get().into()));
+        Ok(pool.map_err(|error| format!("cannot start the compiler's threads: {error}"))?.install(|| {
+            let inputs = RefCell::new(vec![self.file.clone()]);
+            let load = |module: &str| {
+                let path = files::module_path(&self.file, module);
+                files::read_source(&path).inspect(|_| inputs.borrow_mut().push(path))
+            };
+            let mut compilation = Compilation::new(options, root, &load);
+            let product = finish(&mut compilation);
+            if self.timings {
+                tell(&timing_table(&compilation));
+            }
+            // The process is about to end, and freeing a large program takes a noticeable time.
+            std::mem::forget(compilation);
+            Compiled { product, inputs: inputs.into_inner() }
+        }))
+    }
+
+    /// The bytes of the output. Diagnostics go to standard error.
+    pub fn build(&self, emit: Emit) -> Result<Compiled<Vec<u8>>, Failure> {
+        let Compiled { product, inputs } = self.compile(|compilation| {
+            let module = std::mem::ManuallyDrop::new(compilation.module(emit));
+            let bytes = module.as_ref().and_then(|module| compilation.emit(module, emit));
+            show_diagnostics(compilation);
+            bytes
+        })?;
+        Ok(Compiled { product: product.ok_or(Failure::Reported)?, inputs })
+    }
+}
+
+pub fn show_diagnostics(compilation: &Compilation) {
+    tell(&report::text(&compilation.sources, &compilation.diagnostics, true));
+}
+
+fn timing_table(compilation: &Compilation) -> String {
+    let total = ("total", compilation.timings.iter().map(|(_, time)| time).sum());
+    let rows = compilation.timings.iter().copied().chain([total]);
+    rows.map(|(step, time)| format!("{step:<10}{:>9.1} ms\n", time.as_secs_f64() * 1e3)).collect()
+}

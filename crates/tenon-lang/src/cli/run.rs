@@ -1,0 +1,129 @@
+//! `tenon run`, and how a program for any target is started.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+use clap::Args;
+use tempfile::TempDir;
+use tenon_base::{Cpu, Platform, Target};
+use tenon_lang::{Emit, files};
+
+use super::{Failure, Outcome, Program, build};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    program: Program,
+    #[command(flatten)]
+    runner: Runner,
+    /// What the program gets; put -- before any that starts with a dash
+    #[arg(value_name = "ARGUMENT")]
+    arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Runner {
+    /// The command that runs the executable [default for a foreign target: QEMU or Wine]
+    #[arg(long, value_name = "COMMAND")]
+    runner: Option<String>,
+}
+
+/// What stands before an executable on its command line.
+#[derive(Default)]
+pub struct Launcher {
+    words: Vec<String>,
+    /// The Debian package of an emulator that the user did not name.
+    package: Option<&'static str>,
+}
+
+impl Runner {
+    pub fn launcher(&self, target: Target) -> Result<Launcher, Failure> {
+        if let Some(runner) = &self.runner {
+            let words = shlex::split(runner).filter(|words| !words.is_empty());
+            let words =
+                words.ok_or_else(|| Failure::Usage("--runner takes a command, quoted as for a shell".into()))?;
+            return Ok(Launcher { words, package: None });
+        }
+        let (command, package) = match (target.platform, target.cpu) {
+            _ if Some(target) == tenon_lang::host() => return Ok(Launcher::default()),
+            (Platform::Linux, Cpu::X86_64) => ("qemu-x86_64", "qemu-user"),
+            (Platform::Linux, Cpu::Aarch64) => ("qemu-aarch64", "qemu-user"),
+            (Platform::Linux, Cpu::Riscv32) => ("qemu-riscv32", "qemu-user"),
+            (Platform::Linux, Cpu::Xtensa) if target.name.contains("call0") => {
+                ("qemu-xtensa -cpu de233_fpu -xtensa-abi-call0", "qemu-user")
+            }
+            (Platform::Linux, Cpu::Xtensa) => ("qemu-xtensa -cpu de233_fpu", "qemu-user"),
+            (Platform::Windows, _) => ("wine", "wine"),
+            _ => {
+                let advice = "name a command that can with --runner, or use `tenon build`";
+                return Err(Failure::Usage(format!("this machine cannot run programs for {}; {advice}", target.name)));
+            }
+        };
+        Ok(Launcher { words: command.split(' ').map(String::from).collect(), package: Some(package) })
+    }
+}
+
+/// A program in a folder of its own, which goes when this does.
+pub struct Executable {
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Executable {
+    pub fn write(program: &Program, bytes: &[u8]) -> Result<Executable, Failure> {
+        let folder = tempfile::Builder::new().prefix("tenon").tempdir();
+        let folder = folder.map_err(|error| format!("cannot make a temporary folder: {}", files::cause(&error)))?;
+        let path = folder.path().join(build::executable_name(program.name(), program.target()?));
+        files::write_output(&path, bytes, true)?;
+        Ok(Executable { path, _folder: folder })
+    }
+}
+
+impl Launcher {
+    pub fn command(&self, executable: &Executable) -> Command {
+        let Some((first, rest)) = self.words.split_first() else { return Command::new(&executable.path) };
+        let mut command = Command::new(first);
+        command.args(rest).arg(&executable.path);
+        if first == "wine" && std::env::var_os("WINEDEBUG").is_none() {
+            command.env("WINEDEBUG", "-all");
+        }
+        command
+    }
+
+    pub fn explain(&self, error: &std::io::Error) -> Failure {
+        let name = self.words.first().map_or("the program", String::as_str);
+        Failure::Message(match self.package.filter(|_| error.kind() == ErrorKind::NotFound) {
+            Some(package) => {
+                format!("{name} is not on the PATH; install it (Debian's package is {package}), or give --runner")
+            }
+            None => format!("cannot run {name}: {}", files::cause(error)),
+        })
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let program = &arguments.program;
+    let launcher = arguments.runner.launcher(program.target()?)?;
+    let executable = Executable::write(program, &program.build(Emit::Executable)?.product)?;
+    let child = launcher.command(&executable).args(&arguments.arguments).spawn();
+    // Unix lets a running program's file go, and then an interrupt leaves nothing behind.
+    let kept = (!cfg!(unix) || !launcher.words.is_empty()).then_some(executable);
+    let status = child.and_then(|mut child| child.wait()).map_err(|error| launcher.explain(&error))?;
+    drop(kept);
+    std::process::exit(passed_on(status))
+}
+
+/// As a shell does, a signal becomes 128 plus its number.
+fn passed_on(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        const SIGPIPE: i32 = 13;
+        if signal != SIGPIPE {
+            super::tell(&format!("error: the program ended with {status}\n"));
+        }
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
+}

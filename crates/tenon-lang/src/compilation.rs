@@ -1,0 +1,131 @@
+//! The pipeline. Each step runs on the current thread pool, which should come from [`crate::thread_pool`].
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tenon_base::{Diagnostic, OptLevel, SourceMap, Target};
+use tenon_check::{Input, Program, Source};
+use tenon_ir::Module;
+use tenon_lower::Output;
+
+/// Reads a module by its path from the root file's folder, such as `net/http.tn`, or says why it cannot.
+pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Source, String>;
+
+/// The loader of a program that is one file.
+pub fn no_modules(path: &str) -> Result<Source, String> {
+    Err(format!("there is no {path}"))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub target: Target,
+    pub level: OptLevel,
+    /// Verify the IR and every register allocation, and panic at a fault. It is slow, and meant for tests.
+    pub verify: bool,
+    /// Check all of the library, and not only what the program reaches.
+    pub whole_library: bool,
+}
+
+impl Options {
+    pub fn new(target: Target, level: OptLevel) -> Options {
+        Options { target, level, verify: false, whole_library: false }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Emit {
+    Executable,
+    Object,
+    StaticLibrary,
+    Assembly,
+    Ir,
+}
+
+/// One program on its way through the compiler. A step that gives nothing has left an error in `diagnostics`.
+pub struct Compilation {
+    pub options: Options,
+    pub sources: Arc<SourceMap>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// How long each step took.
+    pub timings: Vec<(&'static str, Duration)>,
+    /// `None` if the checker found errors.
+    pub program: Option<Program>,
+}
+
+impl Compilation {
+    /// Parses and checks the root file and the modules that it uses.
+    pub fn new(options: Options, root: Source, load: Loader) -> Compilation {
+        let Options { target, whole_library, .. } = options;
+        let start = Instant::now();
+        let checked = tenon_check::check(Input { target, root, library: crate::library::FILES, load, whole_library });
+        Compilation {
+            options,
+            sources: checked.sources,
+            diagnostics: checked.diagnostics,
+            timings: vec![("check", start.elapsed())],
+            program: checked.program,
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Looks for what the target cannot build in any kind of output, and builds nothing.
+    pub fn preflight(&mut self) {
+        if let Some(program) = &self.program {
+            self.diagnostics.extend(timed(&mut self.timings, "preflight", || tenon_lower::preflight(program)));
+        }
+    }
+
+    /// The optimised IR.
+    pub fn module(&mut self, emit: Emit) -> Option<Module> {
+        let program = self.program.as_ref()?;
+        let output = match emit {
+            Emit::Executable => Output::Executable,
+            Emit::Assembly | Emit::Ir if program.main.is_some() => Output::Executable,
+            _ => Output::Library,
+        };
+        let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower(program, output));
+        let mut module = lowered.map_err(|refusals| self.diagnostics.extend(refusals)).ok()?;
+        self.verify(&module, "lowering");
+        timed(&mut self.timings, "optimise", || tenon_opt::optimise(&mut module, self.options.level));
+        self.verify(&module, "optimising");
+        Some(module)
+    }
+
+    /// The output file for what [`Compilation::module`] gave.
+    pub fn emit(&mut self, module: &Module, emit: Emit) -> Option<Vec<u8>> {
+        let output = match emit {
+            Emit::Ir => return Some(module.to_string().into_bytes()),
+            Emit::Executable => tenon_codegen::Output::Executable,
+            Emit::Object => tenon_codegen::Output::Object,
+            Emit::StaticLibrary => tenon_codegen::Output::StaticLibrary,
+            Emit::Assembly => tenon_codegen::Output::Assembly,
+        };
+        let options = tenon_codegen::Options { output, level: self.options.level, check: self.options.verify };
+        let built = timed(&mut self.timings, "generate", || tenon_codegen::build(module, options));
+        built.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
+    }
+
+    /// Both of the steps above.
+    pub fn build(&mut self, emit: Emit) -> Option<Vec<u8>> {
+        let module = self.module(emit)?;
+        self.emit(&module, emit)
+    }
+
+    fn verify(&self, module: &Module, step: &str) {
+        if self.options.verify
+            && let Err(fault) = tenon_ir::verify(module)
+        {
+            panic!("the IR is broken after {step}: {fault}");
+        }
+    }
+}
+
+fn timed<T>(timings: &mut Vec<(&'static str, Duration)>, name: &'static str, step: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let outcome = step();
+    timings.push((name, start.elapsed()));
+    outcome
+}

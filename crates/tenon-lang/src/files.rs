@@ -1,0 +1,53 @@
+//! Reads sources and writes outputs. Each error is a finished message that names the file.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tenon_check::Source;
+
+pub fn read_source(path: &Path) -> Result<Source, String> {
+    let name = path.display().to_string();
+    let bytes = fs::read(path).map_err(|error| format!("cannot read {name}: {}", cause(&error)))?;
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        let line = valid.matches('\n').count() + 1;
+        let column = valid.chars().rev().take_while(|&character| character != '\n').count() + 1;
+        format!("{name}:{line}:{column}: this is not UTF-8; save the file in that encoding")
+    })?;
+    Ok(Source { name, text })
+}
+
+/// Where a module lies, given the root file and the path that a [`crate::Loader`] is asked for.
+pub fn module_path(root: &Path, module: &str) -> PathBuf {
+    root.with_file_name(module)
+}
+
+/// Writes a new file and renames it, so that the path never holds half an output and a running program keeps its own.
+pub fn write_output(path: &Path, bytes: &[u8], is_executable: bool) -> Result<(), String> {
+    let written = match fs::metadata(path) {
+        // Renaming would replace a device, such as /dev/null, and not write to it.
+        Ok(found) if !found.is_file() => fs::write(path, bytes),
+        Ok(_) => fs::canonicalize(path).and_then(|path| replace(&path, bytes, is_executable)),
+        Err(_) => replace(path, bytes, is_executable),
+    };
+    written.map_err(|error| format!("cannot write {}: {}", path.display(), cause(&error)))
+}
+
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has a permission to execute"))]
+fn replace(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_executable { 0o777 } else { 0o666 });
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().prefix(".tenon").make_in(folder, |path| options.open(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.into_temp_path().persist(path).map_err(|failure| failure.error)
+}
+
+/// The system's words for a failure, without its number.
+pub fn cause(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
+}

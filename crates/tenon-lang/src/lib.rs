@@ -1,0 +1,42 @@
+//! The Tenon compiler's driver: source text in, diagnostics and the bytes of a file out.
+//!
+//! Nothing here does I/O but [`files`], so tests drive it in memory. The `tenon` command is the product; this library is
+//! internal to it, and has no stable API.
+
+mod compilation;
+pub mod files;
+pub mod library;
+pub mod report;
+
+pub use compilation::{Compilation, Emit, Loader, Options, no_modules};
+use tenon_base::{Cpu, Platform, Target};
+pub use tenon_check::Source;
+
+/// The targets that have both a back end and a platform in the library.
+pub fn targets() -> impl Iterator<Item = Target> {
+    Target::ALL.into_iter().filter(|&target| tenon_codegen::supports(target) && library::supports(target.platform))
+}
+
+/// The target whose programs this machine runs by itself, if there is one.
+pub fn host() -> Option<Target> {
+    let cpu = match std::env::consts::ARCH {
+        "x86_64" => Cpu::X86_64,
+        "aarch64" => Cpu::Aarch64,
+        _ => return None,
+    };
+    let platform = match std::env::consts::OS {
+        "linux" => Platform::Linux,
+        "macos" => Platform::Darwin,
+        "windows" => Platform::Windows,
+        _ => return None,
+    };
+    Target::ALL.into_iter().find(|target| (target.cpu, target.platform) == (cpu, platform))
+}
+
+/// A pool to compile on, with a thread for each core unless `threads` says otherwise.
+///
+/// The front end recurses as deep as the source nests, up to the parser's limit, which an ordinary stack cannot hold.
+pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
+    const STACK_SIZE: usize = 256 << 20;
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_SIZE).build()
+}

@@ -1,0 +1,61 @@
+//! The standard library's source, embedded in the compiler.
+
+use tenon_base::Platform;
+
+macro_rules! embed {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../std/", $path))),)*] };
+}
+
+/// Each file of `std/`, by its path there.
+pub const FILES: &[(&str, &str)] = embed![
+    "core/array.tn",
+    "core/basics.tn",
+    "core/big.tn",
+    "core/blocks.tn",
+    "core/box.tn",
+    "core/c_types.tn",
+    "core/error.tn",
+    "core/exit.tn",
+    "core/float.tn",
+    "core/float_parse.tn",
+    "core/float_show.tn",
+    "core/hasher.tn",
+    "core/heap.tn",
+    "core/integer.tn",
+    "core/integer_text.tn",
+    "core/intrinsics.tn",
+    "core/iterator.tn",
+    "core/map.tn",
+    "core/optional.tn",
+    "core/os.tn",
+    "core/pointers.tn",
+    "core/print.tn",
+    "core/range.tn",
+    "core/slice.tn",
+    "core/sort.tn",
+    "core/string.tn",
+    "core/text.tn",
+    "core/tuples.tn",
+    "core/utf8.tn",
+    "core/vec.tn",
+    "core/writer.tn",
+    "fs.tn",
+    "io.tn",
+    "mem.tn",
+    "platform/linux.tn",
+    "platform/unix.tn",
+    "process.tn",
+    "time.tn",
+];
+
+/// Whether the library has the platform's primitives.
+pub fn supports(platform: Platform) -> bool {
+    let file = match platform {
+        Platform::Linux => "platform/linux.tn",
+        Platform::Darwin => "platform/darwin.tn",
+        Platform::Windows => "platform/windows.tn",
+        Platform::Esp => "platform/esp.tn",
+        Platform::Bare => "platform/bare.tn",
+    };
+    FILES.iter().any(|(path, _)| *path == file)
+}

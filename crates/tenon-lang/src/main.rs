@@ -1,0 +1,52 @@
+//! The `tenon` command.
+
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use cli::{Outcome, build, check, run, targets};
+
+const EXAMPLES: &str = "\
+Examples:
+  tenon run hello.tn                                build and run
+  tenon run wc.tn -- notes.txt                      ... with arguments
+  tenon build hello.tn -o hello                     write an executable
+  tenon build hello.tn --target x86_64-windows      ... for another target
+  tenon build codec.tn --emit obj                   write an object for a C linker
+  tenon check hello.tn                              only look for errors";
+
+/// The compiler of Tenon, a small safe systems language.
+#[derive(Parser)]
+#[command(name = "tenon", version, after_help = EXAMPLES)]
+struct Tenon {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build a program and run it
+    Run(run::Arguments),
+    /// Write an executable, an object, a library or a listing
+    Build(build::Arguments),
+    /// Report a program's errors, and build nothing
+    Check(check::Arguments),
+    /// List the targets that this compiler can build for
+    Targets,
+}
+
+fn execute(command: Command) -> Outcome {
+    match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Build(arguments) => build::build(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Targets => targets::list(),
+    }
+}
+
+fn main() -> ExitCode {
+    cli::blame_panics_on_the_compiler();
+    execute(Tenon::parse().command).unwrap_or_else(cli::Failure::report)
+}

@@ -1,0 +1,119 @@
+//! Runs the Tenon programs under `tests/` at the top of the repository. `docs/testing.md` has examples.
+//!
+//! **`tests/run/**/*.tn`** must build, and then behave as its `//~` comments say. They may stand on any line:
+//!
+//! | Comment | Meaning |
+//! |---|---|
+//! | `//~ out: TEXT` | The next line of standard output. Or put all the output in `NAME.out`. Default: none |
+//! | `//~ err: TEXT` | The next line of standard error. Default: none |
+//! | `//~ trap: KIND` | It traps on this line, with status 101. For `KIND (DETAILS)`, those follow the place |
+//! | `//~ status: N` | The exit status. Default: 0 |
+//! | `//~ args: A B` | Its arguments, quoted as for a shell |
+//! | `//~ in: TEXT` | The next line of standard input |
+//! | `//~ env: NAME=VALUE` | A variable of its environment |
+//! | `//~ only: WORD...` | It runs only on targets that match each word of `@target`, or `64` or `32` for the word size; |
+//! | | `native` keeps it from the interpreter |
+//! | `//~ leaks` | It may end with live heap blocks |
+//!
+//! Each runs at `-O0` and `-O2` on every target, and on the IR interpreter with 64-bit and 32-bit words, which detects
+//! undefined behaviour and leaks. The IR verifier and the allocation checker are on. It starts in an empty folder.
+//!
+//! **`tests/ui/**/*.tn`** must give exactly the diagnostics that it marks, and may mark none:
+//!
+//! | Comment | Meaning |
+//! |---|---|
+//! | `//~ error: TEXT`, `//~ warning: TEXT` | One starts on this line, and its message contains the text |
+//! | `//~ note: TEXT` | A note, label or fix message of the diagnostic marked before contains the text |
+//! | `//~ related: TEXT` | Some diagnostic has a related label on this line that contains the text |
+//! | `//~ fix: LINE` | Applying the fix of the diagnostic marked before gives this line, apart from indentation |
+//! | `//~ target: NAME` | The target to check for. Default: `x86_64-linux` |
+//!
+//! `//~^` means the line above, `//~^^` the one above that. If `NAME.stderr` exists, the rendered text must equal it;
+//! `TENON_BLESS=1` rewrites it.
+//!
+//! In both trees, a file that contains `//~ module` is only there to be used by its neighbours.
+//!
+//! ```text
+//! cargo test -p tenon-lang --test programs -- run/text       names are PATH@MACHINE-LEVEL; any part filters
+//! TENON_HOST_ONLY=1 cargo test -p tenon-lang --test programs  this machine and the 64-bit interpreter alone
+//! ```
+
+mod marks;
+mod run;
+mod ui;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use tenon_lang::{Compilation, Options, Source, files};
+
+/// A test's source file.
+pub struct Case {
+    path: PathBuf,
+    /// The path from `tests/`, without `.tn`.
+    name: String,
+    text: String,
+}
+
+impl Case {
+    fn file_name(&self) -> String {
+        self.path.file_name().expect("a file").display().to_string()
+    }
+
+    fn beside(&self, extension: &str) -> Option<String> {
+        std::fs::read_to_string(self.path.with_extension(extension)).ok()
+    }
+
+    /// Checks the program, and runs `finish`, on a pool that belongs to this test. Files are named from its folder.
+    fn compile<T: Send>(&self, options: Options, finish: impl FnOnce(Compilation) -> T + Send) -> T {
+        tenon_lang::thread_pool(Some(1)).expect("a thread").install(|| {
+            let load = |module: &str| match files::read_source(&files::module_path(&self.path, module)) {
+                Ok(source) => Ok(Source { name: module.into(), ..source }),
+                Err(_) => tenon_lang::no_modules(module),
+            };
+            finish(Compilation::new(options, Source { name: self.file_name(), text: self.text.clone() }, &load))
+        })
+    }
+}
+
+fn cases(root: &Path, folder: &Path, found: &mut Vec<Arc<Case>>) {
+    let entries = std::fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+    paths.sort();
+    for path in paths {
+        if path.is_dir() {
+            cases(root, &path, found);
+        } else if path.extension().is_some_and(|extension| extension == "tn") {
+            let text = files::read_source(&path).expect("a readable test").text;
+            let name = path.strip_prefix(root).expect("below the root").with_extension("").display().to_string();
+            if !text.contains("//~ module") {
+                found.push(Arc::new(Case { path, name, text }));
+            }
+        }
+    }
+}
+
+/// Shows the first line that differs.
+fn expect_same(what: &str, expected: &str, found: &str) -> Result<(), Failed> {
+    if expected == found {
+        return Ok(());
+    }
+    let (mut expected, mut found) = (expected.split_inclusive('\n'), found.split_inclusive('\n'));
+    let mut pairs = (1..).map(|line| (line, expected.next().unwrap_or(""), found.next().unwrap_or("")));
+    let (line, expected, found) = pairs.find(|(_, expected, found)| expected != found).expect("they differ");
+    Err(format!("line {line} of {what} differs\nexpected: {expected:?}\n   found: {found:?}").into())
+}
+
+fn main() -> ExitCode {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("a workspace").join("tests");
+    let [programs, diagnosed] = ["run", "ui"].map(|tree| {
+        let mut found = Vec::new();
+        cases(&root, &root.join(tree), &mut found);
+        found
+    });
+    let ui = diagnosed.into_iter().map(|case| Trial::test(case.name.clone(), move || ui::test(&case)));
+    let trials = ui.chain(programs.iter().flat_map(run::trials)).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -1,0 +1,22 @@
+//! Reads the `//~ key: text` comments of a test.
+
+pub struct Mark<'a> {
+    /// The line that it speaks of, from 1.
+    pub line: u32,
+    pub key: &'a str,
+    pub text: &'a str,
+}
+
+pub fn marks(source: &str) -> impl Iterator<Item = Mark<'_>> {
+    (1..).zip(source.lines()).flat_map(|(line, code)| {
+        let count = code.matches("//~").count();
+        code.split("//~").enumerate().skip(1).map(move |(position, comment)| {
+            // Spaces at the very end of a line may be part of the expected text.
+            let comment = if position < count { comment.trim_end() } else { comment };
+            let rest = comment.trim_start_matches('^');
+            let (key, text) = rest.split_once(':').unwrap_or((rest, ""));
+            let above = (comment.len() - rest.len()) as u32;
+            Mark { line: line - above, key: key.trim(), text: text.strip_prefix(' ').unwrap_or(text) }
+        })
+    })
+}
