@@ -218,11 +218,8 @@ impl Parser<'_> {
         let mut parsed = Vec::new();
         while !self.eat(TokenKind::CloseBrace) {
             if self.left_braces(unit) {
-                // A member whose own body lacks a brace has taken ours, and `parse_body` reports that.
                 self.damaged = true;
-                if !self.cut_short(opening) {
-                    self.report(Diagnostic::error(opening, "this `{` is never closed").note("add the missing `}`"));
-                }
+                self.report_unclosed(opening.start, opening);
                 break;
             }
             parsed.extend(self.recovering(unit, |parser| parse(parser, opening)));
@@ -238,14 +235,6 @@ impl Parser<'_> {
             _ => false,
         };
         self.at(TokenKind::End) || !could_belong && self.starts_item(self.token) && self.at_margin(self.token)
-    }
-
-    /// Whether the last thing read is a `}` that lines up with the line of `opening`.
-    fn cut_short(&self, opening: Span) -> bool {
-        let bytes = self.lexer.text.as_bytes();
-        let indentation = |position| crate::scan::indentation(bytes, self.lexer.offset(position));
-        let last_line = self.lexer.slice(self.since(opening.start)).trim_end().rsplit('\n').next();
-        last_line.is_some_and(|line| line.trim() == "}" && line.len() - 1 == indentation(opening.start))
     }
 
     fn interface(&mut self) -> Parsed<ItemKind> {

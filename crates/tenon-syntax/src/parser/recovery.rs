@@ -133,20 +133,26 @@ impl Parser<'_> {
     #[cold]
     pub(super) fn unclosed<T>(&mut self, opening: Span) -> Parsed<T> {
         if self.diagnostics.is_empty() {
-            let opening = self.first_misaligned_brace().unwrap_or(opening);
-            self.report(Diagnostic::error(opening, "this `{` is never closed").note("add the missing `}`"));
+            self.report_unclosed(self.start, opening);
         }
         Err(Failed)
     }
 
+    /// An inner `{` that lacks its partner takes an outer one's, so indentation since `start` decides which to blame.
+    #[cold]
+    pub(super) fn report_unclosed(&mut self, start: u32, opening: Span) {
+        let opening = self.first_misaligned_brace(start).unwrap_or(opening);
+        self.report(Diagnostic::error(opening, "this `{` is never closed").note("add the missing `}`"));
+    }
+
     /// The first `{` to be matched by a `}` that starts a line further left than the line of the `{`.
-    fn first_misaligned_brace(&self) -> Option<Span> {
+    fn first_misaligned_brace(&self, start: u32) -> Option<Span> {
         let indentation =
             |token: Token| scan::indentation(self.lexer.text.as_bytes(), self.lexer.offset(token.span.start));
         let mut open = Vec::new();
-        let mut token = self.lexer.token_at(self.start);
+        let mut token = self.lexer.token_at(start);
         let mut previous = token;
-        while token.kind != TokenKind::End {
+        while token.span.start < self.position() {
             if token.kind == TokenKind::OpenBrace {
                 open.push(token);
             } else if token.kind == TokenKind::CloseBrace
