@@ -1,0 +1,104 @@
+//! The time from source to an executable.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+
+use crate::compiler::Compiler;
+use crate::measure::{measure, print_heading, print_row};
+use crate::{Bench, big_program};
+
+const HELLO: [(&str, &str); 2] = [
+    ("tn", "fn main() {\n    println(\"Hello, world!\");\n}\n"),
+    ("c", "#include <stdio.h>\nint main(void) {\n    puts(\"Hello, world!\");\n}\n"),
+];
+/// A build that takes longer is not repeated.
+const SLOW_SECONDS: f64 = 20.0;
+
+struct Build {
+    compiler: Compiler,
+    seconds: f64,
+    peak_bytes: u64,
+    executable_bytes: u64,
+}
+
+pub fn report(bench: &Bench, lines: usize) -> Result<()> {
+    let folder = bench.scratch.path();
+    let mut compilers = vec![Compiler::Tenon, Compiler::TenonUnoptimised, Compiler::Tcc, Compiler::Go];
+    if bench.all_peers {
+        compilers.extend([Compiler::Clang, Compiler::Gcc, Compiler::Rustc]);
+    }
+    big_program::write_all(folder, lines, 1)?;
+    let big = build_all(bench, &compilers, &folder.join("big"), bench.repeats)?;
+    print_builds(&format!("{lines} lines"), &big);
+
+    big_program::write_all(folder, 10 * lines, 1)?;
+    let huge = build_all(bench, &compilers[..3], &folder.join("big"), bench.repeats)?;
+    print_builds(&format!("{} lines", 10 * lines), &huge);
+
+    HELLO.iter().try_for_each(|(extension, text)| fs::write(folder.join("hello").with_extension(extension), text))?;
+    let hello = build_all(bench, &compilers[..3], &folder.join("hello"), 10 * bench.repeats)?;
+    print_builds("hello world", &hello);
+
+    print_heading("ratios of wall time", &["ratio"]);
+    for (label, over, under) in [
+        ("go build over tenon -O2", &big[3], &big[0]),
+        ("tenon -O2 over tcc", &big[0], &big[2]),
+        ("tenon -O0 over tcc", &big[1], &big[2]),
+        ("ten times the lines, -O2", &huge[0], &big[0]),
+        ("hello, tenon -O2 over tcc", &hello[0], &hello[2]),
+    ] {
+        print_row(label, [format!("{:.2}", over.seconds / under.seconds)]);
+    }
+    Ok(())
+}
+
+fn print_builds(title: &str, builds: &[Build]) {
+    print_heading(title, &["wall time", "peak memory", "executable"]);
+    for build in builds {
+        let cells = [
+            format!("{:.4} s", build.seconds),
+            format!("{} MB", build.peak_bytes >> 20),
+            format!("{} KB", build.executable_bytes >> 10),
+        ];
+        print_row(build.compiler.name(), cells);
+    }
+}
+
+/// The best build by each compiler, which take turns. All their executables must print the same.
+fn build_all(bench: &Bench, compilers: &[Compiler], stem: &Path, repeats: u32) -> Result<Vec<Build>> {
+    let executable = bench.scratch.path().join("built");
+    let mut builds: Vec<_> = compilers
+        .iter()
+        .map(|&compiler| Build { compiler, seconds: f64::INFINITY, peak_bytes: 0, executable_bytes: 0 })
+        .collect();
+    let mut expected = None;
+    for round in 0..repeats {
+        for build in builds.iter_mut().filter(|build| round == 0 || build.seconds < SLOW_SECONDS) {
+            if build.compiler == Compiler::Go {
+                // Otherwise its cache answers.
+                writeln!(
+                    fs::File::options().append(true).open(stem.with_extension("go"))?,
+                    "// {:?}",
+                    SystemTime::now()
+                )?;
+            }
+            let run = measure(&mut build.compiler.command(bench, stem, &executable))?;
+            (build.seconds, build.peak_bytes) = (build.seconds.min(run.wall_seconds), run.peak_bytes);
+            build.executable_bytes = fs::metadata(&executable)?.len();
+            let printed = measure(&mut Command::new(&executable))?.stdout;
+            let expected = expected.get_or_insert_with(|| printed.clone());
+            ensure!(
+                printed == *expected,
+                "built by {}, it prints {printed:?} and not {expected:?}",
+                build.compiler.name()
+            );
+            fs::remove_file(&executable)?;
+        }
+    }
+    Ok(builds)
+}
