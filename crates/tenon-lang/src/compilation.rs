@@ -78,6 +78,12 @@ impl Compilation {
         }
     }
 
+    /// The C header for the exports. `name` makes its include guard.
+    pub fn header(&mut self, name: &str) -> Option<String> {
+        self.preflight();
+        self.program.as_ref().filter(|_| !self.has_errors()).map(|program| crate::header::write(program, name))
+    }
+
     /// The optimised IR.
     pub fn module(&mut self, emit: Emit) -> Option<Module> {
         let program = self.program.as_ref()?;

@@ -5,6 +5,7 @@
 
 mod compilation;
 pub mod files;
+mod header;
 pub mod library;
 pub mod report;
 

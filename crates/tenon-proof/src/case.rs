@@ -15,6 +15,8 @@ pub struct Case {
     pub result: Option<Shape>,
     /// How many signatures the generator threw away before this one.
     pub redrawn: u32,
+    /// Tenon statements that each of its Tenon functions starts with, to give it a frame of some shape.
+    pub work: String,
 }
 
 #[derive(Clone, Debug)]

@@ -63,7 +63,16 @@ impl Generator {
             }
         }
         let result = self.percent(90).then(|| self.value());
-        Case { number: self.number, target: self.target, convention, arguments, named, result, redrawn: 0 }
+        Case {
+            number: self.number,
+            target: self.target,
+            convention,
+            arguments,
+            named,
+            result,
+            redrawn: 0,
+            work: String::new(),
+        }
     }
 
     fn value(&mut self) -> Shape {

@@ -10,6 +10,7 @@ mod compiler_faults;
 mod generate;
 mod notation;
 pub mod probe;
+pub mod tenon;
 
 pub use case::{Case, Field, Record, Shape};
 pub use generate::{Dialect, generate};

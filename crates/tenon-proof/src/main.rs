@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use clap::{Args, Parser};
 use rayon::prelude::*;
 use tenon_abi::Target;
-use tenon_proof::{Case, Dialect, generate, probe};
+use tenon_base::OptLevel;
+use tenon_proof::{Case, Dialect, both_ways, generate, probe};
 use tenon_rig::{Result, Rig};
 
 /// Enough cases in one program to hide the cost of starting its tools.
@@ -17,6 +18,8 @@ const BATCH: usize = 250;
 enum Command {
     /// Compare tenon-abi's layouts and placements with each target's reference compiler
     Placements(Options),
+    /// Make Tenon and C call each other, at -O0, -O2 and -Os by turns
+    BothWays(Options),
     /// Time classification; build with --release
     Speed,
 }
@@ -42,6 +45,10 @@ fn main() -> Result<ExitCode> {
         Command::Placements(options) => {
             run(&options, Target::ALL.iter().map(|&target| Rig::new(target)), Dialect::C, probe::check_cases)?
         }
+        Command::BothWays(options) => run(&options, both_ways::rigs(), Dialect::Tenon, |rig, cases| {
+            let levels = [OptLevel::Speed, OptLevel::None, OptLevel::Speed, OptLevel::Size];
+            both_ways::check(rig, levels[cases[0].number as usize / BATCH % levels.len()], cases)
+        })?,
         Command::Speed => speed::report(),
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -11,8 +11,16 @@ impl Case {
     pub fn parse(target: Target, number: u32, text: &str) -> Option<Case> {
         let spaced = text.replace('{', "{ ").replace('}', " } ").replace('[', " [");
         let mut parser = Parser { words: spaced.split_whitespace().peekable(), number, records: 0 };
-        let mut case =
-            Case { number, target, convention: None, arguments: Vec::new(), named: None, result: None, redrawn: 0 };
+        let mut case = Case {
+            number,
+            target,
+            convention: None,
+            arguments: Vec::new(),
+            named: None,
+            result: None,
+            redrawn: 0,
+            work: String::new(),
+        };
         while parser.words.peek().is_some() {
             if parser.words.next_if_eq(&"...").is_some() {
                 case.named = Some(case.arguments.len());

@@ -1,6 +1,7 @@
 //! The programs that the tests need, and the Debian packages that hold them.
 
 use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::{Error, Result};
@@ -34,10 +35,13 @@ impl Tool {
 
     /// A command that runs it, if it is on `PATH`.
     pub fn command(self) -> Result<Command> {
-        let path = env::var_os("PATH").unwrap_or_default();
-        if env::split_paths(&path).any(|folder| folder.join(self.program).is_file()) {
-            return Ok(Command::new(self.program));
-        }
-        Err(Error(format!("`{}` is not on PATH; on Debian, run `apt-get install {}`", self.program, self.packages)))
+        self.path().map(|_| Command::new(self.program))
+    }
+
+    pub fn path(self) -> Result<PathBuf> {
+        let folders = env::var_os("PATH").unwrap_or_default();
+        env::split_paths(&folders).map(|folder| folder.join(self.program)).find(|path| path.is_file()).ok_or_else(
+            || Error(format!("`{}` is not on PATH; on Debian, run `apt-get install {}`", self.program, self.packages)),
+        )
     }
 }

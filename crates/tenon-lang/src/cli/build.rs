@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use tenon_base::{Platform, Target};
 use tenon_lang::{Emit, files};
 
-use super::{Failure, Outcome, Program, print};
+use super::{Compiled, Failure, Outcome, Program, print};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,6 +33,8 @@ enum Kind {
     Obj,
     /// The same object, as a static library
     Staticlib,
+    /// A C header that declares the `export` functions
+    Header,
     /// The machine code, as assembly text
     Asm,
     /// The optimised intermediate form, as text
@@ -40,14 +42,15 @@ enum Kind {
 }
 
 impl Kind {
-    fn emit(self) -> Emit {
-        match self {
+    fn make(self, program: &Program) -> Result<Compiled<Vec<u8>>, Failure> {
+        program.build(match self {
+            Kind::Header => return program.header(),
             Kind::Exe => Emit::Executable,
             Kind::Obj => Emit::Object,
             Kind::Staticlib => Emit::StaticLibrary,
             Kind::Asm => Emit::Assembly,
             Kind::Ir => Emit::Ir,
-        }
+        })
     }
 
     /// `None` for text, which goes to standard output.
@@ -77,7 +80,7 @@ pub fn build(arguments: &Arguments) -> Outcome {
     if depfile.is_some() && output.is_none() {
         return Err(Failure::Usage("--depfile needs an output file to name; give one with -o".into()));
     }
-    let built = program.build(kind.emit())?;
+    let built = kind.make(program)?;
     let Some(output) = output else { return print(&built.product).map(|()| ExitCode::SUCCESS) };
     for path in [&output].into_iter().chain(depfile) {
         refuse_to_overwrite(path, &built.inputs)?;

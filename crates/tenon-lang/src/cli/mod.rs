@@ -1,5 +1,6 @@
 //! What the commands share: the flags that choose a program, compiling it, and how a command fails.
 
+pub mod abi;
 pub mod build;
 pub mod check;
 pub mod run;
@@ -153,6 +154,16 @@ impl Program {
             bytes
         })?;
         Ok(Compiled { product: product.ok_or(Failure::Reported)?, inputs })
+    }
+
+    /// The C header for the program's exports. Diagnostics go to standard error.
+    pub fn header(&self) -> Result<Compiled<Vec<u8>>, Failure> {
+        let Compiled { product, inputs } = self.compile(|compilation| {
+            let header = compilation.header(&self.name().to_string_lossy());
+            show_diagnostics(compilation);
+            header
+        })?;
+        Ok(Compiled { product: product.ok_or(Failure::Reported)?.into_bytes(), inputs })
     }
 }
 

@@ -3,9 +3,11 @@
 mod c_side;
 mod tenon_side;
 
+use tenon_base::OptLevel;
+use tenon_lang::Emit;
 use tenon_rig::{Result, Rig};
 
-use crate::{Case, Shape, batch};
+use crate::{Case, Shape, batch, tenon};
 
 const SUPPORT: [(&str, &str); 3] = [
     ("both-ways.h", include_str!("../../support/both-ways.h")),
@@ -13,15 +15,21 @@ const SUPPORT: [(&str, &str); 3] = [
     ("guard.S", include_str!("../../support/guard.S")),
 ];
 
-/// Runs the cases in one program, and describes each that fails. `compile` turns Tenon source into an object.
-pub fn check(rig: Rig, cases: &[Case], compile: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Vec<String>> {
+/// The reference compilers of every target that Tenon builds for.
+pub fn rigs() -> impl Iterator<Item = Rig> {
+    let targets = tenon_lang::targets().filter(|target| target.abi().name() == target.name);
+    targets.map(|target| Rig::new(target.abi())).chain([Rig::X86_64_LINUX_CLANG])
+}
+
+/// Runs the cases in one program, and describes each that fails.
+pub fn check(rig: Rig, level: OptLevel, cases: &[Case]) -> Result<Vec<String>> {
     let failures = batch::run(rig, cases, |cases| {
         let mut files = SUPPORT.map(|(name, text)| (name, text.into())).to_vec();
         files.push(("cases.c", c_side::write(rig.target, cases).into()));
-        files.push(("tenon.o", compile(&tenon_side::write(cases))?));
+        files.push(("tenon.o", tenon::build(rig.target, level, Emit::Object, &tenon_side::write(cases))?));
         Ok(files)
     })?;
-    Ok(failures.into_iter().map(|(case, report)| format!("{rig}:\n{}{report}", case.to_c())).collect())
+    Ok(failures.into_iter().map(|(case, report)| format!("{rig}, {level:?}:\n{}{report}", case.to_c())).collect())
 }
 
 /// One scalar of a value, with the fields and indices that lead to it in both languages.

@@ -11,6 +11,10 @@ static var values: usize = 0;
 static var sent: usize = 0;
 static var received: usize = 0;
 
+// For a case's `work`.
+@align(64) struct Aligned { bytes: [u8; 64] }
+extern fn scribble(bytes: *+u8, count: u32);
+
 export fn tenon_connect(to_values: *u8, to_sent: *u64, to_received: *+u64) {
     unsafe { values = to_values as usize; sent = to_sent as usize; received = to_received as usize; }
 }
@@ -29,7 +33,7 @@ pub(super) fn write(cases: &[Case]) -> String {
 }
 
 fn functions(case: &Case) -> String {
-    let (number, count) = (case.number, case.arguments.len());
+    let (number, count, work) = (case.number, case.arguments.len(), &case.work);
     let (mut sent, mut taken_apart, mut first_leaf) = (Vec::new(), Vec::new(), 0);
     for (index, shape) in case.values().enumerate() {
         let leaves = case.leaves(shape);
@@ -59,8 +63,8 @@ fn functions(case: &Case) -> String {
 
     let arguments = sent[..count].join(", ");
     let call = |callee: &str| match taken_apart.get(count) {
-        Some(puts) => format!("{{ unsafe {{\nlet a{count} = {callee}({arguments});\n{puts}}} }}"),
-        None => format!("{{ unsafe {{ {callee}({arguments}); }} }}"),
+        Some(puts) => format!("{{ unsafe {{\n{work}let a{count} = {callee}({arguments});\n{puts}}} }}"),
+        None => format!("{{ unsafe {{ {work}{callee}({arguments}); }} }}"),
     };
     let mut text = format!(
         "extern{convention} fn f{number}({parameters}){result};\n\
@@ -70,7 +74,7 @@ fn functions(case: &Case) -> String {
     );
     if case.named.is_none() {
         let returned = sent.get(count).map(|value| format!("return {value};\n")).unwrap_or_default();
-        let body = format!("{{ unsafe {{\n{}{returned}}} }}", taken_apart[..count].concat());
+        let body = format!("{{ unsafe {{\n{work}{}{returned}}} }}", taken_apart[..count].concat());
         text += &format!(
             "export{convention} fn exported{number}({parameters}){result} {body}\n\
              fn plain{number}({parameters}){result} {body}\n\

@@ -1,0 +1,172 @@
+//! `tenon abi`: where each argument goes, and why.
+
+mod from_c;
+mod from_tenon;
+mod json;
+mod report;
+mod table;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{ArgGroup, Args};
+use tenon_base::{Diagnostic, SourceMap, Span, Target};
+use tenon_lang::{Source, files};
+
+use self::report::{Question, Report};
+use super::{Failure, Level, Outcome, Program, print, tell};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("input").required(true)))]
+pub struct Arguments {
+    /// A Tenon program (.tn), or a file of C declarations
+    #[arg(group = "input")]
+    file: Option<PathBuf>,
+    /// C declarations, in place of a file
+    #[arg(long, group = "input", value_name = "DECLARATIONS")]
+    c: Option<String>,
+    /// A target, several with commas between them, or `all` [default: this machine]
+    #[arg(long, value_delimiter = ',', value_parser = parse_targets)]
+    target: Vec<Targets>,
+    /// Describe only this function, and the types that it passes
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// The unnamed arguments in a call of a variadic function, as in 'int, double'
+    #[arg(long, value_name = "TYPES")]
+    varargs: Option<String>,
+    /// Print a JSON array, with one element for each target
+    #[arg(long)]
+    json: bool,
+    /// Accepted as elsewhere; C calls are the same at every level
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    level: Level,
+}
+
+#[derive(Clone)]
+struct Targets(Vec<Target>);
+
+/// Every known target has an ABI, whether or not it has a back end. `all` leaves out the chips, which repeat others'.
+fn parse_targets(name: &str) -> Result<Targets, String> {
+    let is_meant =
+        |target: &Target| if name == "all" { target.abi().name() == target.name } else { target.name == name };
+    let targets: Vec<Target> = Target::ALL.into_iter().filter(is_meant).collect();
+    if targets.is_empty() {
+        return Err(format!("no such target; choose `all` or one of {}", Target::ALL.map(|it| it.name).join(", ")));
+    }
+    Ok(Targets(targets))
+}
+
+/// One target's report, unless an error prevented it, and the errors.
+struct Answer {
+    report: Option<Report>,
+    sources: Arc<SourceMap>,
+    errors: Vec<Diagnostic>,
+}
+
+impl Answer {
+    fn new(sources: Arc<SourceMap>, report: Result<Report, Box<Diagnostic>>, mut errors: Vec<Diagnostic>) -> Answer {
+        Answer { report: report.map_err(|error| errors.push(*error)).ok(), sources, errors }
+    }
+}
+
+pub fn abi(arguments: &Arguments) -> Outcome {
+    let mut targets: Vec<Target> = arguments.target.iter().flat_map(|named| named.0.clone()).collect();
+    if targets.is_empty() {
+        let unknown = || Failure::Usage("this machine is no target; give --target".to_owned());
+        targets.push(tenon_lang::host().ok_or_else(unknown)?);
+    }
+    let (function, varargs) = (arguments.function.as_deref(), arguments.varargs.as_deref());
+    let questions = targets.into_iter().map(|target| Question { target, function, varargs });
+    let answers = match (&arguments.file, &arguments.c) {
+        (Some(file), _) if file.extension().is_some_and(|extension| extension == "tn") => {
+            questions.map(|question| ask_tenon(file, arguments.level, question)).collect::<Result<_, _>>()?
+        }
+        (Some(file), _) => ask_c(files::read_source(file)?, varargs, questions)?,
+        (None, text) => {
+            ask_c(Source { name: "--c".to_owned(), text: text.clone().unwrap_or_default() }, varargs, questions)?
+        }
+    };
+
+    let has_errors = show_errors(&answers);
+    let reports: Vec<Report> = answers.into_iter().filter_map(|answer| answer.report).collect();
+    let has_functions = reports.iter().any(|report| !report.functions.is_empty());
+    // What could be described is still of use.
+    if has_functions || !has_errors {
+        let text = if arguments.json { json::write(&reports) } else { table::write(&reports) };
+        if text.is_empty() {
+            tell("note: this declares no struct or union, and no function that crosses to C\n");
+        }
+        print(text.as_bytes())?;
+    }
+    if has_errors { Err(Failure::Reported) } else { Ok(ExitCode::SUCCESS) }
+}
+
+fn ask_c<'a>(
+    source: Source,
+    varargs: Option<&str>,
+    questions: impl Iterator<Item = Question<'a>> + Send,
+) -> Result<Vec<Answer>, Failure> {
+    let mut sources = SourceMap::default();
+    let mut add = |name: String, text| sources.add(name.clone(), text).ok_or(format!("{name} is too large"));
+    let file = add(source.name, source.text)?;
+    let list = varargs.map(|list| add("--varargs".to_owned(), list.to_owned())).transpose()?;
+    let sources = Arc::new(sources);
+    let answer = |question| {
+        let mut errors = Vec::new();
+        let report = from_c::report(sources.file(file), list.map(|list| sources.file(list)), question, &mut errors);
+        Answer::new(sources.clone(), report, errors)
+    };
+    let pool = tenon_lang::thread_pool(Some(1)).map_err(|error| format!("cannot start a thread: {error}"))?;
+    Ok(pool.install(|| questions.map(answer).collect()))
+}
+
+fn ask_tenon(file: &Path, level: Level, question: Question) -> Result<Answer, Failure> {
+    let program = Program { file: file.to_owned(), target: Some(question.target), level, jobs: None, timings: false };
+    let compiled = program.compile(|compilation| {
+        let sources = compilation.sources.clone();
+        let mut errors: Vec<_> = compilation.diagnostics.drain(..).filter(Diagnostic::is_error).collect();
+        match &compilation.program {
+            Some(program) => Answer::new(sources, from_tenon::report(program, question, &mut errors), errors),
+            None => Answer { report: None, sources, errors },
+        }
+    })?;
+    Ok(compiled.product)
+}
+
+/// Shows each error once, however many targets have it, and tells whether there were any.
+fn show_errors(answers: &[Answer]) -> bool {
+    let mut shown = Vec::new();
+    for answer in answers {
+        let errors: Vec<Diagnostic> = answer.errors.iter().filter(|&error| !shown.contains(error)).cloned().collect();
+        tell(&tenon_lang::report::text(&answer.sources, &errors, true));
+        shown.extend(errors);
+    }
+    !shown.is_empty()
+}
+
+/// `names` are the functions that the input declares.
+fn check_question<'a>(
+    question: Question,
+    names: impl Iterator<Item = &'a str>,
+    asks_about_variadic: bool,
+) -> Result<(), Box<Diagnostic>> {
+    let names: Vec<&str> = names.collect();
+    let error = |message: String| Diagnostic::error(Span::NONE, message);
+    if let Some(name) = question.function.filter(|name| !names.contains(name)) {
+        let closest = names.iter().min_by_key(|known| strsim::levenshtein(known, name));
+        let error = error(format!("there is no function `{name}`"));
+        return Err(Box::new(
+            closest.into_iter().fold(error, |error, it| error.note(format!("the closest name is `{it}`"))),
+        ));
+    }
+    if question.varargs.is_some() && !asks_about_variadic {
+        return Err(Box::new(error("`--varargs` needs a function whose parameters end with `...`".to_owned())));
+    }
+    Ok(())
+}
+
+fn cannot_classify(name: &str, span: Span, why: &dyn Display) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(span, format!("cannot place the arguments of `{name}`: {why}")))
+}
