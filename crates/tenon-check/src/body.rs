@@ -81,6 +81,11 @@ pub struct Place {
     pub span: Span,
 }
 
+/// Where a diagnostic shows an access. A captured variable's span is its declaration, which says nothing of the closure.
+pub(crate) fn shown_at(place: Place, statement: Span) -> Span {
+    if place.span.end <= statement.start { statement } else { place.span }
+}
+
 impl Place {
     pub fn whole(local: Local, span: Span) -> Place {
         Place { local, first_step: 0, step_count: 0, span }
@@ -152,6 +157,8 @@ pub enum StatementKind {
     End(Local),
     /// Runs nothing, but counts as a read of the place.
     Touch(Place),
+    /// Runs nothing: a pattern has taken the value apart, and what is left of it needs no drop.
+    Forget(Place),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -167,7 +174,7 @@ pub enum BinaryOp {
     Subtract,
     Multiply,
     Divide,
-    /// Of integers only.
+    /// On floats it calls the library's `float_remainder`.
     Remainder,
     WrappingAdd,
     WrappingSubtract,
@@ -409,6 +416,17 @@ impl Body {
     #[inline]
     pub fn steps(&self, place: Place) -> &[Step] {
         &self.steps[place.first_step as usize..][..place.step_count as usize]
+    }
+
+    /// A place one step further on.
+    pub(crate) fn project(&mut self, base: Place, step: Step, span: Span) -> Place {
+        let (mut first, count) = (base.first_step as usize, base.step_count as usize);
+        if first + count != self.steps.len() {
+            self.steps.extend_from_within(first..first + count);
+            first = self.steps.len() - count;
+        }
+        self.steps.push(step);
+        Place { local: base.local, first_step: first as u32, step_count: base.step_count + 1, span }
     }
 
     #[inline]

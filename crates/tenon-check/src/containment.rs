@@ -1,9 +1,10 @@
 //! What a struct or enum holds in its own bytes, which decides whether it has a size and whether it needs a drop.
 
+use rustc_hash::FxHashSet;
 use tenon_base::Diagnostic;
 
 use crate::Program;
-use crate::items::AdtId;
+use crate::items::{AdtId, Bound, Generics};
 use crate::ty::{Ty, TyKind};
 
 pub(crate) struct AdtFacts {
@@ -29,6 +30,45 @@ impl Program {
             let diagnostic = Diagnostic::error(adt.span, format!("`{}` contains itself, so it has no size", adt.name));
             self.report(diagnostic.note(format!("keep the inner one on the heap, as `Box<{}>`", adt.name)));
             AdtFacts { always_drops: false, owns: Vec::new() }
+        })
+    }
+
+    /// Whether a value can have a borrow anywhere inside it, on the heap too.
+    pub(crate) fn may_hold_borrows(&self, ty: Ty, generics: &Generics) -> bool {
+        if ty.is_primitive() {
+            return false;
+        }
+        match self.kind(ty) {
+            TyKind::Ref(..) | TyKind::Closure(..) | TyKind::ClosureView(..) | TyKind::Dyn(..) => true,
+            TyKind::Pointer(..) | TyKind::CFunction { .. } => false,
+            TyKind::Param { index, .. } => generics.params.get(*index as usize).is_some_and(|param| {
+                !param.is_size && !param.bounds.iter().any(|bound| matches!(bound, Bound::Number | Bound::PlainEnum))
+            }),
+            TyKind::Adt(adt, _) if self.declares_borrows(*adt) => true,
+            kind => kind.parts().any(|part| self.may_hold_borrows(part, generics)),
+        }
+    }
+
+    /// Whether it can hold a borrow whatever its arguments are.
+    pub(crate) fn declares_borrows(&self, id: AdtId) -> bool {
+        *self.adt_borrows[id].get_or_init(|| {
+            let mut seen = FxHashSet::from_iter([id]);
+            let fields = |adt| self.adt(adt).variants.iter().flat_map(|variant| &variant.fields).map(|field| field.ty);
+            let mut pending: Vec<Ty> = fields(id).collect();
+            while let Some(ty) = pending.pop() {
+                match self.kind(ty) {
+                    TyKind::Ref(..) | TyKind::Closure(..) | TyKind::ClosureView(..) | TyKind::Dyn(..) => return true,
+                    TyKind::Pointer(..) | TyKind::CFunction { .. } => continue,
+                    TyKind::Adt(adt, _) => match self.adt_borrows[*adt].get() {
+                        Some(true) => return true,
+                        None if seen.insert(*adt) => pending.extend(fields(*adt)),
+                        _ => {}
+                    },
+                    _ => {}
+                }
+                pending.extend(self.kind(ty).parts());
+            }
+            false
         })
     }
 

@@ -65,7 +65,7 @@ impl Program {
         let head = &declared.syntax.head;
         let with = |written: &[ast::Generic]| {
             let ty = self.types.intern(TyKind::Param { index: 0, name: Span::NONE });
-            let this = [GenericParam { ty, is_size: false, bounds: Vec::new() }];
+            let this = [GenericParam { ty, is_size: false, bounds: Vec::new(), written_bounds: 1 }];
             let scope = Scope { params: &this, self_ty: Some(ty), ..Scope::of_module(declared.module) };
             let mut generics = self.resolve_generics(scope, written);
             generics.params[0].bounds = vec![Bound::Interface(id, generics.identity()[1..].into())];
@@ -148,6 +148,7 @@ impl Program {
             },
             generics: Generics::default(),
             variants: Vec::new(),
+            variant_positions: Default::default(),
             tag: Ty::I32,
             is_copy: syntax.is_copy(),
             packed: false,
@@ -179,7 +180,9 @@ impl Program {
             AdtSyntax::Enum(choice) => self.resolve_variants(scope, choice),
         };
         let (packed, align, drops_elements) = (attributes.packed, attributes.align, attributes.drops_elements);
-        Adt { generics, variants, tag, packed, align, drops_elements, ..outline }
+        let named = variants.iter().filter(|_| outline.kind == AdtKind::Enum).map(|variant| variant.name.clone());
+        let variant_positions = named.zip(0..).collect();
+        Adt { generics, variants, variant_positions, tag, packed, align, drops_elements, ..outline }
     }
 
     fn resolve_variants(&self, scope: Scope, choice: &ast::Enum) -> (Vec<Variant>, Ty) {

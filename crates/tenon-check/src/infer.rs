@@ -51,14 +51,22 @@ impl<'p> Infer<'p> {
 
     /// Runs `attempt`, and undoes what it inferred unless `keep` likes the outcome.
     pub fn tentatively<T>(&mut self, attempt: impl FnOnce(&mut Self) -> T, keep: impl FnOnce(&T) -> bool) -> T {
-        let mark = self.trail.len();
+        let mark = self.mark();
         let outcome = attempt(self);
         if !keep(&outcome) {
-            for (index, before) in self.trail.drain(mark..).rev() {
-                self.unknowns[index as usize] = before;
-            }
+            self.undo(mark);
         }
         outcome
+    }
+
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    pub fn undo(&mut self, mark: usize) {
+        for (index, before) in self.trail.drain(mark..).rev() {
+            self.unknowns[index as usize] = before;
+        }
     }
 
     pub fn probe<T>(&mut self, attempt: impl FnOnce(&mut Self) -> T) -> T {

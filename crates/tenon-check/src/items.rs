@@ -22,6 +22,8 @@ pub enum Bound {
     Number,
     Integer,
     Float,
+    /// An enum without payloads. Only the library can name it.
+    PlainEnum,
     Interface(InterfaceId, Tys),
 }
 
@@ -30,8 +32,9 @@ pub struct GenericParam {
     /// The `Param` type that stands for it.
     pub ty: Ty,
     pub is_size: bool,
-    /// With those that the written ones imply.
+    /// The written ones, then those that they imply.
     pub bounds: Vec<Bound>,
+    pub(crate) written_bounds: usize,
 }
 
 /// Every parameter in scope: an enclosing impl's, or an interface's after its `Self`, come first.
@@ -81,6 +84,8 @@ pub struct Adt {
     pub generics: Generics,
     /// A struct or union has exactly one.
     pub variants: Vec<Variant>,
+    /// An enum's variants by name.
+    pub(crate) variant_positions: rustc_hash::FxHashMap<String, u32>,
     /// The integer type of an enum's tag: the one written, else C's `int` without payloads and the smallest with them.
     pub tag: Ty,
     pub is_copy: bool,

@@ -4,11 +4,16 @@
 
 mod attributes;
 mod body;
+mod build;
 mod c_types;
 mod containment;
 mod declare;
 mod derive;
 mod display;
+mod evaluate;
+mod exact;
+mod exhaustive;
+mod flow;
 mod impls;
 mod infer;
 mod items;
@@ -16,10 +21,14 @@ mod lang;
 mod layout;
 mod load;
 mod modules;
+mod moves;
 mod program;
 mod resolve;
 mod solve;
+mod storage;
 mod ty;
+mod typed;
+mod typing;
 mod validate;
 mod value;
 
@@ -78,26 +87,19 @@ pub fn check(input: Input) -> Checked {
     }
 }
 
-fn check_body(_: &Program, _: FunctionId) -> Option<Bodies> {
-    None
-}
-
-impl Program {
-    pub(crate) fn evaluate(
-        &self,
-        _: resolve::Scope,
-        _: &tenon_syntax::ast::Body,
-        _: tenon_syntax::ast::ExprId,
-        _: Ty,
-    ) -> Option<Value> {
-        None
+fn check_body(program: &Program, id: FunctionId) -> Option<Bodies> {
+    let span = program.declarations.functions[id].syntax.function.body?;
+    let (syntax, mistakes) = tenon_syntax::parse_body(program.sources.file(program.sources.file_at(span.start)?), span);
+    let is_damaged = mistakes.iter().any(Diagnostic::is_error);
+    mistakes.into_iter().for_each(|diagnostic| program.report(diagnostic));
+    if is_damaged {
+        return None;
     }
-    pub(crate) fn evaluate_size(
-        &self,
-        _: resolve::Scope,
-        _: &tenon_syntax::ast::Body,
-        _: tenon_syntax::ast::ExprId,
-    ) -> Option<Value> {
-        None
+    let mut bodies = build::build(program, id, &typing::check_function(program, id, &syntax)?)?;
+    let mut is_sound = true;
+    for body in bodies.iter_mut() {
+        is_sound &= moves::check(program, &program.function(id).generics, body);
+        storage::classify(body);
     }
+    is_sound.then_some(bodies)
 }

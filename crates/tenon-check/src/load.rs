@@ -89,6 +89,7 @@ impl Loader<'_> {
             modules: self.modules,
             impl_index: OnceLock::new(),
             adt_facts: self.declarations.adts.iter().map(|_| Lazy::default()).collect(),
+            adt_borrows: self.declarations.adts.iter().map(|_| OnceLock::new()).collect(),
             bodies: self.declarations.functions.iter().map(|_| OnceLock::new()).collect(),
             declarations: self.declarations,
             derived: self.derived,

@@ -110,6 +110,7 @@ pub struct Program {
     pub(crate) declarations: Declarations,
     pub(crate) impl_index: OnceLock<ImplIndex>,
     pub(crate) adt_facts: IdVec<AdtId, Lazy<AdtFacts>>,
+    pub(crate) adt_borrows: IdVec<AdtId, OnceLock<bool>>,
     pub(crate) bodies: IdVec<FunctionId, OnceLock<Option<Bodies>>>,
     /// Files that `@derive` wrote, each with the span of the word that asked for it.
     pub(crate) derived: FxHashMap<tenon_base::FileId, Span>,

@@ -301,6 +301,7 @@ impl Program {
             "Number" => Bound::Number,
             "Integer" => Bound::Integer,
             "Float" => Bound::Float,
+            "PlainEnum" if self.is_library(scope.module) => Bound::PlainEnum,
             _ => return None,
         };
         (!matches!(self.lookup(scope.module, text), Some(Definition::Interface(_)))).then_some(bound)
@@ -333,7 +334,7 @@ impl Program {
                 self.error(generic.name, format!("there is already a generic parameter `{name}`"));
             }
             let ty = self.types.intern(TyKind::Param { index: params.len() as u32, name: generic.name });
-            params.push(GenericParam { ty, is_size: is_size(generic), bounds: Vec::new() });
+            params.push(GenericParam { ty, is_size: is_size(generic), bounds: Vec::new(), written_bounds: 0 });
         }
         for (index, generic) in (outer.params.len()..).zip(written) {
             let scope = Scope { params: &params, ..outer };
@@ -346,6 +347,8 @@ impl Program {
                     Vec::new()
                 }
             };
+            params[index].written_bounds = params[index].bounds.len();
+            self.add_implied_bounds(&mut params[index].bounds);
         }
         Generics { params, inherited: outer.params.len() }
     }
@@ -356,7 +359,10 @@ impl Program {
                 || self.resolve_interface(scope, named).map(|(id, arguments)| Bound::Interface(id, arguments));
             self.built_in_bound(scope, named).or_else(interface)
         };
-        let mut bounds: Vec<Bound> = written.iter().filter_map(resolve).collect();
+        written.iter().filter_map(resolve).collect()
+    }
+
+    fn add_implied_bounds(&self, bounds: &mut Vec<Bound>) {
         if bounds.iter().any(|bound| matches!(bound, Bound::Number | Bound::Integer | Bound::Float)) {
             let interfaces =
                 [self.lang.eq, self.lang.ord, self.lang.show].map(|id| Bound::Interface(id, Box::default()));
@@ -366,7 +372,6 @@ impl Program {
                 }
             }
         }
-        bounds
     }
 }
 

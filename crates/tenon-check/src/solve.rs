@@ -62,8 +62,16 @@ impl Infer<'_> {
             Bound::Integer if sort == Some(Sort::Integer) && self.has_generic_numbers() => Verdict::Unsure,
             Bound::Integer => (integer || self.assumes(ty, bound)).into(),
             Bound::Float => (float || self.assumes(ty, bound)).into(),
+            Bound::PlainEnum => self.is_plain_enum(ty).into(),
             Bound::Interface(..) if depth > MAX_DEPTH => Verdict::No,
             Bound::Interface(interface, arguments) => self.implements(ty, *interface, arguments, depth),
+        }
+    }
+
+    pub fn is_plain_enum(&self, ty: Ty) -> bool {
+        match self.kind(ty) {
+            TyKind::Adt(adt, _) => self.program.adt(*adt).is_payloadless_enum(),
+            _ => self.assumes(ty, &Bound::PlainEnum),
         }
     }
 

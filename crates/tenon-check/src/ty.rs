@@ -65,6 +65,12 @@ impl IntKind {
         if self.is_signed() { -(1 << (bits - 1))..=(1 << (bits - 1)) - 1 } else { 0..=(1 << bits) - 1 }
     }
 
+    /// The value of this type that has the same low bits.
+    pub fn wrap(self, value: i128, word_bytes: u32) -> i128 {
+        let unused = 128 - self.bits(word_bytes);
+        if self.is_signed() { value << unused >> unused } else { ((value << unused) as u128 >> unused) as i128 }
+    }
+
     pub const fn ty(self) -> Ty {
         Ty(self as u32)
     }

@@ -62,7 +62,7 @@ impl Program {
         }
         if let TyKind::Adt(adt, arguments) = self.kind(ty) {
             for (param, &argument) in self.adt(*adt).generics.params.iter().zip(arguments) {
-                for bound in &param.bounds {
+                for bound in &param.bounds[..param.written_bounds] {
                     require(argument, bound.map(|part| self.types.substitute(part, arguments)));
                 }
             }

@@ -244,7 +244,7 @@ impl<'a> Translator<'a> {
                     self.emit.ir.slot_end(slot);
                 }
             }
-            StatementKind::Begin(_) | StatementKind::End(_) | StatementKind::Touch(_) => {}
+            StatementKind::Begin(_) | StatementKind::End(_) | StatementKind::Touch(_) | StatementKind::Forget(_) => {}
         }
         self.emit.end_temporaries();
         Ok(())

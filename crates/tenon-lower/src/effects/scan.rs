@@ -277,7 +277,10 @@ impl<'a> BodyScanner<'a, '_> {
                         self.assign(*place, value);
                     }
                     StatementKind::Drop { place, .. } => self.drop(*place)?,
-                    StatementKind::Begin(_) | StatementKind::End(_) | StatementKind::Touch(_) => {}
+                    StatementKind::Begin(_)
+                    | StatementKind::End(_)
+                    | StatementKind::Touch(_)
+                    | StatementKind::Forget(_) => {}
                 }
             }
             if let Exit::Become(call, span) = &block.exit {

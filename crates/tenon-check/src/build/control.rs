@@ -1,0 +1,198 @@
+//! Blocks, branches, loops and the ways out of them.
+
+use tenon_base::Span;
+
+use super::{Builder, Loop, Way};
+use crate::body::{Exit, Local, Operand, Place, Rvalue, UnaryOp};
+use crate::ty::{Ty, TyKind};
+use crate::typed::{Kind, LoopId, NodeId, Pattern, PatternKind, Statement};
+
+impl<'a> Builder<'a, '_> {
+    /// Evaluates the node if it is one that branches or holds statements.
+    pub(super) fn control(&mut self, id: NodeId, into: Option<Local>) -> bool {
+        let node = self.node(id);
+        let span = node.span;
+        match node.kind {
+            Kind::Block { ref statements, value } => {
+                let declares =
+                    statements.iter().any(|statement| matches!(statement, Statement::Let { whole: true, .. }));
+                self.open_scope(declares && self.can_drop_temporaries_early(node.ty));
+                statements.iter().for_each(|statement| self.statement(statement));
+                value.into_iter().for_each(|value| self.evaluate(value, into));
+                self.close_scope(span.end);
+            }
+            Kind::If { ref branches, fallback } => self.if_chain(branches, fallback, into, span),
+            Kind::Match { subject, ref arms } => self.match_arms(subject, arms, node.ty, into),
+            Kind::And(..) | Kind::Or(..) | Kind::Is(..) => self.truth_value(id, into),
+            Kind::Loop { id, condition, body, step } => self.repeat(id, condition, body, step),
+            Kind::Break(target) | Kind::Continue(target) => {
+                let is_break = matches!(node.kind, Kind::Break(_));
+                let way = self
+                    .loops
+                    .iter()
+                    .rfind(|open| open.id == target)
+                    .map(|open| if is_break { open.exit } else { open.next });
+                way.into_iter().for_each(|way| self.leave(way, span));
+            }
+            Kind::Return(value) => self.return_value(value, span),
+            Kind::Become(call) => self.tail_call(call, span),
+            Kind::Trap(unwrap) => self.diverge(Exit::Trap(unwrap, span)),
+            Kind::Error => self.diverge(Exit::Unreachable),
+            _ => return false,
+        }
+        if node.ty == Ty::NEVER && matches!(node.kind, Kind::Block { .. } | Kind::If { .. } | Kind::Match { .. }) {
+            self.diverge(Exit::Unreachable);
+        }
+        true
+    }
+
+    fn statement(&mut self, statement: &'a Statement) {
+        match *statement {
+            Statement::Run(node) => {
+                self.open_scope(true);
+                self.evaluate(node, None);
+                self.close_scope(self.node(node).span.end);
+            }
+            Statement::Let { ref pattern, subject, whole } => {
+                let scope = self.innermost_scope();
+                if whole && self.program.may_hold_borrows(pattern.ty, self.shared.generics) {
+                    self.extend_temporaries(subject, scope);
+                }
+                self.open_scope(whole);
+                self.let_statement(pattern, subject, scope);
+                self.close_scope(self.node(subject).span.end);
+            }
+        }
+    }
+
+    fn let_statement(&mut self, pattern: &'a Pattern, subject: NodeId, scope: usize) {
+        let PatternKind::Bind(variable, None) = pattern.kind else {
+            return self.bind_always(pattern, subject, scope);
+        };
+        let (local, node) = (self.begin_variable(variable), self.node(subject));
+        let stays = self.typed.variables[variable].owning_uses == 0;
+        let owns = match (&node.kind, self.program.kind(node.ty)) {
+            (Kind::Closure(closure), TyKind::Closure(..)) if stays => {
+                let closure = self.closure(subject, closure, Some(scope));
+                self.assign(Place::whole(local, pattern.span), closure, node.span);
+                false
+            }
+            _ => {
+                self.evaluate(subject, Some(local));
+                true
+            }
+        };
+        self.schedule_variable(variable, scope, local, owns);
+    }
+
+    /// Goes on if the condition is `wanted`, and otherwise leaves by `fail`. Its names are bound in the innermost scope.
+    pub(super) fn require(&mut self, condition: NodeId, wanted: bool, fail: Way) {
+        let node = self.node(condition);
+        match (&node.kind, wanted) {
+            (&Kind::Unary(UnaryOp::Not, inner), _) => self.require(inner, !wanted, fail),
+            (&Kind::And(left, right), true) | (&Kind::Or(left, right), false) => {
+                self.require(left, wanted, fail);
+                self.require(right, wanted, fail);
+            }
+            (Kind::Is(subject, pattern), true) => self.require_match(*subject, pattern, fail),
+            (Kind::And(..) | Kind::Or(..) | Kind::Is(..), _) => {
+                let pass = self.way_out();
+                self.open_scope(false);
+                self.require(condition, !wanted, pass);
+                self.leave(fail, node.span);
+                self.abandon_scope();
+                self.start(pass.block);
+            }
+            _ => {
+                let condition = self.operand(condition);
+                let (pass, fail) = (self.block(), self.route(fail, node.span));
+                let (then, otherwise) = if wanted { (pass, fail) } else { (fail, pass) };
+                self.seal(Exit::Branch { condition, then, otherwise });
+                self.start(pass);
+            }
+        }
+    }
+
+    fn truth_value(&mut self, condition: NodeId, into: Option<Local>) {
+        let span = self.node(condition).span;
+        let place = Place::whole(into.unwrap_or_else(|| self.local(Ty::BOOL, span)), span);
+        let (fail, after) = (self.way_out(), self.block());
+        self.open_scope(false);
+        self.require(condition, true, fail);
+        self.close_scope(span.end);
+        self.assign(place, Rvalue::Use(Operand::Int(1, Ty::BOOL)), span);
+        self.seal(Exit::Jump(after));
+        self.start(fail.block);
+        self.assign(place, Rvalue::Use(Operand::Int(0, Ty::BOOL)), span);
+        self.fall_into(after);
+    }
+
+    fn if_chain(&mut self, branches: &[(NodeId, NodeId)], fallback: Option<NodeId>, into: Option<Local>, span: Span) {
+        let after = self.block();
+        for (index, &(condition, body)) in branches.iter().enumerate() {
+            let is_last = fallback.is_none() && index + 1 == branches.len();
+            let next = if is_last { Way { depth: self.innermost_scope() + 1, block: after } } else { self.way_out() };
+            self.open_scope(false);
+            self.require(condition, true, next);
+            self.branch_body(body, into, self.binds(condition));
+            self.close_scope(self.node(body).span.end);
+            self.seal(Exit::Jump(after));
+            self.start(next.block);
+        }
+        if let Some(fallback) = fallback {
+            self.open_scope(false);
+            self.evaluate(fallback, into);
+            self.close_scope(span.end);
+            self.fall_into(after);
+        }
+    }
+
+    fn binds(&self, condition: NodeId) -> bool {
+        match &self.node(condition).kind {
+            Kind::And(left, right) => self.binds(*left) || self.binds(*right),
+            Kind::Is(_, pattern) => pattern.binds(),
+            _ => false,
+        }
+    }
+
+    /// Its temporaries may borrow what its pattern bound, so they go first where the value allows.
+    pub(super) fn branch_body(&mut self, body: NodeId, into: Option<Local>, has_bindings: bool) {
+        self.open_scope(has_bindings && self.can_drop_temporaries_early(self.node(body).ty));
+        self.evaluate(body, into);
+        self.close_scope(self.node(body).span.end);
+    }
+
+    fn repeat(&mut self, id: LoopId, condition: Option<NodeId>, body: NodeId, step: Option<NodeId>) {
+        let (start, exit, next) = (self.block(), self.way_out(), self.way_out());
+        self.fall_into(start);
+        self.loops.push(Loop { id, exit, next });
+        self.open_scope(true);
+        condition.into_iter().for_each(|condition| self.require(condition, true, exit));
+        self.evaluate(body, None);
+        self.close_scope(self.node(body).span.end);
+        self.fall_into(next.block);
+        step.into_iter().for_each(|step| self.evaluate(step, None));
+        self.latches.push(self.current);
+        self.seal(Exit::Jump(start));
+        self.loops.pop();
+        self.start(exit.block);
+    }
+
+    pub(super) fn return_value(&mut self, value: NodeId, span: Span) {
+        self.evaluate(value, Some(Local::RESULT));
+        self.leave(self.returning, span);
+    }
+
+    /// The drops before it carry its span, by which [`crate::moves`] knows to refuse any that is due.
+    fn tail_call(&mut self, call: NodeId, span: Span) {
+        let Kind::Call(target, arguments) = &self.node(call).kind else { return self.diverge(Exit::Unreachable) };
+        let mut call = self.call(target, arguments);
+        for argument in &mut call.arguments {
+            if let Operand::Move(place) = *argument {
+                *argument = Operand::Move(self.hold(Rvalue::Use(*argument), self.body.place_ty(place), place.span));
+            }
+        }
+        self.clean_up(0, false, span);
+        self.diverge(Exit::Become(call, span));
+    }
+}

@@ -1,0 +1,218 @@
+//! Builds the control-flow graph of a function from its typed tree.
+//!
+//! A value is given a `Drop` on every way out of its scope, whether or not it is still there; [`crate::moves`] then
+//! keeps the ones that are due.
+
+mod closure;
+mod control;
+mod expr;
+mod matching;
+mod order;
+mod place;
+mod scopes;
+
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, IdVec, Span};
+
+use crate::Program;
+use crate::body::*;
+use crate::items::{FunctionId, Generics};
+use crate::ty::Ty;
+use crate::typed::{Kind, LoopId, Node, NodeId, Origin, Typed, VariableId};
+use crate::typing::TypedFunction;
+use scopes::{Scopes, Way};
+
+/// Where a variable is.
+#[derive(Clone, Copy)]
+enum Home {
+    Unset,
+    Own(Local),
+    /// It cannot be moved from here, for the reason given.
+    Pinned(Place, &'static str),
+    /// It is a `&+` of the place, which is not made until a guard has passed.
+    Lent(Place),
+}
+
+/// What a function shares with its closures.
+struct Shared<'a> {
+    program: &'a Program,
+    generics: &'a Generics,
+    typed: &'a Typed,
+    bodies: Bodies,
+    homes: IdVec<VariableId, Home>,
+    /// A number that is never borrowed, the commonest variable by far, has nothing to do at the end of its scope.
+    may_be_borrowed: IdVec<VariableId, bool>,
+    failed: bool,
+}
+
+struct Loop {
+    id: LoopId,
+    exit: Way,
+    next: Way,
+}
+
+struct Builder<'a, 's> {
+    shared: &'s mut Shared<'a>,
+    program: &'a Program,
+    typed: &'a Typed,
+    body: Body,
+    current: BlockId,
+    /// The blocks in the order of the source.
+    started: Vec<BlockId>,
+    /// The blocks that jump back to the start of a loop.
+    latches: Vec<BlockId>,
+    scopes: Scopes,
+    loops: Vec<Loop>,
+    returning: Way,
+    /// Temporaries that a `let` borrows, each with the scope that it lasts for.
+    extended: FxHashMap<NodeId, usize>,
+    /// Takes the results that are `void`.
+    sink: Option<Local>,
+}
+
+/// `None` if the function has errors.
+pub(crate) fn build(program: &Program, id: FunctionId, checked: &TypedFunction) -> Option<Bodies> {
+    let (function, typed) = (program.function(id), &checked.typed);
+    let mut shared = Shared {
+        program,
+        generics: &function.generics,
+        typed,
+        bodies: IdVec::filled(Body::default(), 1),
+        homes: IdVec::filled(Home::Unset, typed.variables.len()),
+        may_be_borrowed: borrowed_variables(typed),
+        failed: false,
+    };
+    let mut builder = Builder::new(&mut shared, function.result, typed.nodes[checked.root].span);
+    builder.body.locals.as_vec_mut().reserve(typed.nodes.len() / 2);
+    let body = builder.finish(&checked.params, checked.root);
+    shared.bodies[BodyId::FUNCTION] = body;
+    (!shared.failed).then_some(shared.bodies)
+}
+
+fn borrowed_variables(typed: &Typed) -> IdVec<VariableId, bool> {
+    let mut borrowed = IdVec::filled(false, typed.variables.len());
+    for node in typed.nodes.iter() {
+        match node.kind {
+            Kind::Borrow { place, .. } | Kind::Match { subject: place, .. } | Kind::Is(place, _) => {
+                if let Kind::Variable(variable) = typed.nodes[place].kind {
+                    borrowed[variable] = true;
+                }
+            }
+            Kind::Closure(ref closure) => closure.captures.iter().for_each(|capture| borrowed[capture.0] = true),
+            _ => {}
+        }
+    }
+    borrowed
+}
+
+impl<'a, 's> Builder<'a, 's> {
+    fn new(shared: &'s mut Shared<'a>, result: Ty, span: Span) -> Self {
+        let (program, typed) = (shared.program, shared.typed);
+        let mut body = Body { span, has_unsafe: typed.has_unsafe, ..Body::default() };
+        let (entry, exit) = (body.blocks.push(Block::default()), body.blocks.push(Block::default()));
+        body.blocks[exit].exit = Exit::Return(Span::new(span.end - 1, span.end));
+        let mut builder = Builder {
+            shared,
+            program,
+            typed,
+            body,
+            current: entry,
+            started: vec![entry],
+            latches: Vec::new(),
+            scopes: Scopes::default(),
+            loops: Vec::new(),
+            returning: Way { depth: 0, block: exit },
+            extended: FxHashMap::default(),
+            sink: None,
+        };
+        builder.local(result, span);
+        builder.open_scope(true);
+        builder
+    }
+
+    fn finish(mut self, params: &[VariableId], root: NodeId) -> Body {
+        for &param in params {
+            let local = self.variable_local(param);
+            self.schedule_drop(local);
+        }
+        self.body.param_count = self.body.locals.len() as u32 - 1;
+        let end = self.body.span.end;
+        self.return_value(root, Span::new(end - 1, end));
+        order::sort_blocks(&mut self.body, &self.started, &self.latches);
+        self.body
+    }
+
+    fn node(&self, node: NodeId) -> &'a Node {
+        &self.typed.nodes[node]
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.shared.failed = true;
+        self.program.report(diagnostic);
+    }
+
+    fn is_copy(&self, ty: Ty) -> bool {
+        self.program.is_copy(ty, self.shared.generics)
+    }
+
+    fn needs_drop(&self, ty: Ty) -> bool {
+        self.program.needs_drop(ty, self.shared.generics)
+    }
+
+    fn local(&mut self, ty: Ty, span: Span) -> Local {
+        self.body.locals.push(LocalDecl { ty, span, is_named: false, assigned_once: false, addressed: false })
+    }
+
+    fn variable_local(&mut self, id: VariableId) -> Local {
+        let variable = &self.typed.variables[id];
+        let local = self.local(variable.ty, variable.name);
+        self.body.locals[local].is_named =
+            variable.origin != Origin::Hidden && variable.name.start != variable.name.end;
+        self.shared.homes[id] = Home::Own(local);
+        local
+    }
+
+    fn push(&mut self, kind: StatementKind, span: Span) {
+        self.body.blocks[self.current].statements.push(Statement { kind, span });
+    }
+
+    fn assign(&mut self, place: Place, rvalue: Rvalue, span: Span) {
+        if self.scopes.has_operands() {
+            rvalue.for_each_operand(|operand| self.scopes.consume(operand));
+        }
+        self.push(StatementKind::Assign(place, rvalue), span);
+    }
+
+    /// A new local that holds the value, and that nothing drops.
+    fn hold(&mut self, rvalue: Rvalue, ty: Ty, span: Span) -> Place {
+        let place = Place::whole(self.local(ty, span), span);
+        self.assign(place, rvalue, span);
+        place
+    }
+
+    fn block(&mut self) -> BlockId {
+        self.body.blocks.push(Block::default())
+    }
+
+    fn start(&mut self, block: BlockId) {
+        self.started.push(block);
+        self.current = block;
+    }
+
+    /// Ends the current block. Another must be started before anything is added.
+    fn seal(&mut self, exit: Exit) {
+        self.body.blocks[self.current].exit = exit;
+    }
+
+    /// Ends the current block, and goes on in one that nothing reaches.
+    fn diverge(&mut self, exit: Exit) {
+        self.seal(exit);
+        let unreached = self.block();
+        self.start(unreached);
+    }
+
+    fn fall_into(&mut self, block: BlockId) {
+        self.seal(Exit::Jump(block));
+        self.start(block);
+    }
+}

@@ -1,0 +1,55 @@
+//! Decides which locals need an address, and which are assigned only once.
+
+use tenon_base::IdVec;
+
+use crate::body::{Body, Local, Place, Projection, Rvalue, StatementKind, Step};
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    assignments: u8,
+    addressed: bool,
+}
+
+/// The steps that stay inside the local's own bytes.
+fn own_steps(body: &Body, place: Place) -> &[Step] {
+    let steps = body.steps(place);
+    let leaves = |step: &Step| matches!(step.projection, Projection::Deref | Projection::Contents);
+    &steps[..steps.iter().position(leaves).unwrap_or(steps.len())]
+}
+
+pub(crate) fn classify(body: &mut Body) {
+    let mut usage: IdVec<Local, Usage> = IdVec::filled(Usage::default(), body.locals.len());
+    body.params().for_each(|param| usage[param].assignments = 1);
+    let is_own = |place: Place| own_steps(body, place).len() == place.step_count as usize;
+    for block in body.blocks.iter() {
+        for statement in &block.statements {
+            match statement.kind {
+                StatementKind::Assign(place, ref rvalue) => {
+                    if is_own(place) {
+                        let count = &mut usage[place.local].assignments;
+                        *count = count.saturating_add(if place.step_count == 0 { 1 } else { 2 });
+                    }
+                    // Each index has a check, or else is of a borrowed slice.
+                    if let Rvalue::Borrow(_, subject)
+                    | Rvalue::CheckIndex(subject, _)
+                    | Rvalue::CheckRange(subject, _) = *rvalue
+                    {
+                        usage[subject.local].addressed |= is_own(subject);
+                    }
+                }
+                // It is reached on a path that never assigned the local.
+                StatementKind::Drop { place, flag: Some(_) } => usage[place.local].assignments = 2,
+                _ => {}
+            }
+        }
+    }
+    for (declared, usage) in body.locals.iter_mut().zip(usage.iter()) {
+        (declared.assigned_once, declared.addressed) = (usage.assignments == 1, usage.addressed);
+    }
+    for block in body.blocks.iter_mut() {
+        block.statements.retain(|statement| match statement.kind {
+            StatementKind::Begin(local) | StatementKind::End(local) => usage[local].addressed,
+            _ => true,
+        });
+    }
+}

@@ -1,0 +1,276 @@
+//! A body with its types: names resolved, coercions and borrows written out, and sugar (`for`, `?`, interpolation)
+//! turned into a few plain forms. It lives only until the control-flow graph is built from it.
+
+use std::rc::Rc;
+
+use tenon_base::{IdVec, Span, define_ids};
+
+use crate::Value;
+use crate::body::{BinaryOp, Comparison, UnaryOp, Unwrap};
+use crate::exact::Real;
+use crate::items::{FunctionId, GlobalId};
+use crate::ty::{Access, Ty, Tys};
+
+define_ids! {
+    pub(crate) NodeId;
+    pub(crate) VariableId;
+    pub(crate) LoopId;
+}
+
+#[derive(Default)]
+pub(crate) struct Typed {
+    pub nodes: IdVec<NodeId, Node>,
+    pub variables: IdVec<VariableId, Variable>,
+    pub has_unsafe: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// With the span of the keyword, where the pattern is only a name.
+    Let(Option<Span>),
+    Parameter,
+    Pattern,
+    /// The compiler's own.
+    Hidden,
+}
+
+pub(crate) struct Variable {
+    pub name: Span,
+    pub ty: Ty,
+    pub origin: Origin,
+    pub mutable: bool,
+    /// How many closures enclose it.
+    pub depth: usize,
+    /// Uses other than calling it or lending it in a way that cannot replace it.
+    pub owning_uses: u32,
+}
+
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub ty: Ty,
+    pub span: Span,
+    /// Evaluating it may change, move or exclusively borrow a variable, or leave.
+    pub acts: bool,
+}
+
+pub(crate) enum Kind {
+    /// An integer literal, whose range is checked once its type is known.
+    Int(i128),
+    Real(Rc<Real>),
+    Constant(Value),
+    Size(Ty),
+    Limit {
+        max: bool,
+    },
+    Function(FunctionId, Tys),
+
+    Variable(VariableId),
+    Global(GlobalId),
+    Field(NodeId, u32),
+    Deref(NodeId),
+    Contents(NodeId),
+    Index {
+        base: NodeId,
+        index: NodeId,
+        checked: bool,
+    },
+    Slice {
+        base: NodeId,
+        start: Option<NodeId>,
+        end: Option<NodeId>,
+        inclusive: bool,
+    },
+
+    /// A place's value, where handing it on is allowed.
+    Move(NodeId),
+    /// The value, and never the place.
+    Temporary(NodeId),
+    /// A `deferred` borrow counts as shared until the call's other arguments are evaluated.
+    Borrow {
+        access: Access,
+        place: NodeId,
+        deferred: bool,
+    },
+    ViewClosure {
+        access: Access,
+        place: NodeId,
+    },
+    Length(NodeId),
+    Unary(UnaryOp, NodeId),
+    Binary(BinaryOp, NodeId, NodeId),
+    And(NodeId, NodeId),
+    Or(NodeId, NodeId),
+    Convert(Conversion, NodeId),
+    /// Each field's position and value, in the order of evaluation.
+    Aggregate(u32, Vec<(u32, NodeId)>),
+    Repeat(NodeId),
+    Call(Target, Vec<NodeId>),
+    Closure(Box<Closure>),
+
+    Assign {
+        place: NodeId,
+        op: Option<BinaryOp>,
+        value: NodeId,
+    },
+    /// Evaluates its operand and drops it.
+    Discard(NodeId),
+    Block {
+        statements: Vec<Statement>,
+        value: Option<NodeId>,
+    },
+    If {
+        branches: Vec<(NodeId, NodeId)>,
+        fallback: Option<NodeId>,
+    },
+    Match {
+        subject: NodeId,
+        arms: Vec<Arm>,
+    },
+    Is(NodeId, Box<Pattern>),
+    /// `continue` goes to the `step`.
+    Loop {
+        id: LoopId,
+        condition: Option<NodeId>,
+        body: NodeId,
+        step: Option<NodeId>,
+    },
+    Break(LoopId),
+    Continue(LoopId),
+    Return(NodeId),
+    Become(NodeId),
+    Trap(Unwrap),
+    Error,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Conversion {
+    Cast,
+    Wrap,
+    Weaken,
+    ToDyn,
+    FromNever,
+    /// Changes nothing: it marks a `String` that may be lent as a `&str` without a `&`.
+    Interpolated,
+}
+
+pub(crate) enum Target {
+    Function(FunctionId, Tys),
+    /// The first operand is what is called.
+    Value,
+    Compare(Comparison, Ty),
+    Syscall,
+}
+
+pub(crate) struct Closure {
+    pub params: Vec<VariableId>,
+    pub body: NodeId,
+    pub result: Ty,
+    pub captures: Vec<(VariableId, Access)>,
+    pub by_move: bool,
+}
+
+pub(crate) enum Statement {
+    /// Unless it is `whole`, its temporaries last as the block's value's do.
+    Let { pattern: Pattern, subject: NodeId, whole: bool },
+    /// Of type `void` or `never`.
+    Run(NodeId),
+}
+
+pub(crate) struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<NodeId>,
+    pub body: NodeId,
+}
+
+pub(crate) struct Pattern {
+    pub kind: PatternKind,
+    pub ty: Ty,
+    pub span: Span,
+}
+
+pub(crate) enum PatternKind {
+    Any,
+    /// As a borrow, or else by value.
+    Bind(VariableId, Option<Access>),
+    Deref(Box<Pattern>),
+    Contents(Box<Pattern>),
+    /// Of a tuple or struct.
+    Fields(Vec<Pattern>),
+    Variant(u32, Vec<Pattern>),
+    /// Of an integer or `bool`, with both ends.
+    Range(i128, i128),
+    /// A float, a pointer or a generic number; or the `&str` that a `str` must equal.
+    Equals(NodeId),
+    Or(Vec<Pattern>),
+}
+
+impl Kind {
+    pub fn is_place(&self) -> bool {
+        matches!(self, Kind::Variable(_) | Kind::Global(_)) || self.base().is_some()
+    }
+
+    /// What a place is reached from.
+    pub fn base(&self) -> Option<NodeId> {
+        match *self {
+            Kind::Field(base, _) | Kind::Deref(base) | Kind::Contents(base) => Some(base),
+            Kind::Index { base, .. } | Kind::Slice { base, .. } => Some(base),
+            _ => None,
+        }
+    }
+}
+
+impl Pattern {
+    pub fn parts(&self) -> &[Pattern] {
+        match &self.kind {
+            PatternKind::Deref(inner) | PatternKind::Contents(inner) => std::slice::from_ref(inner),
+            PatternKind::Fields(parts) | PatternKind::Variant(_, parts) | PatternKind::Or(parts) => parts,
+            _ => &[],
+        }
+    }
+
+    /// Each variable once, from left to right.
+    pub fn for_each_binding(&self, visit: &mut impl FnMut(VariableId, Option<Access>)) {
+        match &self.kind {
+            PatternKind::Bind(variable, mode) => visit(*variable, *mode),
+            PatternKind::Or(alternatives) => alternatives[0].for_each_binding(visit),
+            _ => self.parts().iter().for_each(|part| part.for_each_binding(visit)),
+        }
+    }
+
+    pub fn binds(&self) -> bool {
+        matches!(self.kind, PatternKind::Bind(..)) || self.parts().iter().any(Pattern::binds)
+    }
+
+    pub fn map_types(&mut self, change: &impl Fn(Ty) -> Ty) {
+        self.ty = change(self.ty);
+        match &mut self.kind {
+            PatternKind::Deref(inner) | PatternKind::Contents(inner) => inner.map_types(change),
+            PatternKind::Fields(parts) | PatternKind::Variant(_, parts) | PatternKind::Or(parts) => {
+                parts.iter_mut().for_each(|part| part.map_types(change));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Typed {
+    pub fn add(&mut self, kind: Kind, ty: Ty, span: Span) -> NodeId {
+        let acts = |node: &NodeId| self.nodes[*node].acts;
+        let acts = match &kind {
+            Kind::Int(_) | Kind::Real(_) | Kind::Constant(_) | Kind::Size(_) | Kind::Limit { .. } => false,
+            Kind::Function(..) | Kind::Variable(_) | Kind::Global(_) => false,
+            Kind::Field(part, _) | Kind::Deref(part) | Kind::Contents(part) | Kind::Length(part) => acts(part),
+            Kind::Temporary(part) | Kind::Unary(_, part) | Kind::Convert(_, part) | Kind::Repeat(part) => acts(part),
+            Kind::Borrow { access: Access::Read, place, .. } | Kind::ViewClosure { access: Access::Read, place } => {
+                acts(place)
+            }
+            Kind::Index { base: a, index: b, .. } | Kind::Binary(_, a, b) | Kind::And(a, b) | Kind::Or(a, b) => {
+                acts(a) || acts(b)
+            }
+            Kind::Slice { base, start, end, .. } => acts(base) || start.iter().chain(end).any(acts),
+            Kind::Aggregate(_, fields) => fields.iter().any(|(_, field)| acts(field)),
+            _ => true,
+        };
+        self.nodes.push(Node { kind, ty, span, acts })
+    }
+}

@@ -1,0 +1,106 @@
+//! Closure literals.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast;
+
+use super::expr::Hint;
+use super::pattern::Mode;
+use super::{Checker, Frame};
+use crate::infer::Sort;
+use crate::resolve::count;
+use crate::ty::{Access, FnType, Ty, TyKind};
+use crate::typed::{Closure, Conversion, Kind, NodeId, Origin, Statement, VariableId};
+
+impl Checker<'_> {
+    pub(super) fn closure(&mut self, closure: &ast::Closure, hint: Hint, span: Span) -> NodeId {
+        let wanted = self.peeled(hint).map(|hint| self.kind(hint));
+        let (access, signature) = match wanted {
+            Some(TyKind::Closure(access, signature) | TyKind::ClosureView(access, signature)) => {
+                (Some(*access), Some(signature))
+            }
+            Some(TyKind::CFunction { .. }) => {
+                return self.error(span, "only a named function can be an `extern fn`, since C passes no environment");
+            }
+            _ => (None, None),
+        };
+        if let Some(signature) = signature.filter(|signature| signature.params.len() != closure.parameters.len()) {
+            let (wanted, found) = (count(signature.params.len(), "parameter"), closure.parameters.len());
+            return self.error(span, format!("expected a closure with {wanted}, found one with {found}"));
+        }
+        let is_lost = wanted == Some(&TyKind::Error);
+        let settle = |checker: &mut Self, written: Option<ast::TypeId>, expected: Option<Ty>, at: Span| match written {
+            Some(written) => {
+                let ty = checker.written_type(&checker.body[written]);
+                expected.map(|expected| checker.infer.unify(ty, expected));
+                ty
+            }
+            None if is_lost => Ty::ERROR,
+            None => expected.unwrap_or_else(|| checker.fresh(at)),
+        };
+        let params: Vec<Ty> = (closure.parameters.iter().enumerate())
+            .map(|(index, param)| {
+                settle(self, param.ty, signature.map(|wanted| wanted.params[index]), self.body[param.pattern].span)
+            })
+            .collect();
+        let result = settle(self, closure.result, signature.map(|wanted| wanted.result), span);
+
+        self.frames.push(Frame { result, loops: Vec::new(), captures: Vec::new(), first_write: None });
+        let (variables, body) =
+            self.perhaps(|checker| checker.scoped(|checker| checker.closure_body(closure, &params)));
+        let (captures, first_write) =
+            self.frames.pop().map(|frame| (frame.captures, frame.first_write)).unwrap_or_default();
+        if closure.by_move {
+            captures.iter().for_each(|&(variable, _)| self.typed.variables[variable].owning_uses += 1);
+        }
+        if let (Some(write), Some(Access::Read)) = (first_write, access) {
+            let diagnostic =
+                Diagnostic::error(write, format!("this closure changes `{}`, so it is a `fn+`", self.text(write)));
+            self.report(diagnostic.related(span, "but a `fn` is expected here"));
+        }
+        let access = access.unwrap_or(if first_write.is_some() { Access::Write } else { Access::Read });
+        let signature = FnType {
+            params: params.into(),
+            result,
+            promises: signature.map(|wanted| wanted.promises).unwrap_or_default(),
+        };
+        let is_view = matches!(wanted, Some(TyKind::ClosureView(..)));
+        let ty = self.intern(if is_view {
+            TyKind::ClosureView(access, signature)
+        } else {
+            TyKind::Closure(access, signature)
+        });
+        self.add(
+            Kind::Closure(Box::new(Closure { params: variables, body, result, captures, by_move: closure.by_move })),
+            ty,
+            span,
+        )
+    }
+
+    fn closure_body(&mut self, closure: &ast::Closure, types: &[Ty]) -> (Vec<VariableId>, NodeId) {
+        let (mut variables, mut statements) = (Vec::new(), Vec::new());
+        let names = closure.parameters.iter().map(|param| &self.body[param.pattern]);
+        self.program
+            .refuse_repeats(names.filter(|name| matches!(name.kind, ast::PatternKind::Name)).map(|name| name.span));
+        for (param, &ty) in closure.parameters.iter().zip(types) {
+            let span = self.body[param.pattern].span;
+            if matches!(self.body[param.pattern].kind, ast::PatternKind::Name | ast::PatternKind::Wildcard) {
+                variables.push(self.declare(span, ty, Origin::Parameter, param.mutable));
+                continue;
+            }
+            let variable = self.new_variable(span, ty, Origin::Hidden, false);
+            let place = self.variable(variable, span);
+            let subject = self.add(Kind::Move(place), ty, span);
+            let pattern = self.bind_pattern(param.pattern, ty, Mode::Value, Origin::Pattern, param.mutable);
+            variables.push(variable);
+            statements.push(Statement::Let { pattern, subject, whole: false });
+        }
+        let body = self.returned_body(closure.body);
+        // A body that never returns says nothing of its result.
+        if matches!(self.node(body), Kind::Convert(Conversion::FromNever, _))
+            && self.infer.sort(self.ty(body)) == Some(Sort::Any)
+        {
+            self.infer.unify(self.ty(body), Ty::VOID);
+        }
+        (variables, self.add(Kind::Block { statements, value: Some(body) }, self.ty(body), self.span(body)))
+    }
+}

@@ -1,0 +1,434 @@
+//! Blocks, statements, branches and results; and `?`, `!`, `otherwise` and `catch`, which are all matches.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{self, ExprId, ExprKind};
+
+use super::Checker;
+use super::expr::Hint;
+use super::pattern::Mode;
+use crate::body::Unwrap;
+use crate::resolve::LocalConstant;
+use crate::ty::{FAILED, NONE, OK, SOME, Ty, TyKind};
+use crate::typed::{Arm, Kind, NodeId, Origin, Pattern, PatternKind, Statement, VariableId};
+
+#[derive(Clone, Copy)]
+pub(super) enum Want {
+    Value(Hint),
+    /// As a statement: each branch may have its own type, and its value is dropped.
+    Nothing,
+}
+
+impl Checker<'_> {
+    /// Checks an expression whose value nobody uses.
+    pub(super) fn run(&mut self, expr: ExprId) -> NodeId {
+        if matches!(
+            self.body[expr].kind,
+            ExprKind::Block { .. } | ExprKind::Unsafe(_) | ExprKind::If { .. } | ExprKind::Match { .. }
+        ) {
+            let node = self.block_form(expr, Want::Nothing);
+            self.diverges |= self.ty(node) == Ty::NEVER;
+            return node;
+        }
+        let node = self.check(expr, None);
+        let (ty, span) = (self.ty(node), self.span(node));
+        if ty == Ty::VOID || ty == Ty::NEVER {
+            return node;
+        }
+        if let (TyKind::Fallible(_), false) = (self.kind(ty), self.node(node).is_place()) {
+            let diagnostic = Diagnostic::error(span, "this may fail, and the failure is ignored");
+            let diagnostic =
+                diagnostic.note("pass it on with `?`, trap with `!`, handle it with `catch`, or discard it with `_ =`");
+            let returns_failures =
+                matches!(self.infer.kind(self.frames[self.frames.len() - 1].result), TyKind::Fallible(_));
+            self.report(if returns_failures {
+                diagnostic.fix("pass it on", Span::point(span.end), "?")
+            } else {
+                diagnostic
+            });
+        }
+        self.add(Kind::Discard(node), Ty::VOID, span)
+    }
+
+    fn branch(&mut self, expr: ExprId, want: Want, earlier: Option<NodeId>) -> NodeId {
+        self.perhaps(|checker| match want {
+            Want::Nothing => checker.run(expr),
+            Want::Value(hint) => {
+                let node = checker.check(expr, checker.guide(hint, earlier));
+                checker.hand_on(node)
+            }
+        })
+    }
+
+    fn join_branches(&mut self, nodes: &mut [NodeId], want: Want) -> Ty {
+        let hint = if let Want::Value(hint) = want { hint } else { None };
+        self.join(nodes, hint, "every branch must have the same type")
+    }
+
+    fn first_value(&self, nodes: &[NodeId], earlier: Option<NodeId>) -> Option<NodeId> {
+        earlier.or(nodes.last().copied().filter(|&node| self.ty(node) != Ty::NEVER))
+    }
+
+    pub(super) fn block_form(&mut self, expr: ExprId, want: Want) -> NodeId {
+        let (body, span) = (self.body, self.body[expr].span);
+        match body[expr].kind {
+            ExprKind::Block { statements, value } => {
+                self.scoped(|checker| checker.block(&body[statements], value, want, span))
+            }
+            ExprKind::If { branches, fallback } => self.if_expr(&body[branches], fallback, want, span),
+            ExprKind::Match { subject, arms } => self.match_expr(subject, &body[arms], want, span),
+            ExprKind::Unsafe(block) => {
+                self.typed.has_unsafe = true;
+                let before = std::mem::replace(&mut self.in_unsafe, true);
+                let node = self.block_form(block, want);
+                self.in_unsafe = before;
+                node
+            }
+            _ => self.error_node(span),
+        }
+    }
+
+    fn block(&mut self, written: &[ast::Statement], value: Option<ExprId>, want: Want, span: Span) -> NodeId {
+        let before = std::mem::take(&mut self.diverges);
+        let mut statements = Vec::with_capacity(written.len() + 1);
+        for statement in written {
+            statements.extend(self.statement(|checker| match *statement {
+                ast::Statement::Expr { expr, .. } => Some(Statement::Run(checker.run(expr))),
+                ast::Statement::Let { binding: ast::Binding::Const, pattern, ty, value, .. } => {
+                    checker.local_constant(checker.body[pattern].span, ty, value);
+                    None
+                }
+                ast::Statement::Let { binding, keyword, pattern, ty, value } => {
+                    Some(checker.let_statement(binding == ast::Binding::Var, keyword, pattern, ty, value))
+                }
+            }));
+        }
+        let value = match (value, want) {
+            (Some(value), Want::Value(hint)) => {
+                let node = self.check(value, hint);
+                Some(self.hand_on(node))
+            }
+            (Some(value), Want::Nothing) => {
+                statements.push(Statement::Run(self.statement(|checker| checker.run(value))));
+                None
+            }
+            (None, _) => None,
+        };
+        let ty = match value.map(|value| self.ty(value)) {
+            None | Some(Ty::VOID) if self.diverges => Ty::NEVER,
+            ty => ty.unwrap_or(Ty::VOID),
+        };
+        self.diverges |= before;
+        self.add(Kind::Block { statements, value }, ty, span)
+    }
+
+    fn local_constant(&mut self, name: Span, written: Option<ast::TypeId>, value: ExprId) {
+        let ty = match written {
+            Some(written) => self.written_type(&self.body[written]),
+            None => {
+                self.error(name, "a constant needs its type written");
+                Ty::ERROR
+            }
+        };
+        let program = self.program;
+        let value = program
+            .require_constant_type(ty, name)
+            .then(|| program.evaluate(self.scope(), self.body, value, ty))
+            .flatten();
+        self.failed |= value.is_none();
+        let ty = if value.is_some() { ty } else { Ty::ERROR };
+        self.declare_constant(LocalConstant { name, value: value.unwrap_or(crate::Value::Int(0)), ty });
+    }
+
+    fn let_statement(
+        &mut self,
+        mutable: bool,
+        keyword: Span,
+        pattern: ast::PatternId,
+        written: Option<ast::TypeId>,
+        value: ExprId,
+    ) -> Statement {
+        let written = written.map(|written| self.written_type(&self.body[written]));
+        let mut subject = match written {
+            Some(ty) => self.expect(value, ty),
+            None => {
+                let node = self.check(value, None);
+                self.value(node)
+            }
+        };
+        let span = self.body[pattern].span;
+        let ty = self.program.limit_weight(self.infer.resolve(written.unwrap_or(self.ty(subject))), span);
+        let pattern = match self.body[pattern].kind {
+            ast::PatternKind::Name => {
+                let variable = self.declare(span, ty, Origin::Let(Some(keyword)), mutable);
+                Pattern { kind: PatternKind::Bind(variable, None), ty, span }
+            }
+            ast::PatternKind::Wildcard => return Statement::Run(self.add(Kind::Discard(subject), Ty::VOID, span)),
+            _ => {
+                subject = self.temporary(subject);
+                self.bind_pattern(pattern, ty, Mode::Value, Origin::Let(None), mutable)
+            }
+        };
+        Statement::Let { pattern, subject, whole: true }
+    }
+
+    pub(super) fn temporary(&mut self, node: NodeId) -> NodeId {
+        if self.node(node).is_place() { self.add(Kind::Temporary(node), self.ty(node), self.span(node)) } else { node }
+    }
+
+    /// A variable of the compiler's own, and the statement that gives it a value.
+    pub(super) fn hold(&mut self, value: NodeId) -> (VariableId, Statement) {
+        let (ty, span) = (self.ty(value), self.span(value));
+        let variable = self.new_variable(span, ty, Origin::Hidden, true);
+        let pattern = Pattern { kind: PatternKind::Bind(variable, None), ty, span };
+        (variable, Statement::Let { pattern, subject: value, whole: false })
+    }
+
+    /// The names that its patterns bind stay in scope.
+    pub(super) fn condition(&mut self, expr: ExprId) -> NodeId {
+        let span = self.body[expr].span;
+        match self.body[expr].kind {
+            ExprKind::Binary { op: ast::BinaryOp::And, left, right, .. } => {
+                let left = self.condition(left);
+                let right = self.perhaps(|checker| checker.condition(right));
+                self.add(Kind::And(left, right), Ty::BOOL, span)
+            }
+            ExprKind::Is { value, pattern } => {
+                let (subject, mode) = self.subject(value);
+                let pattern = self.subject_pattern(pattern, subject, mode);
+                self.add(Kind::Is(subject, Box::new(pattern)), Ty::BOOL, span)
+            }
+            ExprKind::Assign { op: None, op_span, .. } => self.refuse(
+                Diagnostic::error(span, "an assignment is not a condition").fix("compare with `==`", op_span, "=="),
+            ),
+            _ => self.expect(expr, Ty::BOOL),
+        }
+    }
+
+    fn if_expr(&mut self, written: &[ast::Branch], fallback: Option<ExprId>, want: Want, span: Span) -> NodeId {
+        let want = match want {
+            Want::Value(_) if fallback.is_none() => Want::Value(None),
+            want => want,
+        };
+        let (mut conditions, mut bodies, mut earlier) = (Vec::with_capacity(written.len()), Vec::new(), None);
+        for branch in written {
+            self.scoped(|checker| {
+                conditions.push(checker.perhaps(|checker| checker.condition(branch.condition)));
+                bodies.push(checker.branch(branch.body, want, earlier));
+            });
+            earlier = self.first_value(&bodies, earlier);
+        }
+        let ty = match fallback {
+            Some(fallback) => {
+                bodies.push(self.branch(fallback, want, earlier));
+                self.join_branches(&mut bodies, want)
+            }
+            None => match bodies.clone().into_iter().find(|&body| self.try_coerce(body, Ty::VOID).is_none()) {
+                Some(body) => {
+                    let diagnostic = Diagnostic::error(span, "an `if` that gives a value needs an `else`");
+                    return self.refuse(
+                        diagnostic
+                            .related(self.span(self.tail(body)), format!("this is {}", self.describe(self.ty(body)))),
+                    );
+                }
+                None => Ty::VOID,
+            },
+        };
+        let fallback = fallback.and_then(|_| bodies.pop());
+        self.add(Kind::If { branches: conditions.into_iter().zip(bodies).collect(), fallback }, ty, span)
+    }
+
+    fn match_expr(&mut self, subject: ExprId, written: &[ast::Arm], want: Want, span: Span) -> NodeId {
+        let (subject, mode) = self.subject(subject);
+        let (mut heads, mut bodies, mut earlier) = (Vec::with_capacity(written.len()), Vec::new(), None);
+        for arm in written {
+            self.scoped(|checker| {
+                let pattern = checker.subject_pattern(arm.pattern, subject, mode);
+                heads.push((pattern, arm.guard.map(|guard| checker.perhaps(|checker| checker.condition(guard)))));
+                bodies.push(checker.branch(arm.body, want, earlier));
+            });
+            earlier = self.first_value(&bodies, earlier);
+        }
+        let ty = self.join_branches(&mut bodies, want);
+        let arms = heads.into_iter().zip(bodies).map(|((pattern, guard), body)| Arm { pattern, guard, body }).collect();
+        self.add(Kind::Match { subject, arms }, ty, span)
+    }
+
+    /// The body of a function or closure, as its result.
+    pub(super) fn returned_body(&mut self, body: ExprId) -> NodeId {
+        let wanted = self.frame().result;
+        let node = self.check(body, Some(wanted));
+        let node = self.hand_on(node);
+        if let Some(node) = self.try_coerce(node, wanted) {
+            return node;
+        }
+        let diagnostic = match (self.ty(node), self.node(node)) {
+            (Ty::VOID, Kind::Block { .. }) => {
+                let end = self.span(node).end;
+                let message = format!("this can reach its end without returning {}", self.describe(wanted));
+                Diagnostic::error(Span::new(end - 1, end), message)
+                    .note("end it with `return`, or with a value that has no `;`")
+            }
+            _ => self.result_mismatch(node, wanted),
+        };
+        self.give_up(node, wanted, diagnostic)
+    }
+
+    fn result_mismatch(&mut self, node: NodeId, wanted: Ty) -> Diagnostic {
+        let diagnostic = self.mismatch(node, wanted);
+        if wanted == Ty::VOID { diagnostic.note("a function without a result type returns `void`") } else { diagnostic }
+    }
+
+    pub(super) fn return_expr(&mut self, value: Option<ExprId>, span: Span) -> NodeId {
+        let wanted = self.frame().result;
+        let value = match value {
+            Some(value) => self.check(value, Some(wanted)),
+            None => self.void(span),
+        };
+        let value = self.hand_on(value);
+        let value = self.try_coerce(value, wanted).unwrap_or_else(|| {
+            let diagnostic = self.result_mismatch(value, wanted);
+            self.give_up(value, wanted, diagnostic)
+        });
+        self.add(Kind::Return(value), Ty::NEVER, span)
+    }
+
+    /// Consumes a `T?` or `T!`, and gives the `T` and whether it was a `T!`.
+    fn wrapped(&mut self, expr: ExprId, hint: Hint, operator: &str) -> Option<(NodeId, Ty, bool)> {
+        let node = self
+            .check(expr, hint.map(|hint| self.intern(TyKind::Optional(hint))).filter(|_| self.is_constructor(expr)));
+        let node = self.temporary(node);
+        let ty = self.known(self.ty(node), self.span(node));
+        let wanted = match (self.kind(ty), operator) {
+            (TyKind::Optional(inner), "?" | "!" | "otherwise") => return Some((node, *inner, false)),
+            (TyKind::Fallible(inner), "?" | "!" | "catch") => return Some((node, *inner, true)),
+            (TyKind::Error, _) => return None,
+            (TyKind::Fallible(_), _) => "a `T?`; a failure is handled with `catch`",
+            (TyKind::Optional(_), _) => "a `T!`; an absence is handled with `otherwise`",
+            (_, "otherwise") => "a `T?`",
+            (_, "catch") => "a `T!`",
+            _ => "a `T?` or a `T!`",
+        };
+        self.error(self.span(node), format!("this is {}, but `{operator}` needs {wanted}", self.describe(ty)));
+        None
+    }
+
+    /// Whether a hint that may have the wrong wrapper can do no harm.
+    fn is_constructor(&self, expr: ExprId) -> bool {
+        matches!(
+            self.body[expr].kind,
+            ExprKind::Call { .. } | ExprKind::MemberCall { .. } | ExprKind::Some(_) | ExprKind::None
+        )
+    }
+
+    fn taken(&mut self, variable: VariableId, span: Span) -> NodeId {
+        let node = self.variable(variable, span);
+        self.add(Kind::Move(node), self.ty(node), span)
+    }
+
+    /// `match subject { present(value) => value, absent(failure) => fallback }`.
+    fn unpack(
+        &mut self,
+        (subject, inner, fallible): (NodeId, Ty, bool),
+        failure: Option<VariableId>,
+        fallback: NodeId,
+        span: Span,
+    ) -> NodeId {
+        let (ty, error) = (self.ty(subject), self.program.lang.error);
+        let variable = self.new_variable(span, inner, Origin::Hidden, false);
+        let value = self.taken(variable, span);
+        let mut bodies = [value, fallback];
+        // A `&+` with a `&` to fall back on is a `&`; anything else is the `T`.
+        let is_weaker = matches!(self.kind(inner), TyKind::Ref(..))
+            && !self.can_coerce(fallback, inner)
+            && matches!(self.kind(self.ty(fallback)), TyKind::Ref(..));
+        let result = if is_weaker {
+            self.join(&mut bodies, None, "the fallback stands in for the value")
+        } else {
+            bodies[1] = self.coerce(fallback, inner);
+            inner
+        };
+        let present = vec![Pattern { kind: PatternKind::Bind(variable, None), ty: inner, span }];
+        let absent = fallible.then(|| Pattern {
+            kind: failure.map_or(PatternKind::Any, |name| PatternKind::Bind(name, None)),
+            ty: error,
+            span,
+        });
+        let variants = if fallible { [OK, FAILED] } else { [SOME, NONE] };
+        let arm = |((variant, payload), body)| Arm {
+            pattern: Pattern { kind: PatternKind::Variant(variant, payload), ty, span },
+            guard: None,
+            body,
+        };
+        let arms = variants.into_iter().zip([present, absent.into_iter().collect()]).zip(bodies).map(arm).collect();
+        self.add(Kind::Match { subject, arms }, result, span)
+    }
+
+    pub(super) fn unwrap(&mut self, value: ExprId, hint: Hint, span: Span) -> NodeId {
+        let Some(wrapped) = self.wrapped(value, hint, "!") else { return self.error_node(span) };
+        let trap = self.add(Kind::Trap(if wrapped.2 { Unwrap::Failure } else { Unwrap::None }), Ty::NEVER, span);
+        self.unpack(wrapped, None, trap, span)
+    }
+
+    pub(super) fn propagate(&mut self, value: ExprId, hint: Hint, span: Span) -> NodeId {
+        let Some(wrapped) = self.wrapped(value, hint, "?") else { return self.error_node(span) };
+        let wanted = self.frame().result;
+        let failure = wrapped.2.then(|| self.new_variable(span, self.program.lang.error, Origin::Hidden, false));
+        if self.infer.sort(wanted) == Some(crate::infer::Sort::Any) {
+            let inner = self.fresh(span);
+            self.infer
+                .unify(wanted, self.intern(if wrapped.2 { TyKind::Fallible(inner) } else { TyKind::Optional(inner) }));
+        }
+        let result = match (self.kind(wanted), failure) {
+            (TyKind::Fallible(_), Some(failure)) => {
+                let failure = self.taken(failure, span);
+                self.aggregate(FAILED, [failure], wanted, span)
+            }
+            (TyKind::Optional(_), None) => self.aggregate(NONE, [], wanted, span),
+            (TyKind::Fallible(inner), None) if matches!(self.kind(*inner), TyKind::Optional(_)) => {
+                let absent = self.aggregate(NONE, [], *inner, span);
+                self.aggregate(OK, [absent], wanted, span)
+            }
+            (TyKind::Error, _) => self.error_node(span),
+            _ => {
+                let (what, suffix, instead) =
+                    if wrapped.2 { ("a failure", '!', "catch") } else { ("an absence", '?', "otherwise") };
+                let message = format!("`?` cannot pass on {what} from a function that returns `{}`", self.show(wanted));
+                let diagnostic = Diagnostic::error(Span::new(span.end - 1, span.end), message);
+                self.refuse(
+                    diagnostic.note(format!(
+                        "give the result type a `{suffix}`, handle it with `{instead}`, or trap with `!`"
+                    )),
+                )
+            }
+        };
+        let leave = self.add(Kind::Return(result), Ty::NEVER, span);
+        self.unpack(wrapped, failure, leave, span)
+    }
+
+    pub(super) fn otherwise(&mut self, value: ExprId, fallback: ExprId, hint: Hint, span: Span) -> NodeId {
+        let Some(wrapped) = self.wrapped(value, hint, "otherwise") else { return self.error_node(span) };
+        let fallback = self.perhaps(|checker| checker.check(fallback, Some(wrapped.1)));
+        self.unpack(wrapped, None, fallback, span)
+    }
+
+    pub(super) fn catch(
+        &mut self,
+        value: ExprId,
+        name: Option<Span>,
+        handler: ExprId,
+        hint: Hint,
+        span: Span,
+    ) -> NodeId {
+        let Some(wrapped) = self.wrapped(value, hint, "catch") else { return self.error_node(span) };
+        self.scoped(|checker| {
+            let failure = checker.declare(
+                name.unwrap_or(Span::point(span.start)),
+                checker.program.lang.error,
+                Origin::Pattern,
+                false,
+            );
+            let handler = checker.perhaps(|checker| checker.check(handler, Some(wrapped.1)));
+            checker.unpack(wrapped, Some(failure), handler, span)
+        })
+    }
+}

@@ -1,0 +1,340 @@
+//! The dispatch on an expression's form, and the forms that only build a value.
+
+use std::rc::Rc;
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{self, ExprId, ExprKind};
+
+use super::{Checker, Reason};
+use crate::Value;
+use crate::exact::Real;
+use crate::infer::Sort;
+use crate::items::{AdtKind, Bound};
+use crate::modules::suggest;
+use crate::resolve::access;
+use crate::ty::{Access, NONE, SOME, Ty, TyKind};
+use crate::typed::{Kind, NodeId};
+
+pub(super) type Hint = Option<Ty>;
+
+impl Checker<'_> {
+    /// Checks an expression and coerces it.
+    pub(super) fn expect(&mut self, expr: ExprId, ty: Ty) -> NodeId {
+        let node = self.check(expr, Some(ty));
+        self.coerce(node, ty)
+    }
+
+    /// The node may be a place, and need not have the hinted type.
+    pub(super) fn check(&mut self, expr: ExprId, hint: Hint) -> NodeId {
+        let body = self.body;
+        let span = body[expr].span;
+        let node = match &body[expr].kind {
+            ExprKind::Integer(integer) => match i128::try_from(integer.value()) {
+                Ok(value) => self.int_literal(value, hint, span),
+                Err(_) => self.error(span, "this number is too large for any type"),
+            },
+            ExprKind::Float => {
+                let ty =
+                    self.peeled(hint).filter(|ty| ty.is_float()).unwrap_or_else(|| self.infer.fresh(Sort::Float, span));
+                self.add(Kind::Real(Rc::new(Real::parse(self.text(span)))), ty, span)
+            }
+            ExprKind::Bool(value) => self.add(Kind::Constant(Value::Int((*value).into())), Ty::BOOL, span),
+            ExprKind::Text(text) => self.text_literal(text, span),
+            ExprKind::CText(text) => {
+                let ty = self.intern(TyKind::Pointer(Access::Read, Ty::U8));
+                self.add(Kind::Constant(Value::Text((**text).into())), ty, span)
+            }
+            ExprKind::Interpolation(pieces) => self.interpolate(&body[*pieces], super::text::Sink::Text, span),
+            ExprKind::Null => self.null(hint, span),
+            ExprKind::None => self.optional(None, hint, span),
+            ExprKind::Some(value) => self.optional(Some(*value), hint, span),
+            ExprKind::Name | ExprKind::Variant(_) | ExprKind::Generic { .. } | ExprKind::Member { .. } => {
+                let meaning = self.meaning(expr, hint);
+                self.meaning_as_value(meaning, hint, span)
+            }
+            ExprKind::TupleMember { base, index, index_span } => self.tuple_member(*base, *index, *index_span, span),
+            ExprKind::Call { callee, arguments } => {
+                let callee_meaning = self.meaning(*callee, hint);
+                self.call(callee_meaning, body[*callee].span, &body[*arguments], hint, span)
+            }
+            ExprKind::MemberCall { base, name, type_arguments, arguments } => {
+                self.member_call(*base, *name, &body[*type_arguments], &body[*arguments], hint, span)
+            }
+            ExprKind::Index { base, index } => self.index(*base, *index, span),
+            ExprKind::Propagate(value) => self.propagate(*value, hint, span),
+            ExprKind::Unwrap(value) => self.unwrap(*value, hint, span),
+            ExprKind::Unary(op, operand) => self.unary(*op, *operand, hint, span),
+            ExprKind::Deref(pointer) => self.explicit_deref(*pointer, span),
+            ExprKind::Borrow { exclusive, place } => self.explicit_borrow(access(*exclusive), *place, hint, span),
+            ExprKind::Move(place) => {
+                let place = self.check(*place, hint);
+                self.require_sized(place);
+                self.add(Kind::Move(place), self.ty(place), span)
+            }
+            ExprKind::Cast { value, ty, wrapping } => self.cast(*value, &body[*ty], *wrapping, span),
+            ExprKind::Binary { op: ast::BinaryOp::And, .. } | ExprKind::Is { .. } => {
+                self.scoped(|checker| checker.condition(expr))
+            }
+            ExprKind::Binary { op, op_span, left, right } => self.binary(*op, *op_span, *left, *right, hint, span),
+            ExprKind::Assign { op, op_span, place, value } => self.assign(*op, *op_span, *place, *value, span),
+            ExprKind::Discard(value) => {
+                let value = self.check(*value, None);
+                self.add(Kind::Discard(value), Ty::VOID, span)
+            }
+            ExprKind::Drop(value) => {
+                let value = self.check(*value, None);
+                let value = self.add(Kind::Move(value), self.ty(value), self.span(value));
+                self.add(Kind::Discard(value), Ty::VOID, span)
+            }
+            ExprKind::Otherwise { value, fallback } => self.otherwise(*value, *fallback, hint, span),
+            ExprKind::Catch { value, name, handler } => self.catch(*value, *name, *handler, hint, span),
+            ExprKind::Range { start, end, inclusive } => self.range(*start, *end, *inclusive, hint, span),
+            ExprKind::Tuple(parts) => self.tuple(&body[*parts], hint, span),
+            ExprKind::Array(elements) => self.array(&body[*elements], hint, span),
+            ExprKind::Repeat { value, count } => self.repeat(*value, *count, hint, span),
+            ExprKind::Struct { ty, fields } => self.struct_literal(ty, &body[*fields], hint, span),
+            ExprKind::Closure(closure) => self.closure(closure, hint, span),
+            ExprKind::Block { .. } | ExprKind::Unsafe(_) | ExprKind::If { .. } | ExprKind::Match { .. } => {
+                self.block_form(expr, super::control::Want::Value(hint))
+            }
+            ExprKind::While { label, condition, body } => self.while_loop(*label, Some(*condition), *body, span),
+            ExprKind::Loop { label, body } => self.while_loop(*label, None, *body, span),
+            ExprKind::For { label, pattern, subject, body } => self.for_loop(*label, *pattern, *subject, *body, span),
+            ExprKind::Break(label) => self.jump(*label, true, span),
+            ExprKind::Continue(label) => self.jump(*label, false, span),
+            ExprKind::Return(value) => self.return_expr(*value, span),
+            ExprKind::Become(call) => self.tail_call(*call, span),
+            ExprKind::Error => self.error_node(span),
+        };
+        self.diverges |= self.ty(node) == Ty::NEVER;
+        node
+    }
+
+    /// The hint, without the `?` and `!` that a coercion would add.
+    pub(super) fn peeled(&self, hint: Hint) -> Hint {
+        let mut ty = self.infer.shallow(hint?);
+        while !ty.is_primitive()
+            && let TyKind::Optional(inner) | TyKind::Fallible(inner) = self.kind(ty)
+        {
+            ty = self.infer.shallow(*inner);
+        }
+        Some(ty)
+    }
+
+    pub(super) fn int_literal(&mut self, value: i128, hint: Hint, span: Span) -> NodeId {
+        let ty = self
+            .peeled(hint)
+            .filter(|ty| ty.int_kind().is_some())
+            .unwrap_or_else(|| self.infer.fresh(Sort::Integer, span));
+        self.add(Kind::Int(value), ty, span)
+    }
+
+    pub(super) fn text_literal(&mut self, text: &str, span: Span) -> NodeId {
+        self.add(Kind::Constant(Value::Text(text.into())), Ty::TEXT, span)
+    }
+
+    pub(super) fn void(&mut self, span: Span) -> NodeId {
+        self.add(Kind::Block { statements: Vec::new(), value: None }, Ty::VOID, span)
+    }
+
+    /// An integer of any type. One made of literals alone takes `preferred`.
+    pub(super) fn integer(&mut self, expr: ExprId, preferred: Ty, why: &'static str) -> NodeId {
+        let node = self.check(expr, None);
+        self.type_literal(node, preferred);
+        if self.ty(node).int_kind().is_none() {
+            self.require(self.ty(node), Bound::Integer, self.span(node), Reason::Other(why));
+        }
+        node
+    }
+
+    fn null(&mut self, hint: Hint, span: Span) -> NodeId {
+        let ty = match self.peeled(hint) {
+            Some(ty) if matches!(self.kind(ty), TyKind::Pointer(..)) => ty,
+            _ => {
+                let target = self.fresh(span);
+                self.intern(TyKind::Pointer(Access::Write, target))
+            }
+        };
+        self.add(Kind::Constant(Value::Int(0)), ty, span)
+    }
+
+    fn optional(&mut self, value: Option<ExprId>, hint: Hint, span: Span) -> NodeId {
+        let mut wanted = hint.map(|hint| self.kind(hint));
+        while let Some(TyKind::Fallible(inner)) = wanted {
+            wanted = Some(self.kind(*inner));
+        }
+        let inner = match wanted {
+            Some(TyKind::Optional(inner)) => *inner,
+            _ => self.fresh(span),
+        };
+        let kind = match value {
+            Some(value) => Kind::Aggregate(SOME, vec![(0, self.expect(value, inner))]),
+            None => Kind::Aggregate(NONE, Vec::new()),
+        };
+        self.add(kind, self.intern(TyKind::Optional(inner)), span)
+    }
+
+    pub(super) fn aggregate(
+        &mut self,
+        variant: u32,
+        fields: impl IntoIterator<Item = NodeId>,
+        ty: Ty,
+        span: Span,
+    ) -> NodeId {
+        self.add(Kind::Aggregate(variant, (0..).zip(fields).collect()), ty, span)
+    }
+
+    fn tuple(&mut self, parts: &[ExprId], hint: Hint, span: Span) -> NodeId {
+        let hints = match self.peeled(hint).map(|hint| self.kind(hint)) {
+            Some(TyKind::Tuple(hints)) if hints.len() == parts.len() => &hints[..],
+            _ => &[],
+        };
+        let mut nodes = Vec::with_capacity(parts.len());
+        for (index, &part) in parts.iter().enumerate() {
+            let node = self.check(part, hints.get(index).copied());
+            nodes.push(self.nudge(node, hints.get(index).copied()));
+        }
+        let ty = self.intern(TyKind::Tuple(nodes.iter().map(|&node| self.ty(node)).collect()));
+        self.aggregate(0, nodes, ty, span)
+    }
+
+    fn element_hint(&self, hint: Hint) -> Hint {
+        match self.kind(self.peeled(hint)?) {
+            TyKind::Array(element, _) | TyKind::Slice(element) => Some(*element),
+            _ => None,
+        }
+    }
+
+    fn array(&mut self, elements: &[ExprId], hint: Hint, span: Span) -> NodeId {
+        let hint = self.element_hint(hint);
+        let mut nodes: Vec<NodeId> = Vec::with_capacity(elements.len());
+        for &element in elements {
+            let so_far = self.guide(hint, nodes.first().copied());
+            nodes.push(self.check(element, so_far));
+        }
+        let element = match hint {
+            _ if !nodes.is_empty() => self.join(&mut nodes, hint, "the elements of an array have one type"),
+            Some(element) => element,
+            None => self.fresh(span),
+        };
+        let ty = self.intern(TyKind::Array(element, self.intern(TyKind::Size(nodes.len() as u64))));
+        self.aggregate(0, nodes, ty, span)
+    }
+
+    fn repeat(&mut self, value: ExprId, count: ExprId, hint: Hint, span: Span) -> NodeId {
+        let hint = self.element_hint(hint);
+        let value = self.check(value, hint);
+        let value = self.nudge(value, hint);
+        let length = match self.names.get(self.text(self.body[count].span)) {
+            Some(super::LocalName::Variable(_)) => {
+                let diagnostic = Diagnostic::error(self.body[count].span, "the length of an array is a constant");
+                self.report(diagnostic.note("`Vec.filled(value, count)` takes any length"));
+                Ty::ERROR
+            }
+            _ => self.program.resolve_size(self.scope(), self.body, count),
+        };
+        // `none` owns nothing, whatever it could have held.
+        if !matches!(self.node(value), Kind::Aggregate(_, fields) if fields.is_empty() && matches!(self.kind(self.ty(value)), TyKind::Optional(_)))
+        {
+            self.require(
+                self.ty(value),
+                Bound::Copy,
+                self.span(value),
+                Reason::Other("`[value; count]` copies its value"),
+            );
+        }
+        self.add(Kind::Repeat(value), self.intern(TyKind::Array(self.ty(value), length)), span)
+    }
+
+    /// Two ends of one integer type.
+    pub(super) fn range_ends(&mut self, start: ExprId, end: Option<ExprId>, hint: Hint) -> (NodeId, Option<NodeId>) {
+        let start = self.check(start, hint);
+        let end = end.map(|end| self.expect(end, self.ty(start)));
+        if self.ty(start).int_kind().is_none() {
+            self.require(self.ty(start), Bound::Integer, self.span(start), Reason::Other("a range counts integers"));
+        }
+        (start, end)
+    }
+
+    fn range(&mut self, start: Option<ExprId>, end: Option<ExprId>, inclusive: bool, hint: Hint, span: Span) -> NodeId {
+        let (Some(start), Some(_)) = (start, end) else {
+            return self.error(span, "a range needs both ends, except in an index or a `for`");
+        };
+        let adt = if inclusive { self.program.lang.range_inclusive } else { self.program.lang.range };
+        let hint = match self.peeled(hint).map(|hint| self.kind(hint)) {
+            Some(TyKind::Adt(wanted, arguments)) if *wanted == adt => Some(arguments[0]),
+            _ => None,
+        };
+        let (start, end) = self.range_ends(start, end, hint);
+        let done = inclusive.then(|| self.add(Kind::Constant(Value::Int(0)), Ty::BOOL, span));
+        let ty = self.intern(TyKind::Adt(adt, [self.ty(start)].into()));
+        self.aggregate(0, [start].into_iter().chain(end).chain(done), ty, span)
+    }
+
+    fn struct_literal(
+        &mut self,
+        written: &ast::NamedType,
+        values: &[ast::FieldValue],
+        hint: Hint,
+        span: Span,
+    ) -> NodeId {
+        let program = self.program;
+        let name = program.resolve_path(self.scope(), &written.path, "type");
+        let ty = self.instantiate_type(name, &written.arguments, written.span);
+        let (adt, arguments) = match self.kind(ty) {
+            TyKind::Adt(adt, arguments) if program.adt(*adt).kind != AdtKind::Enum => (program.adt(*adt), arguments),
+            kind => {
+                values.iter().for_each(|value| _ = self.expect(value.value, Ty::ERROR));
+                return match kind {
+                    TyKind::Error => self.error_node(span),
+                    _ => self.error(written.span, format!("`{}` is not a struct", self.show(ty))),
+                };
+            }
+        };
+        self.peeled(hint).map(|hint| self.infer.unify(ty, hint));
+        self.require_well_formed(ty, written.span);
+        let fields = &adt.variants[0].fields;
+        let sees_private = program.sees_private(self.module, adt.module);
+        if !sees_private && adt.kind == AdtKind::Struct && fields.iter().any(|field| !field.public) {
+            let message = format!("`{}` has private fields, so only its own module can make one this way", adt.name);
+            return self.error(written.span, message);
+        }
+        let mut given: Vec<Option<Span>> = vec![None; fields.len()];
+        let mut nodes = Vec::with_capacity(values.len());
+        for (position, value) in values.iter().enumerate() {
+            let name = self.text(value.name);
+            let is_named = |index: &usize| {
+                fields.get(*index).is_some_and(|field| field.name == name && (field.public || sees_private))
+            };
+            let Some(index) = [position].into_iter().chain(0..fields.len()).find(is_named) else {
+                let diagnostic = Diagnostic::error(value.name, format!("`{}` has no field `{name}`", adt.name));
+                self.report(suggest(diagnostic, (value.name, name), fields.iter().map(|field| field.name.as_str())));
+                self.expect(value.value, Ty::ERROR);
+                continue;
+            };
+            if let Some(first) = given[index].replace(value.name) {
+                self.report(
+                    Diagnostic::error(value.name, format!("`{name}` is given twice")).related(first, "first here"),
+                );
+            }
+            nodes.push((index as u32, self.expect(value.value, program.types.substitute(fields[index].ty, arguments))));
+        }
+        if adt.kind == AdtKind::Union {
+            return match nodes[..] {
+                [(field, node)] => self.aggregate(field, [node], ty, span),
+                _ if nodes.len() < values.len() => self.error_node(span),
+                _ => self.error(span, "a union is made from exactly one field"),
+            };
+        }
+        let missing: Vec<String> = fields
+            .iter()
+            .zip(&given)
+            .filter(|pair| pair.1.is_none())
+            .map(|pair| format!("`{}`", pair.0.name))
+            .collect();
+        if !missing.is_empty() && nodes.len() == values.len() {
+            self.report(Diagnostic::error(written.span, format!("this `{}` lacks {}", adt.name, missing.join(", "))));
+        }
+        self.add(Kind::Aggregate(0, nodes), ty, span)
+    }
+}

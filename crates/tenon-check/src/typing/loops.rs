@@ -1,0 +1,212 @@
+//! Loops. Each kind of `for` becomes a plain loop over variables of the compiler's own.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{ExprId, ExprKind, PatternId};
+
+use super::pattern::Mode;
+use super::{Checker, Loop};
+use crate::body::{BinaryOp, Comparison};
+use crate::items::Bound;
+use crate::solve::Verdict;
+use crate::ty::{Access, SOME, Ty, TyKind};
+use crate::typed::{Kind, LoopId, NodeId, Origin, Pattern, PatternKind, Statement, VariableId};
+
+/// What a `for` turns into.
+struct Walk {
+    before: Vec<Statement>,
+    condition: Option<NodeId>,
+    item: NodeId,
+    mode: Mode,
+    step: Option<NodeId>,
+}
+
+impl Checker<'_> {
+    /// Gives what `inside` gives, and whether a `break` leaves the loop.
+    fn in_loop<T>(&mut self, id: LoopId, label: Option<Span>, inside: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        let label = label.map(|label| self.text(label));
+        self.frame().loops.push(Loop { id, label, is_left: false });
+        let outcome = self.perhaps(|checker| checker.scoped(inside));
+        (outcome, self.frame().loops.pop().is_some_and(|finished| finished.is_left))
+    }
+
+    pub(super) fn while_loop(
+        &mut self,
+        label: Option<Span>,
+        condition: Option<ExprId>,
+        body: ExprId,
+        span: Span,
+    ) -> NodeId {
+        let condition = condition.filter(|&condition| !matches!(self.body[condition].kind, ExprKind::Bool(true)));
+        let id = self.new_loop();
+        let inside = |checker: &mut Self| (condition.map(|condition| checker.condition(condition)), checker.run(body));
+        let ((condition, body), is_left) = self.in_loop(id, label, inside);
+        let ty = if condition.is_some() || is_left { Ty::VOID } else { Ty::NEVER };
+        self.add(Kind::Loop { id, condition, body, step: None }, ty, span)
+    }
+
+    pub(super) fn jump(&mut self, label: Option<Span>, is_break: bool, span: Span) -> NodeId {
+        let wanted = label.map(|label| self.text(label));
+        let Some(target) =
+            self.frame().loops.iter_mut().rev().find(|candidate| wanted.is_none() || candidate.label == wanted)
+        else {
+            match label {
+                Some(label) => self.error(label, format!("no enclosing loop is labelled `{}`", self.text(label))),
+                None => self.error(span, format!("`{}` is outside any loop", self.text(span))),
+            };
+            return self.add(Kind::Error, Ty::NEVER, span);
+        };
+        target.is_left |= is_break;
+        let kind = if is_break { Kind::Break(target.id) } else { Kind::Continue(target.id) };
+        self.add(kind, Ty::NEVER, span)
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        label: Option<Span>,
+        pattern: PatternId,
+        subject: ExprId,
+        body: ExprId,
+        span: Span,
+    ) -> NodeId {
+        let (id, at) = (self.new_loop(), self.body[subject].span);
+        let walk = match self.body[subject].kind {
+            ExprKind::Range { start: Some(start), end, inclusive } => self.count(id, start, end, inclusive, at),
+            _ => self.walk(subject, at),
+        };
+        let (body, is_left) = self.in_loop(id, label, |checker| {
+            let pattern = checker.bind_pattern(pattern, checker.ty(walk.item), walk.mode, Origin::Pattern, false);
+            let statements =
+                vec![Statement::Let { pattern, subject: walk.item, whole: false }, Statement::Run(checker.run(body))];
+            checker.add(Kind::Block { statements, value: None }, Ty::VOID, checker.body[body].span)
+        });
+        let ty =
+            if walk.condition.is_some() || is_left || self.ty(walk.item) == Ty::ERROR { Ty::VOID } else { Ty::NEVER };
+        let whole = self.add(Kind::Loop { id, condition: walk.condition, body, step: walk.step }, ty, span);
+        self.add(Kind::Block { statements: walk.before, value: Some(whole) }, ty, span)
+    }
+
+    fn test(&mut self, comparison: Comparison, counter: VariableId, limit: NodeId, span: Span) -> NodeId {
+        let counter = self.variable(counter, span);
+        self.add(Kind::Binary(BinaryOp::Compare(comparison), counter, limit), Ty::BOOL, span)
+    }
+
+    fn advance(&mut self, op: BinaryOp, counter: VariableId, span: Span) -> NodeId {
+        let place = self.variable(counter, span);
+        let value = self.add(Kind::Int(1), self.ty(place), span);
+        self.add(Kind::Assign { place, op: Some(op), value }, Ty::VOID, span)
+    }
+
+    fn count(&mut self, id: LoopId, start: ExprId, end: Option<ExprId>, inclusive: bool, span: Span) -> Walk {
+        let (start, end) = self.range_ends(start, end, None);
+        let (counter, first) = self.hold(start);
+        let item = self.variable(counter, span);
+        let Some(end) = end else {
+            let step = Some(self.advance(BinaryOp::Add, counter, span));
+            return Walk { before: vec![first], condition: None, item, mode: Mode::Value, step };
+        };
+        let (last, second) = self.hold(end);
+        let limit = self.variable(last, span);
+        let condition =
+            self.test(if inclusive { Comparison::LessOrEqual } else { Comparison::Less }, counter, limit, span);
+        let mut step = self.advance(BinaryOp::WrappingAdd, counter, span);
+        if inclusive {
+            // The end may be the type's largest value, so the counter never passes it.
+            let limit = self.variable(last, span);
+            let done = self.test(Comparison::Equal, counter, limit, span);
+            let leave = self.add(Kind::Break(id), Ty::NEVER, span);
+            step = self.add(Kind::If { branches: vec![(done, leave)], fallback: Some(step) }, Ty::VOID, span);
+        }
+        Walk { before: vec![first, second], condition: Some(condition), item, mode: Mode::Value, step: Some(step) }
+    }
+
+    fn walk(&mut self, subject: ExprId, span: Span) -> Walk {
+        let (written, mut mode) = self.subject(subject);
+        let mut place = written;
+        loop {
+            let ty = self.known(self.ty(place), span);
+            mode = mode.through(self.kind(ty));
+            match self.inside(place) {
+                Some(inner) => place = inner,
+                None => break,
+            }
+        }
+        let (name, arguments) = match self.kind(self.ty(place)) {
+            TyKind::Adt(adt, arguments) if *adt == self.program.lang.vec => ("vec_items", arguments.to_vec()),
+            TyKind::Array(element, length) => ("array_items", vec![*element, *length]),
+            TyKind::Slice(_) => return self.walk_slice(place, mode, span),
+            _ => return self.walk_iterator(place, span),
+        };
+        if mode == Mode::Value && self.infer.copies(arguments[0]) != Verdict::Yes {
+            let items = self.library_call(name, &arguments, vec![place], span);
+            return self.walk_iterator(items, span);
+        }
+        let elements = self.as_view(place).unwrap_or(place);
+        self.walk_slice(elements, mode, span)
+    }
+
+    fn walk_slice(&mut self, elements: NodeId, mode: Mode, span: Span) -> Walk {
+        let slice = self.ty(elements);
+        let view = match mode {
+            Mode::Change => self.checked_borrow(Access::Write, elements, false, span),
+            Mode::Look | Mode::Value => self.implicit_borrow(elements),
+        };
+        let (view, first) = self.hold(view);
+        let zero = self.add(Kind::Int(0), Ty::USIZE, span);
+        let (counter, second) = self.hold(zero);
+        let [measured, base] = [(); 2].map(|()| {
+            let view = self.variable(view, span);
+            self.deref(view, slice)
+        });
+        let length = self.add(Kind::Length(measured), Ty::USIZE, span);
+        let condition = Some(self.test(Comparison::Less, counter, length, span));
+        let index = self.variable(counter, span);
+        let element = self.kind(slice).parts().next().unwrap_or(Ty::ERROR);
+        let item = self.add(Kind::Index { base, index, checked: false }, element, span);
+        let step = Some(self.advance(BinaryOp::WrappingAdd, counter, span));
+        let mode = if mode == Mode::Change { Mode::Change } else { Mode::Look };
+        Walk { before: vec![first, second], condition, item, mode, step }
+    }
+
+    fn walk_iterator(&mut self, mut iterator: NodeId, span: Span) -> Walk {
+        let (program, ty) = (self.program, self.ty(iterator));
+        let item = self.fresh(span);
+        let bound = Bound::Interface(program.lang.iterator, [item].into());
+        let is_iterator = match self.kind(ty) {
+            TyKind::Dyn(interface, arguments) => {
+                *interface == program.lang.iterator && self.infer.unify(item, arguments[0])
+            }
+            _ if self.infer.solve(ty, &bound) == Verdict::No => false,
+            _ => {
+                self.require(ty, bound, span, super::Reason::Other("required by `for`"));
+                true
+            }
+        };
+        if !is_iterator {
+            let diagnostic = Diagnostic::error(span, format!("`for` cannot go through {}", self.describe(ty)));
+            self.report(diagnostic.note(match ty {
+                _ if ty == Ty::STR || ty == program.lang.owned_text => {
+                    "ask for its `.chars()`, `.bytes()`, `.words()` or `.lines()`"
+                }
+                _ => "it takes a range, an array, a slice, a `Vec` or an `Iterator`",
+            }));
+            self.infer.unify(item, Ty::ERROR);
+        }
+        if !self.is_writable(iterator, false) && self.infer.copies(ty) == Verdict::Yes {
+            iterator = self.temporary(iterator);
+        }
+        let access = if is_iterator { Access::Write } else { Access::Read };
+        let borrow = self.checked_borrow(access, iterator, false, span);
+        let (held, first) = self.hold(borrow);
+        let held = self.variable(held, span);
+        let receiver = self.value(held);
+        let next = program.method_named(&program.interface(program.lang.iterator).methods, "next");
+        let next = self.direct_call(next, &[ty, item], vec![receiver], span);
+        let variable = self.new_variable(span, item, Origin::Hidden, false);
+        let payload = vec![Pattern { kind: PatternKind::Bind(variable, None), ty: item, span }];
+        let pattern = Pattern { kind: PatternKind::Variant(SOME, payload), ty: self.ty(next), span };
+        let condition = Some(self.add(Kind::Is(next, Box::new(pattern)), Ty::BOOL, span));
+        let place = self.variable(variable, span);
+        let item = self.add(Kind::Move(place), item, span);
+        Walk { before: vec![first], condition, item, mode: Mode::Value, step: None }
+    }
+}

@@ -1,0 +1,122 @@
+//! What to say when types do not agree or a bound is not met, and how to mend it.
+
+use tenon_base::{Diagnostic, Span};
+
+use super::{Checker, Obligation, Reason};
+use crate::infer::Sort;
+use crate::items::Bound;
+use crate::ty::{Access, Ty, TyKind};
+use crate::typed::{Kind, NodeId};
+
+pub(super) const UNWRAPPING: &str = "take the value out first, with `?`, `!`, `otherwise`, `catch` or a pattern";
+
+impl Checker<'_> {
+    pub(super) fn describe(&self, ty: Ty) -> String {
+        match self.infer.sort(ty) {
+            Some(Sort::Integer) => "an integer".into(),
+            Some(Sort::Float) => "a float".into(),
+            _ => format!("`{}`", self.show(ty)),
+        }
+    }
+
+    pub(super) fn is_number(&self, ty: Ty) -> bool {
+        let ty = self.infer.shallow(ty);
+        let is_literal = matches!(self.infer.sort(ty), Some(Sort::Integer | Sort::Float));
+        ty.int_kind().is_some() || ty.is_float() || is_literal || self.infer.assumes(ty, &Bound::Number)
+    }
+
+    pub(super) fn mismatch(&mut self, node: NodeId, to: Ty) -> Diagnostic {
+        let from = self.ty(node);
+        let shown = self.tail(node);
+        let (span, start) = (self.span(shown), Span::point(self.span(shown).start));
+        let diagnostic =
+            Diagnostic::error(span, format!("expected {}, found {}", self.describe(to), self.describe(from)));
+        let wanted = self.peeled(Some(to)).unwrap_or(to);
+        if matches!(self.node(shown), Kind::Int(_))
+            && (wanted.is_float() || self.infer.sort(wanted) == Some(Sort::Float))
+        {
+            let diagnostic = diagnostic.note("an integer literal never becomes a float");
+            let is_decimal = self.text(span).bytes().all(|byte| byte.is_ascii_digit() || b"-_".contains(&byte));
+            return if is_decimal { diagnostic.fix("write a float", Span::point(span.end), ".0") } else { diagnostic };
+        }
+        if self.is_number(from) && self.is_number(wanted) {
+            let (text, ty) = (self.text(span), self.show(wanted));
+            return match self.node(shown) {
+                Kind::Binary(..) => diagnostic.fix("convert it", span, format!("({text}) as {ty}")),
+                _ => diagnostic.fix("convert it", Span::point(span.end), format!(" as {ty}")),
+            };
+        }
+        let works = |checker: &mut Self, ty: Ty| {
+            let trial = checker.add(Kind::Error, ty, span);
+            let works = checker.can_coerce(trial, to);
+            checker.typed.nodes.as_vec_mut().pop();
+            works
+        };
+        let types = &self.program.types;
+        match self.kind(from) {
+            TyKind::Ref(Access::Read, target) if works(self, types.borrow(Access::Write, *target)) => {
+                match self.node(shown) {
+                    Kind::Borrow { .. } if self.text(span).starts_with('&') => {
+                        diagnostic.fix("borrow it exclusively", Span::point(span.start + 1), "+")
+                    }
+                    _ => diagnostic.note("a `&` is read-only, and cannot become a `&+`"),
+                }
+            }
+            TyKind::Ref(_, Ty::STR) if wanted == self.program.lang.owned_text => {
+                diagnostic.fix("copy the text", span, format!("String.from({})", self.text(span)))
+            }
+            TyKind::Ref(_, target) if !types.is_unsized(self.infer.shallow(*target)) && works(self, *target) => {
+                match self.node(shown) {
+                    Kind::Borrow { place, .. } if self.span(*place).start > span.start => {
+                        diagnostic.fix("remove the borrow", Span::new(span.start, self.span(*place).start), "")
+                    }
+                    _ => diagnostic.fix("follow the borrow", start, "*"),
+                }
+            }
+            _ if works(self, types.borrow(Access::Read, from)) => diagnostic.fix("borrow it", start, "&"),
+            _ if works(self, types.borrow(Access::Write, from)) => diagnostic.fix("borrow it exclusively", start, "&+"),
+            TyKind::Optional(inner) | TyKind::Fallible(inner) if works(self, *inner) => diagnostic.note(UNWRAPPING),
+            TyKind::Ref(_, inner) | TyKind::Boxed(inner) => {
+                match self.kind(wanted).parts().next().map(|target| self.kind(target)) {
+                    Some(TyKind::Dyn(interface, arguments)) => diagnostic.note(format!(
+                        "`{}` does not implement `{}`",
+                        self.show(*inner),
+                        self.program.show_interface(*interface, arguments)
+                    )),
+                    _ => diagnostic,
+                }
+            }
+            _ => diagnostic,
+        }
+    }
+
+    pub(super) fn report_unmet(&mut self, obligation: &Obligation) {
+        let Obligation { ty, bound, span, reason } = obligation;
+        if self.infer.has_error(*ty) {
+            return;
+        }
+        let ty = self.infer.with_defaults(*ty);
+        let unmet = self.program.unmet_bound(ty, &bound.map(|part| self.infer.with_defaults(part)), *span);
+        let mut diagnostic = match *reason {
+            Reason::Call(function) => unmet.label(format!("required by `{}`", self.program.function(function).name)),
+            Reason::Other(why) => unmet.label(why),
+            Reason::Operator(symbol) => {
+                let message = format!("`{symbol}` does not apply to `{}`", self.show(ty));
+                Diagnostic { message, ..unmet.clone() }.label(unmet.message)
+            }
+        };
+        match self.kind(ty) {
+            TyKind::Ref(_, target) if self.is_number(*target) => {
+                diagnostic = diagnostic.fix("follow the borrow", Span::point(span.start), "*")
+            }
+            TyKind::Optional(inner) | TyKind::Fallible(inner) if self.is_number(*inner) => {
+                diagnostic = diagnostic.note(UNWRAPPING)
+            }
+            _ if matches!(reason, Reason::Operator("+")) && [Ty::TEXT, self.program.lang.owned_text].contains(&ty) => {
+                diagnostic = diagnostic.note("join text with \"${a}${b}\" or `push_str`");
+            }
+            _ => {}
+        }
+        self.report(diagnostic);
+    }
+}

@@ -1,0 +1,387 @@
+//! Patterns, and how they bind: by value, or as borrows of the subject.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{self, ExprId, PatternId};
+
+use super::path::Meaning;
+use super::{Checker, LocalName};
+use crate::Value;
+use crate::infer::Sort;
+use crate::modules::Definition;
+use crate::resolve::count;
+use crate::solve::Verdict;
+use crate::ty::{Access, FAILED, NONE, OK, SOME, Ty, TyKind};
+use crate::typed::{Kind, NodeId, Origin, Pattern, PatternKind, VariableId};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// The subject is a temporary, and its parts are taken.
+    Value,
+    /// Copy parts are bound by value, and others as `&`.
+    Look,
+    /// Every part is bound as `&+`.
+    Change,
+}
+
+impl Mode {
+    /// The mode for what lies behind a borrow or a `Box`.
+    pub fn through(self, kind: &TyKind) -> Mode {
+        match (kind, self) {
+            (TyKind::Ref(Access::Write, _), Mode::Value | Mode::Change) => Mode::Change,
+            (TyKind::Ref(..), _) | (TyKind::Boxed(_), Mode::Value) => Mode::Look,
+            _ => self,
+        }
+    }
+}
+
+struct Names {
+    origin: Origin,
+    mutable: bool,
+    bound: Vec<(Span, VariableId)>,
+    /// What the first alternative of an enclosing `|` bound, which the others must bind alike.
+    expected: Vec<(Span, VariableId)>,
+}
+
+impl Checker<'_> {
+    /// What `match`, `is` and `for` look at.
+    pub(super) fn subject(&mut self, expr: ExprId) -> (NodeId, Mode) {
+        let node = self.check(expr, None);
+        match (self.node(node), self.kind(self.ty(node))) {
+            (&Kind::Borrow { access: Access::Write, place, .. }, _) => (place, Mode::Change),
+            (&Kind::Borrow { place, .. }, _) => (place, Mode::Look),
+            (kind, _) if !kind.is_place() => (node, Mode::Value),
+            (_, &TyKind::Ref(Access::Write, target)) if self.is_writable(node, true) => {
+                (self.deref(node, target), Mode::Change)
+            }
+            _ => (node, Mode::Look),
+        }
+    }
+
+    pub(super) fn subject_pattern(&mut self, pattern: PatternId, subject: NodeId, mode: Mode) -> Pattern {
+        let pattern = self.bind_pattern(pattern, self.ty(subject), mode, Origin::Pattern, false);
+        if mode == Mode::Change && pattern.binds() {
+            self.note_write(subject);
+        }
+        pattern
+    }
+
+    /// Checks a pattern and brings its names into scope.
+    pub(super) fn bind_pattern(
+        &mut self,
+        pattern: PatternId,
+        ty: Ty,
+        mode: Mode,
+        origin: Origin,
+        mutable: bool,
+    ) -> Pattern {
+        let mut names = Names { origin, mutable, bound: Vec::new(), expected: Vec::new() };
+        let pattern = self.pattern(pattern, ty, mode, &mut names);
+        names.bound.into_iter().for_each(|(name, variable)| self.bind_name(name, LocalName::Variable(variable)));
+        pattern
+    }
+
+    fn pattern(&mut self, id: PatternId, ty: Ty, mode: Mode, names: &mut Names) -> Pattern {
+        let (body, span) = (self.body, self.body[id].span);
+        let kind = match &body[id].kind {
+            ast::PatternKind::Wildcard => PatternKind::Any,
+            ast::PatternKind::Name if !self.names_constant(span) => self.binding(span, ty, mode, names),
+            ast::PatternKind::Or(alternatives) => self.alternatives(&body[*alternatives], ty, mode, names),
+            _ => match self.kind(ty) {
+                kind @ TyKind::Ref(_, target) => {
+                    PatternKind::Deref(Box::new(self.pattern(id, *target, mode.through(kind), names)))
+                }
+                kind @ TyKind::Boxed(inner) => {
+                    PatternKind::Contents(Box::new(self.pattern(id, *inner, mode.through(kind), names)))
+                }
+                TyKind::Adt(adt, _) if *adt == self.program.lang.string => {
+                    PatternKind::Contents(Box::new(self.pattern(id, Ty::STR, Mode::Look, names)))
+                }
+                _ => self.test_pattern(id, ty, mode, names),
+            },
+        };
+        Pattern { kind, ty, span }
+    }
+
+    fn names_constant(&self, name: Span) -> bool {
+        match self.names.get(self.text(name)) {
+            Some(local) => matches!(local, LocalName::Constant(_)),
+            None => {
+                matches!(self.program.lookup(self.module, self.text(name)), Some(Definition::Global(id)) if !self.program.global(id).is_static)
+            }
+        }
+    }
+
+    fn binding(&mut self, name: Span, ty: Ty, mode: Mode, names: &mut Names) -> PatternKind {
+        let text = self.text(name);
+        let mut subject = self.infer.shallow(ty);
+        while let TyKind::Ref(_, target) = self.kind(subject) {
+            subject = self.infer.shallow(*target);
+        }
+        if self.variant_named(subject, text).is_some() {
+            let diagnostic = Diagnostic::error(name, format!("`{text}` would bind a new name and match everything"));
+            self.report(diagnostic.fix("match the variant", Span::point(name.start), "."));
+        }
+        let borrow = match mode {
+            Mode::Value => None,
+            Mode::Change if self.infer.shallow(ty) != Ty::STR => Some(Access::Write),
+            _ if self.program.is_derived(name) => Some(Access::Read),
+            _ => {
+                let ty = self.known(ty, name);
+                (self.infer.copies(ty) != Verdict::Yes).then_some(Access::Read)
+            }
+        };
+        let ty = borrow.map_or(ty, |access| self.program.types.borrow(access, ty));
+        if let Some(&(first, _)) = names.bound.iter().find(|(earlier, _)| self.text(*earlier) == text) {
+            self.report(
+                Diagnostic::error(name, format!("`{text}` is bound twice in one pattern")).related(first, "first here"),
+            );
+        }
+        let variable = match names.expected.iter().find(|(earlier, _)| self.text(*earlier) == text) {
+            Some(&(first, variable)) => {
+                let earlier = self.typed.variables[variable].ty;
+                if !self.infer.unify(earlier, ty) {
+                    let diagnostic = Diagnostic::error(name, format!("`{text}` is {} here", self.describe(ty)));
+                    self.report(
+                        diagnostic.related(first, format!("but {} in this alternative", self.describe(earlier))),
+                    );
+                }
+                variable
+            }
+            None => self.new_variable(name, ty, names.origin, names.mutable),
+        };
+        names.bound.push((name, variable));
+        PatternKind::Bind(variable, borrow)
+    }
+
+    fn alternatives(&mut self, written: &[PatternId], ty: Ty, mode: Mode, names: &mut Names) -> PatternKind {
+        let (bound_before, expected_before) = (names.bound.len(), names.expected.len());
+        let mut alternatives = vec![self.pattern(written[0], ty, mode, names)];
+        let first = names.bound.split_off(bound_before);
+        names.expected.extend(&first);
+        for &alternative in &written[1..] {
+            alternatives.push(self.pattern(alternative, ty, mode, names));
+            let own = names.bound.split_off(bound_before);
+            let missing = |from: &[(Span, VariableId)], among: &[(Span, VariableId)]| {
+                from.iter().find(|(_, variable)| !among.iter().any(|other| other.1 == *variable)).map(|found| found.0)
+            };
+            if let Some(name) = missing(&first, &own).or(missing(&own, &first)) {
+                self.error(name, format!("`{}` is not bound in every alternative", self.text(name)));
+            }
+        }
+        names.expected.truncate(expected_before);
+        names.bound.extend(first);
+        PatternKind::Or(alternatives)
+    }
+
+    /// Reports unless the subject is an error already, and still binds the names inside.
+    fn misfit(&mut self, diagnostic: Diagnostic, ty: Ty, parts: &[PatternId], names: &mut Names) -> PatternKind {
+        if self.infer.shallow(ty) != Ty::ERROR {
+            self.report(diagnostic);
+        }
+        self.failed = true;
+        parts.iter().for_each(|&part| _ = self.pattern(part, Ty::ERROR, Mode::Value, names));
+        PatternKind::Any
+    }
+
+    fn wrong_shape(&self, what: &str, ty: Ty, span: Span) -> Diagnostic {
+        Diagnostic::error(span, format!("this pattern matches {what}, but the value is {}", self.describe(ty)))
+    }
+
+    /// A pattern that looks at a value which is neither a borrow nor a box.
+    fn test_pattern(&mut self, id: PatternId, ty: Ty, mode: Mode, names: &mut Names) -> PatternKind {
+        let (body, span) = (self.body, self.body[id].span);
+        let payload_of = |list: &Option<ast::List<PatternId>>| list.map_or(&[][..], |list| &body[list]);
+        let (variant, payload) = match &body[id].kind {
+            ast::PatternKind::Tuple(parts) => return self.tuple_pattern(&body[*parts], ty, mode, names, span),
+            ast::PatternKind::Literal(literal) => {
+                let node = self.check(*literal, Some(ty));
+                return self.constant_pattern(node, ty);
+            }
+            ast::PatternKind::Name => {
+                let meaning = match self.names.get(self.text(span)) {
+                    Some(&LocalName::Constant(index)) => Meaning::Value(self.add(
+                        Kind::Constant(self.constants[index].value.clone()),
+                        self.constants[index].ty,
+                        span,
+                    )),
+                    _ => self.item(span, &[]),
+                };
+                let node = self.meaning_as_value(meaning, None, span);
+                return self.constant_pattern(node, ty);
+            }
+            ast::PatternKind::Range { start, end } => return self.range_pattern(*start, *end, ty, span),
+            ast::PatternKind::None
+            | ast::PatternKind::Some(_)
+            | ast::PatternKind::Ok(_)
+            | ast::PatternKind::Failure(_) => {
+                let (variant, payload, optional) = match &body[id].kind {
+                    ast::PatternKind::Some(inner) => (SOME, std::slice::from_ref(inner), true),
+                    ast::PatternKind::Ok(inner) => (OK, std::slice::from_ref(inner), false),
+                    ast::PatternKind::Failure(inner) => (FAILED, std::slice::from_ref(inner), false),
+                    _ => (NONE, &[][..], true),
+                };
+                let inner = self.fresh(Span::NONE);
+                if !self
+                    .infer
+                    .unify(ty, self.intern(if optional { TyKind::Optional(inner) } else { TyKind::Fallible(inner) }))
+                {
+                    return self.misfit(
+                        self.wrong_shape(if optional { "a `T?`" } else { "a `T!`" }, ty, span),
+                        ty,
+                        payload,
+                        names,
+                    );
+                }
+                (variant, payload)
+            }
+            ast::PatternKind::Variant { name, payload } => {
+                let ty = self.known(ty, span);
+                match self.variant_named(ty, self.text(*name)) {
+                    Some(variant) => (variant, payload_of(payload)),
+                    None if self.is_enum(ty) => {
+                        return self.misfit(self.unknown_variant(ty, *name), ty, payload_of(payload), names);
+                    }
+                    None => return self.misfit(self.wrong_shape("an enum", ty, span), ty, payload_of(payload), names),
+                }
+            }
+            ast::PatternKind::Qualified { path, payload } => {
+                let mut meaning = self.item(path[0], &[]);
+                for pair in path.windows(2) {
+                    meaning = self.member(meaning, path[0].to(pair[0]), pair[1], &[], path[0].to(pair[1]));
+                }
+                match meaning {
+                    Meaning::Variant(own, variant) if self.infer.unify(own, ty) => (variant, payload_of(payload)),
+                    Meaning::Variant(own, _) => {
+                        return self.misfit(
+                            self.wrong_shape(&self.describe(own), ty, span),
+                            ty,
+                            payload_of(payload),
+                            names,
+                        );
+                    }
+                    other => {
+                        let node = self.meaning_as_value(other, None, span);
+                        if payload.is_none() {
+                            return self.constant_pattern(node, ty);
+                        }
+                        return self.misfit(
+                            Diagnostic::error(span, "only a variant has a payload"),
+                            self.ty(node),
+                            payload_of(payload),
+                            names,
+                        );
+                    }
+                }
+            }
+            _ => return self.misfit(Diagnostic::error(span, ""), Ty::ERROR, &[], names),
+        };
+        let fields = self.program.field_types(self.infer.shallow(ty), variant);
+        if fields.len() != payload.len() {
+            let message =
+                format!("this variant has {}, but the pattern has {}", count(fields.len(), "field"), payload.len());
+            return self.misfit(Diagnostic::error(span, message), ty, payload, names);
+        }
+        PatternKind::Variant(
+            variant,
+            payload.iter().zip(fields).map(|(&part, field)| self.pattern(part, field, mode, names)).collect(),
+        )
+    }
+
+    fn tuple_pattern(&mut self, parts: &[PatternId], ty: Ty, mode: Mode, names: &mut Names, span: Span) -> PatternKind {
+        let fields = self.infer.fresh_arguments(parts.len(), span);
+        if !self.infer.unify(ty, self.intern(TyKind::Tuple(fields.clone()))) {
+            return self.misfit(self.wrong_shape(&format!("a tuple of {}", parts.len()), ty, span), ty, parts, names);
+        }
+        PatternKind::Fields(
+            parts.iter().zip(fields).map(|(&part, field)| self.pattern(part, field, mode, names)).collect(),
+        )
+    }
+
+    /// The value of a literal or constant that has the subject's type.
+    fn pattern_value(&mut self, node: NodeId, ty: Ty) -> Option<Value> {
+        let wanted = if self.infer.shallow(ty) == Ty::STR { Ty::TEXT } else { ty };
+        if !self.infer.unify(self.ty(node), wanted) {
+            self.report(self.wrong_shape(&self.describe(self.ty(node)), ty, self.span(node)));
+            return None;
+        }
+        let word_bytes = self.program.target.word_bytes();
+        match self.node(node) {
+            _ if self.ty(node) == Ty::ERROR => None,
+            &Kind::Int(value) => Some(Value::Int(value)),
+            Kind::Real(real) => Some(Value::Float(real.double.to_bits())),
+            Kind::Constant(value) => Some(value.clone()),
+            &Kind::Global(id) if !self.program.global(id).is_static => Some(self.program.global(id).value.clone()),
+            &Kind::Limit { max } => match self.ty(node).int_kind().map(|kind| kind.range(word_bytes)) {
+                Some(range) => Some(Value::Int(if max { *range.end() } else { *range.start() })),
+                None => Some(Value::Int(0)),
+            },
+            _ => {
+                self.error(self.span(node), "a pattern needs a constant here");
+                None
+            }
+        }
+    }
+
+    fn has_ranges(&self, ty: Ty) -> bool {
+        let ty = self.infer.shallow(ty);
+        ty.int_kind().is_some() || ty == Ty::BOOL || self.infer.sort(ty) == Some(Sort::Integer)
+    }
+
+    fn constant_pattern(&mut self, node: NodeId, ty: Ty) -> PatternKind {
+        match self.pattern_value(node, ty) {
+            Some(value) if self.has_ranges(ty) || matches!(value, Value::Aggregate { .. }) => {
+                self.value_pattern(&value, ty, self.span(node))
+            }
+            Some(Value::Int(_) | Value::Float(_) | Value::Text(_)) => PatternKind::Equals(node),
+            Some(value) => self.value_pattern(&value, ty, self.span(node)),
+            None => {
+                self.failed = true;
+                PatternKind::Any
+            }
+        }
+    }
+
+    fn value_pattern(&mut self, value: &Value, ty: Ty, span: Span) -> PatternKind {
+        let ty = self.infer.shallow(ty);
+        let is_union =
+            matches!(self.kind(ty), TyKind::Adt(adt, _) if self.program.adt(*adt).kind == crate::AdtKind::Union);
+        match value {
+            &Value::Int(value) if self.has_ranges(ty) => PatternKind::Range(value, value),
+            Value::Int(_) | Value::Float(_) => PatternKind::Equals(self.add(Kind::Constant(value.clone()), ty, span)),
+            Value::Text(text) if ty == Ty::TEXT => {
+                let kind = PatternKind::Equals(self.text_literal(text, span));
+                PatternKind::Deref(Box::new(Pattern { kind, ty: Ty::STR, span }))
+            }
+            Value::Aggregate { variant, fields } if self.program.variant_count(ty) > 0 && !is_union => {
+                let types = self.program.field_types(ty, *variant);
+                let parts = fields
+                    .iter()
+                    .zip(types)
+                    .map(|(field, ty)| Pattern { kind: self.value_pattern(field, ty, span), ty, span })
+                    .collect();
+                let has_variants = self.is_enum(ty) || matches!(self.kind(ty), TyKind::Optional(_));
+                if has_variants { PatternKind::Variant(*variant, parts) } else { PatternKind::Fields(parts) }
+            }
+            _ => {
+                self.error(span, format!("a `{}` cannot be a pattern: compare it in a guard", self.show(ty)));
+                PatternKind::Any
+            }
+        }
+    }
+
+    fn range_pattern(&mut self, start: ExprId, end: ExprId, ty: Ty, span: Span) -> PatternKind {
+        let ends = [start, end].map(|end| {
+            let node = self.check(end, Some(ty));
+            self.pattern_value(node, ty)
+        });
+        match ends {
+            [Some(Value::Int(start)), Some(Value::Int(end))] if self.has_ranges(ty) && start <= end => {
+                return PatternKind::Range(start, end);
+            }
+            [Some(_), Some(_)] if self.has_ranges(ty) => self.error(span, "this range is empty"),
+            [Some(_), Some(_)] => self.error(span, "only integers have range patterns: compare in a guard"),
+            _ => self.error_node(span),
+        };
+        PatternKind::Any
+    }
+}
