@@ -162,7 +162,9 @@ impl Infer<'_> {
     pub fn satisfy(&mut self, generics: &Generics, arguments: &[Ty], depth: u32) -> Verdict {
         let types = &self.program.types;
         let bounds = generics.params.iter().zip(arguments).flat_map(|(param, &ty)| {
-            param.bounds.iter().map(move |bound| (ty, bound.map(|part| types.substitute(part, arguments))))
+            param.bounds[..param.written_bounds]
+                .iter()
+                .map(move |bound| (ty, bound.map(|part| types.substitute(part, arguments))))
         });
         let mut open: Vec<(Ty, Bound)> = bounds.collect();
         // One bound can infer the type that an earlier one is about.

@@ -8,6 +8,7 @@ macro_rules! embed {
 
 /// Each file of `std/`, by its path there.
 pub const FILES: &[(&str, &str)] = embed![
+    "collections.tn",
     "core/array.tn",
     "core/basics.tn",
     "core/big.tn",
@@ -16,6 +17,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "core/c_types.tn",
     "core/error.tn",
     "core/exit.tn",
+    "core/exponential.tn",
     "core/float.tn",
     "core/float_parse.tn",
     "core/float_show.tn",
@@ -29,12 +31,14 @@ pub const FILES: &[(&str, &str)] = embed![
     "core/optional.tn",
     "core/os.tn",
     "core/pointers.tn",
+    "core/precise.tn",
     "core/print.tn",
     "core/range.tn",
     "core/slice.tn",
     "core/sort.tn",
     "core/string.tn",
     "core/text.tn",
+    "core/trigonometry.tn",
     "core/tuples.tn",
     "core/utf8.tn",
     "core/vec.tn",
@@ -42,9 +46,11 @@ pub const FILES: &[(&str, &str)] = embed![
     "fs.tn",
     "io.tn",
     "mem.tn",
+    "path.tn",
     "platform/linux.tn",
     "platform/unix.tn",
     "process.tn",
+    "random.tn",
     "time.tn",
 ];
 

@@ -233,7 +233,7 @@ impl<'p> Checker<'p> {
     /// A library method with a private `_text` twin for `String` keys takes a `&str` in place of a `&String`.
     fn text_key_twin(&mut self, id: FunctionId, inherited: Tys, subject: Ty) -> (FunctionId, Tys) {
         let (program, subject) = (self.program, self.infer.shallow(subject));
-        let has_text_key = inherited.len() > 1 && self.infer.shallow(inherited[0]) == program.lang.owned_text;
+        let has_text_key = !inherited.is_empty() && self.infer.shallow(inherited[0]) == program.lang.owned_text;
         if has_text_key && program.is_library(program.function(id).module) {
             let members = program.inherent_members(Head::of(self.kind(subject), subject));
             let twin = members.and_then(|members| members.get(&*format!("{}_text", program.function(id).name)));

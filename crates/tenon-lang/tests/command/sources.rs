@@ -1,0 +1,95 @@
+//! Source files as editors save them, and the library's own.
+
+use tenon_base::{OptLevel, Platform, Target};
+use tenon_lang::{Compilation, Options, Source, library, report};
+
+use crate::Project;
+
+const PROGRAM: &str = "use words;\nfn main() {\n    println(r\"a\nb\");\n    words.fail();\n}\n";
+const MODULE: &str = "// é\npub fn fail() { trap(\"here\"); }\n";
+
+#[test]
+fn a_byte_order_mark_crlf_and_no_last_newline_change_nothing() {
+    let run = |save: fn(&str) -> String| {
+        Project::with(save(PROGRAM)).and("words.tn", save(MODULE)).shell("tenon run main.tn")
+    };
+    let plain = run(str::to_owned);
+    plain.fails(101, "trap: here at words.tn:2:17\n");
+    assert_eq!(plain.stdout, "a\nb\n");
+    assert_eq!(run(|text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"))), plain);
+}
+
+#[test]
+fn a_script_runs_by_its_first_line() {
+    let project =
+        Project::with("#!/usr/bin/env -S tenon run\nuse std.process;\nfn main() { println(process.args()[1]); }");
+    assert_eq!(project.shell("cp main.tn script; chmod +x script; ./script word").output(), "word\n");
+}
+
+#[test]
+fn another_encoding_is_refused_at_its_first_bad_byte() {
+    let latin = b"fn main() {\n    // caf\xe9\n}\n";
+    Project::with(latin).shell("tenon run main.tn").fails(1, "main.tn:2:11: this is not UTF-8");
+    Project::with(PROGRAM)
+        .and("words.tn", latin)
+        .shell("tenon check main.tn")
+        .fails(1, "words.tn:2:11: this is not UTF-8");
+    let wide: Vec<u8> = "\u{feff}fn main() {}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    Project::with(wide).shell("tenon check main.tn").fails(1, "main.tn:1:1: this is not UTF-8");
+}
+
+#[test]
+fn what_is_no_source_file_is_named() {
+    let project = Project::with(PROGRAM).and("empty.tn", "");
+    project.shell("tenon check main.tn").fails(1, "cannot read words.tn: no such file");
+    project.shell("tenon build .").fails(1, "cannot read .: is a directory");
+    project.shell("tenon run empty.tn").fails(1, "there is no `main`");
+}
+
+#[test]
+fn the_deepest_nesting_that_parses_also_builds() {
+    let nested =
+        |depth| format!("fn main(): i32 {{ var x = 1; return {}x{}; }}", "-(".repeat(depth), ")".repeat(depth));
+    assert_eq!(Project::with(nested(500)).shell("tenon run main.tn").status, Some(1));
+    Project::with(nested(100_000)).shell("tenon run main.tn").fails(1, "nested too deeply");
+}
+
+#[test]
+fn every_file_of_the_library_is_embedded() {
+    let found =
+        Project::new().shell(&format!("cd '{}/std'; find * -type f | LC_ALL=C sort", env!("CARGO_MANIFEST_DIR")));
+    assert_eq!(
+        found.output().lines().collect::<Vec<_>>(),
+        library::FILES.iter().map(|file| file.0).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+fn the_whole_library_passes_the_checker_on_every_platform() {
+    let has_own_code = |target: &Target| library::supports(target.platform) && !target.name.contains("call0");
+    for target in Target::ALL.into_iter().filter(has_own_code) {
+        let options = Options { whole_library: true, ..Options::new(target, OptLevel::None) };
+        let root = Source { name: "empty.tn".into(), text: String::new() };
+        let checked =
+            tenon_lang::thread_pool(None).unwrap().install(|| Compilation::new(options, root, &tenon_lang::no_modules));
+        assert!(
+            checked.diagnostics.is_empty(),
+            "{}:\n{}",
+            target.name,
+            report::text(&checked.sources, &checked.diagnostics, false)
+        );
+    }
+    assert!(library::supports(Platform::Linux));
+}
+
+#[test]
+fn every_public_item_of_the_library_is_documented() {
+    for (path, text) in library::FILES {
+        let mut is_documented = false;
+        for line in text.lines().map(str::trim) {
+            let is_public = line.starts_with("pub ") || (line.starts_with('@') && line.contains(" pub "));
+            assert!(is_documented || !is_public, "{path}: {line}");
+            is_documented = line.starts_with("///") || (is_documented && !is_public && line.starts_with('@'));
+        }
+    }
+}
