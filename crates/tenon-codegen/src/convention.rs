@@ -48,7 +48,7 @@ fn machine_registers(registers: &[Register]) -> impl Iterator<Item = Reg> {
 }
 
 pub fn bank_of(ty: Type) -> Bank {
-    if ty.is_float() { Bank::Float } else { Bank::Integer }
+    if ty.is_float() || ty == Type::V128 { Bank::Float } else { Bank::Integer }
 }
 
 fn registers_of(convention: Convention, allocatable: RegSet, word_bytes: u8) -> Registers {

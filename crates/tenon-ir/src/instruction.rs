@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use tenon_base::define_ids;
 
 use crate::{
-    Align, BinaryOp, Block, CheckedOp, Condition, Conversion, FloatCondition, FunctionId, GlobalId, ScopeId, Slot,
-    TrapKind, Type, UnaryOp,
+    Align, BinaryOp, Block, CheckedOp, Condition, Conversion, FloatCondition, FunctionId, GlobalId, LaneOp, ScopeId,
+    Slot, TrapKind, Type, UnaryOp,
 };
 
 define_ids! { pub Value; }
@@ -144,6 +144,10 @@ pub enum Op {
         then: Value,
         otherwise: Value,
     },
+    /// A vector, whose lanes have this type.
+    Lanes(LaneOp, Type, Value, Value),
+    /// A vector with this scalar in every lane.
+    Splat(Value),
 
     /// The result of the operation, or a [`TrapKind::Overflow`] trap.
     Checked(CheckedOp, Value, Value),
@@ -254,12 +258,15 @@ impl Op {
             | Op::Result(_)
             | Op::SlotStart(_)
             | Op::SlotEnd(_) => {}
-            Op::Unary(_, value) | Op::Convert(_, value) | Op::Load { address: value, .. } => visit(value),
+            Op::Unary(_, value) | Op::Convert(_, value) | Op::Splat(value) | Op::Load { address: value, .. } => {
+                visit(value)
+            }
             Op::Binary(_, first, second)
             | Op::Compare(_, first, second)
             | Op::FloatCompare(_, first, second)
             | Op::Overflows(_, first, second)
             | Op::Checked(_, first, second)
+            | Op::Lanes(_, _, first, second)
             | Op::Check { left: first, right: second, .. }
             | Op::Store { address: first, value: second, .. }
             | Op::AtomicSwap { address: first, value: second } => {

@@ -10,6 +10,7 @@ mod builder;
 pub mod eval;
 mod instruction;
 pub mod interpret;
+pub mod lanes;
 mod module;
 mod operator;
 pub mod random;
@@ -20,6 +21,7 @@ mod verify;
 pub use body::{Block, BlockData, Body, Edge, Scope, ScopeId, Slot, SlotData, Switch, Terminator};
 pub use builder::Builder;
 pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
+pub use lanes::LaneOp;
 pub use module::{
     Borrow, Contents, Declaration, Foreign, FunctionId, Global, GlobalId, Inline, Linkage, Module, Parameter, Place,
     Relocation, Runtime, Signature, Symbol, max_result_words,

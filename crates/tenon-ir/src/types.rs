@@ -15,6 +15,8 @@ named_enum! {
         I64 = "i64",
         F32 = "f32",
         F64 = "f64",
+        /// See [`crate::lanes`].
+        V128 = "v128",
     }
 }
 
@@ -52,6 +54,7 @@ impl Type {
             Type::I16 => 2,
             Type::I32 | Type::F32 => 4,
             Type::I64 | Type::F64 => 8,
+            Type::V128 => 16,
         }
     }
 
@@ -75,7 +78,10 @@ impl Type {
     pub const fn mask(self) -> u64 {
         match self {
             Type::Void => 0,
-            _ => u64::MAX >> (64 - self.bits()),
+            Type::I8 => u8::MAX as u64,
+            Type::I16 => u16::MAX as u64,
+            Type::I32 | Type::F32 => u32::MAX as u64,
+            Type::I64 | Type::F64 | Type::V128 => u64::MAX,
         }
     }
 
@@ -88,7 +94,7 @@ impl Type {
     /// Reads the low bits as a signed number.
     #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
-        let unused = (64 - self.bits()) % 64;
+        let unused = self.bits().wrapping_neg() % 64;
         (bits << unused) as i64 >> unused
     }
 }

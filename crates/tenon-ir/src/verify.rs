@@ -201,6 +201,7 @@ impl Verifier<'_> {
             | Op::FunctionAddress(_)
             | Op::Parameter(_)
             | Op::Result(_) => return Err("a block cannot list this".to_owned()),
+            Op::Unary(..) | Op::Binary(..) | Op::Convert(..) | Op::Select { .. } if ty == Type::V128 => false,
             Op::Unary(op, operand) => body.ty(operand) == ty && op.is_float() == ty.is_float(),
             Op::Binary(BinaryOp::Offset, base, bytes) => all(&[value, base, bytes], word),
             Op::Binary(op, left, right) => all(&[left, right], ty) && op.is_float() == ty.is_float(),
@@ -212,6 +213,12 @@ impl Verifier<'_> {
             Op::Select { condition, then, otherwise } => {
                 body.ty(condition) == Type::BOOL && all(&[then, otherwise], ty)
             }
+            Op::Lanes(op, lane, left, right) => {
+                let is_count = body.constant(right).is_some_and(|count| (1..lane.bits().into()).contains(&count));
+                let fits = if op.is_shift() { is_count && body.ty(right) == lane } else { body.ty(right) == ty };
+                fits && all(&[value, left], Type::V128) && op.cost(self.module.target.cpu, lane).is_some()
+            }
+            Op::Splat(operand) => ty == Type::V128 && body.ty(operand) != ty,
             Op::Checked(_, left, right) => integers(left, right) && body.ty(left) == ty,
             Op::Check { left, right, .. } => ty == Type::Void && integers(left, right),
             Op::Load { address, .. } => ty != Type::Void && body.ty(address) == word,

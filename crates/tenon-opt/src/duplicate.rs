@@ -48,6 +48,12 @@ impl Duplicates {
         copy
     }
 
+    /// Declares that a value made by other means stands for `original` on its own paths.
+    pub fn stand_in(&mut self, original: Value, copy: Value) {
+        self.any = true;
+        self.pairs.push((original, copy));
+    }
+
     /// Copies a few blocks, with the edges among them. The copies come in the same order.
     pub fn region(&mut self, body: &mut Body, blocks: &[Block]) -> Vec<Block> {
         let copies: Vec<_> = blocks.iter().map(|&block| self.block(body, block)).collect();

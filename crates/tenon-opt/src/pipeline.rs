@@ -38,6 +38,7 @@ passes! {
     VERSION = "version" loops::version::version_loops;
     PROMOTE = "promote" loops::promote::promote_cells;
     IDIOM = "idiom" loops::idiom::replace_idioms;
+    VECTORISE = "vectorise" loops::vector::vectorise;
     ADDRESS = "address" loops::address::reduce_addresses;
     CHOOSE = "choose" choose::convert_branches;
     DIVISION = "division" division::expand_divisions;
@@ -111,7 +112,7 @@ pub fn finish_function(unit: &mut Unit<'_>) {
         if is_untidy {
             clean(unit);
         }
-        is_untidy = ADDRESS.run(unit);
+        is_untidy = VECTORISE.run(unit) | ADDRESS.run(unit);
     }
     if DIVISION.run(unit) | is_untidy {
         clean(unit);

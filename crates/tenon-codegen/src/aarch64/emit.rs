@@ -107,6 +107,13 @@ impl Emitter<'_, Aarch64> {
             Op::Convert { op, to, from } => {
                 self.buffer.convert(op, (to.0, self.register(to.1)), (from.0, self.register(from.1)));
             }
+            Op::Lanes { op, lane, to, left, right } => {
+                self.buffer.lanes(op, lane, self.register(to), self.register(left), self.register(right))
+            }
+            Op::ShiftLanes { op, lane, to, from, count } => {
+                self.buffer.shift_lanes(op, lane, self.register(to), self.register(from), count.into())
+            }
+            Op::Splat { lane, to, from } => self.buffer.splat(lane, self.register(to), self.register(from)),
             Op::CountOnes { to, from, vector } => {
                 let [to, from, vector] = [to, from, vector].map(|operand| (Width::Double, self.register(operand)));
                 self.buffer.convert(Conversion::BitsToFloat, vector, from);

@@ -1,5 +1,7 @@
 //! The machine instructions that selection chooses among.
 
+use tenon_ir::{LaneOp, Type};
+
 use super::assemble::{Alu, Binary, Choice, Conversion, Extension, Product, Second, Shift, Unary, Width};
 use super::branch::Code;
 use super::memory::Access;
@@ -107,6 +109,25 @@ pub enum Op {
         op: Conversion,
         to: (Width, Arg),
         from: (Width, Arg),
+    },
+    Lanes {
+        op: LaneOp,
+        lane: Type,
+        to: Arg,
+        left: Arg,
+        right: Arg,
+    },
+    ShiftLanes {
+        op: LaneOp,
+        lane: Type,
+        to: Arg,
+        from: Arg,
+        count: u8,
+    },
+    Splat {
+        lane: Type,
+        to: Arg,
+        from: Arg,
     },
     CountOnes {
         to: Arg,

@@ -6,6 +6,7 @@ mod emit;
 mod frame;
 mod immediate;
 mod instruction;
+mod lanes;
 mod memory;
 mod operands;
 mod select;

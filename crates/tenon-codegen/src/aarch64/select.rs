@@ -44,6 +44,18 @@ impl Selector<'_, Aarch64> {
             Ir::Unary(op, operand) => self.select_unary(op, ty, to, operand),
             Ir::Binary(op, left, right) => self.select_binary(op, ty, to, left, right),
             Ir::Convert(conversion, from) => self.select_conversion(conversion, ty, to, from),
+            Ir::Lanes(op, lane, left, right) => self.emit(|selector| {
+                let (to, left) = (selector.write(to), selector.read_value(left));
+                match selector.body.constant(right) {
+                    Some(count) => Op::ShiftLanes { op, lane, to, from: left, count: count as u8 },
+                    None => Op::Lanes { op, lane, to, left, right: selector.read_value(right) },
+                }
+            }),
+            Ir::Splat(value) => self.emit(|selector| Op::Splat {
+                lane: selector.body.ty(value),
+                to: selector.write(to),
+                from: selector.read_value(value),
+            }),
             Ir::Checked(op, left, right) => {
                 self.emit(|selector| Op::TrapIf(selector.overflow(op, to, left, right), Trap::OVERFLOW));
             }

@@ -281,7 +281,7 @@ impl<C: Cpu> Selector<'_, C> {
 
     pub fn temporary(&mut self, ty: Type) -> VReg {
         let bank = bank_of(ty);
-        let bytes = if bank == Bank::Integer { self.word().bytes() } else { Type::F64.bytes() };
+        let bytes = if bank == Bank::Integer { self.word().bytes() } else { ty.bytes().max(Type::F64.bytes()) };
         self.temporary_of(Shape { bank, bytes: bytes as u8 })
     }
 

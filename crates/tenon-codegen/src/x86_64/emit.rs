@@ -185,6 +185,9 @@ impl Emitter<'_, X86_64> {
                 self.buffer.float_to_integer(float, self.register(to), from);
             }
             Op::CrossBanks { size, to, from } => self.buffer.cross_banks(size, self.register(to), self.register(from)),
+            Op::Packed { op, to, left, right } => {
+                self.buffer.packed(op, self.register(to), self.register(left), self.register(right))
+            }
             Op::Set { to, flags } => self.set(self.register(to), flags),
             Op::Select { size, to, then, otherwise, flags } => {
                 self.choose(size, self.register(to), then, otherwise, flags)

@@ -4,6 +4,7 @@ use tenon_ir::{FloatCondition, Symbol};
 
 use super::assemble::{Alu, Bitwise, Code, Scalar, Shift, Unary};
 use super::encode::Size;
+use super::lanes::Packed;
 use crate::machine::{FramePart, Run};
 use crate::select::{Arg, Trap};
 
@@ -172,6 +173,13 @@ pub enum Op {
         size: Size,
         to: Arg,
         from: Arg,
+    },
+    /// Unless the operation commutes or has one operand twice, `right` is a late use.
+    Packed {
+        op: Packed,
+        to: Arg,
+        left: Arg,
+        right: Arg,
     },
     Set {
         to: Arg,

@@ -8,6 +8,7 @@ mod emit;
 mod encode;
 mod frame;
 mod instruction;
+mod lanes;
 mod operands;
 mod select;
 mod select_float;

@@ -68,6 +68,8 @@ impl Selector<'_, X86_64> {
                 self.extend_into(to, from, conversion == Conversion::SignExtend);
             }
             Ir::Convert(conversion, from) => self.select_float_conversion(conversion, ty, to, from),
+            Ir::Lanes(op, lane, left, right) => self.select_lanes(op, lane, to, left, right),
+            Ir::Splat(value) => self.select_splat(to, value),
             Ir::Checked(op, left, right) => self.select_checked(op, to, None, left, right),
             Ir::Overflows(op, left, right) => {
                 let result = self.temporary(Type::I64);

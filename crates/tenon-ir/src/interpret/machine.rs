@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tenon_base::{Id, IdVec};
 
 use super::linux::Linux;
@@ -10,7 +11,7 @@ use super::{Ending, Options, Outcome, Stop, fault};
 use crate::analysis::Cfg;
 use crate::{
     Align, BinaryOp, Block, Body, Call, CheckedOp, Contents, Edge, FunctionId, GlobalId, Instruction, Linkage, Module,
-    NoWrap, Op, Origin, Slot, Symbol, Terminator, TrapKind, Type, Value, eval,
+    NoWrap, Op, Origin, Slot, Symbol, Terminator, TrapKind, Type, Value, eval, lanes,
 };
 
 const MAX_DEPTH: usize = 1 << 18;
@@ -59,6 +60,8 @@ pub(super) struct Machine<'a> {
     /// Values on their way to a block, a callee or a caller.
     passing: Vec<u64>,
     copying: Vec<u8>,
+    /// The values of the registers that hold vectors.
+    vectors: FxHashMap<usize, u128>,
     live_blocks: u64,
     steps: u64,
     fuel: u64,
@@ -79,6 +82,7 @@ impl<'a> Machine<'a> {
             registers: Vec::new(),
             passing: Vec::new(),
             copying: Vec::new(),
+            vectors: FxHashMap::default(),
             live_blocks: 0,
             steps: 0,
         }
@@ -365,8 +369,29 @@ impl<'a> Machine<'a> {
             for (parameter, &bits) in body[target].parameters.iter().zip(&self.passing) {
                 self.registers[frame.base + parameter.index()] = bits;
             }
+            if !self.vectors.is_empty() {
+                self.pass_vectors(frame, body.list(arguments), &body[target].parameters);
+            }
             (frame.block, frame.next) = (target, 0);
         }
+    }
+
+    fn vector(&self, frame: &Frame<'_>, value: Value) -> u128 {
+        match frame.body.ty(value) {
+            Type::V128 => self.vectors.get(&(frame.base + value.index())).copied().unwrap_or(0),
+            _ => self.get(frame, value).into(),
+        }
+    }
+
+    fn set_vector(&mut self, frame: &Frame<'_>, value: Value, bits: u128) -> Result<Option<Transfer>, Stop> {
+        self.vectors.insert(frame.base + value.index(), bits);
+        Ok(None)
+    }
+
+    fn pass_vectors(&mut self, frame: &Frame<'_>, arguments: &[Value], parameters: &[Value]) {
+        let pairs = arguments.iter().zip(parameters).filter(|&(&argument, _)| frame.body.ty(argument) == Type::V128);
+        let passed: Vec<_> = pairs.map(|(&from, to)| (frame.base + to.index(), self.vector(frame, from))).collect();
+        self.vectors.extend(passed);
     }
 
     fn prepare_call(
@@ -430,6 +455,27 @@ impl<'a> Machine<'a> {
             Op::Check { condition, left, right, trap } => {
                 let holds = eval::compare(condition, body.ty(left), get(left), get(right));
                 return Ok((!holds).then(|| Transfer::Trap(trap, [get(left), get(right)])));
+            }
+            Op::Lanes(op, lane, left, right) => {
+                return self.set_vector(
+                    frame,
+                    value,
+                    lanes::evaluate(op, lane, self.vector(frame, left), self.vector(frame, right)),
+                );
+            }
+            Op::Splat(operand) => return self.set_vector(frame, value, lanes::splat(body.ty(operand), get(operand))),
+            Op::Load { address, offset, access } if ty == Type::V128 => {
+                let bytes = self.memory.read(place(address, offset, access.align)?, ty.bytes().into())?;
+                return self.set_vector(
+                    frame,
+                    value,
+                    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+                );
+            }
+            Op::Store { address, offset, value, access } if body.ty(value) == Type::V128 => {
+                let (address, bytes) = (place(address, offset, access.align)?, self.vector(frame, value).to_le_bytes());
+                self.memory.write(address, bytes.len() as u64)?.copy_from_slice(&bytes);
+                return Ok(None);
             }
             Op::Load { address, offset, access } => self.memory.load(place(address, offset, access.align)?, ty)?,
             Op::Store { address, offset, value, access } => {

@@ -4,7 +4,7 @@ use super::{Generator, TYPES};
 use crate::{Access, Align, BinaryOp, CheckedOp, Condition, GlobalId, Module, TrapKind, Type, Value};
 
 pub const GLOBAL_BYTES: u64 = 32;
-pub const MAX_LENGTH: u64 = 40;
+pub const MAX_LENGTH: u64 = 72;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Loan {
@@ -58,6 +58,7 @@ impl Generator<'_> {
         };
         let byte = self.ir.constant(Type::I8, self.random.pick(&[0, 0, 1, 0x40]));
         self.ir.fill(pointer, byte, size, Align::of(element));
+        let length = if self.random.chance(60) { self.hidden(length) } else { length };
         let array = Array { pointer, length, element, loan: Loan::Unique, object: pointer };
         if self.random.chance(70) {
             self.walk(length, |this, index| {
@@ -75,8 +76,7 @@ impl Generator<'_> {
     }
 
     /// A tail of an array, or a choice between it and itself one further on, or its pointer passed through memory.
-    pub(super) fn declare_view(&mut self) {
-        let Some(mut array) = self.random.pick_recent(&self.scope.arrays) else { return };
+    pub(super) fn declare_view(&mut self, mut array: Array) -> Array {
         let start = self.small(self.word);
         let start = self.ir.binary(BinaryOp::UnsignedRem, start, array.length);
         let (pointer, length) = (self.address(array, start), self.ir.binary(BinaryOp::Sub, array.length, start));
@@ -85,17 +85,20 @@ impl Generator<'_> {
                 let condition = self.condition(0);
                 (self.ir.select(condition, pointer, array.pointer), length)
             }
-            1 => {
-                let slot = self.ir.slot(8, Align::new(8), None);
-                let (cell, access) =
-                    (self.ir.slot_address(slot), Access { volatile: true, ..Access::natural(self.word) });
-                self.ir.store(cell, 0, pointer, access);
-                (self.ir.load(self.word, cell, 0, access), length)
-            }
+            1 => (self.hidden(pointer), length),
             _ => (pointer, length),
         };
         self.scope.arrays.push(array);
         self.scope.counters.push(length);
+        array
+    }
+
+    /// The same value, of which the optimiser knows nothing.
+    pub(super) fn hidden(&mut self, value: Value) -> Value {
+        let (ty, slot) = (self.ir.ty(value), self.ir.slot(8, Align::new(8), None));
+        let (cell, access) = (self.ir.slot_address(slot), Access { volatile: true, ..Access::natural(ty) });
+        self.ir.store(cell, 0, value, access);
+        self.ir.load(ty, cell, 0, access)
     }
 
     pub(super) fn address(&mut self, array: Array, index: Value) -> Value {

@@ -106,12 +106,20 @@ impl Generator<'_> {
 
     /// A loop over the elements of a few arrays, at small distances from the counter.
     pub(super) fn array_loop(&mut self) {
-        let Some(target) = self.pick_array(|array| array.loan != Loan::Frozen) else { return };
+        let Some(mut target) = self.pick_array(|array| array.loan != Loan::Frozen) else { return };
+        if self.random.chance(60) {
+            let element = self.random.pick(&super::TYPES);
+            target = self.declare_array(element);
+        }
+        if self.random.chance(40) {
+            target = self.declare_view(target);
+        }
         let sources = [(); 2].map(|()| self.pick_array(|array| array.element == target.element).unwrap_or(target));
         let mut end = target.length;
         if !self.dares() && !self.dares() {
             end = sources.iter().fold(end, |end, source| self.least(end, source.length));
         }
+        let end = if self.random.chance(60) { self.hidden(end) } else { end };
         let shape = if self.random.chance(60) { Shape::Exclusive } else { self.shape() };
         let reach = self.random.pick(&[0, 0, 1, 2]);
         let margin = reach + u64::from(shape == Shape::Inclusive) - u64::from(reach > 0 && self.dares());
@@ -153,6 +161,72 @@ impl Generator<'_> {
         });
     }
 
+    /// A loop whose checks are of linear functions of the counter, of invariants, and of running totals.
+    pub(super) fn strided_loop(&mut self) {
+        use {BinaryOp::*, CheckedOp::*};
+        let Some(array) = self.pick_array(|array| array.loan != Loan::Frozen) else { return };
+        let (ty, is_signed) = (self.random.pick(&[self.word, self.word, Type::I32, Type::I16]), self.random.chance(40));
+        let [add, sub, mul] =
+            if is_signed { [SignedAdd, SignedSub, SignedMul] } else { [UnsignedAdd, UnsignedSub, UnsignedMul] };
+        let mut number = |first: u64, count: u64| {
+            let constant = self.ir.constant(ty, first.wrapping_add(self.random.below(count)));
+            if self.random.chance(60) { self.hidden(constant) } else { constant }
+        };
+        let (stride, shift, row) = (number(1, 3), number(0, 3), number(0, 2));
+        let start = if is_signed { number(u64::MAX, 4) } else { number(0, 2) };
+        let (shape, length) = (self.shape(), self.ir.resize(array.length, ty, false));
+        let margin = self.ir.binary_constant(Add, shift, (shape == Shape::Inclusive).into());
+        let margin = self.least(margin, length);
+        let room = self.ir.binary(Sub, length, margin);
+        let end = self.ir.binary(UnsignedDiv, room, stride);
+        let excess = u64::from(self.random.chance(10));
+        let end = self.ir.binary_constant(Add, end, excess);
+        let [companion, total] = [ty, self.random.pick(&[Type::I32, Type::I64])].map(|ty| self.declare_variable(ty));
+        let nearly_full = (total.ty.mask() >> u32::from(is_signed)) - self.random.pick(&[100, 3000, 1 << 20, 1 << 20]);
+        let nearly_full = self.ir.constant(total.ty, nearly_full);
+        let nearly_full = self.hidden(nearly_full);
+        self.write(total, nearly_full);
+        self.write(companion, shift);
+        let table = self.pick_array(|array| array.element.is_integer()).unwrap_or(array);
+        self.count(shape, is_signed, [start, end], |this, counter| {
+            let mut value = this.constant(array.element);
+            for _ in 0..1 + this.random.below(3) {
+                let mut arithmetic = |op: CheckedOp, left, right| match this.random.chance(80) {
+                    true => this.ir.checked(op, left, right),
+                    false => this.ir.binary(op.wrapping(), left, right),
+                };
+                let scaled = arithmetic(mul, counter, stride);
+                let forward = arithmetic(add, scaled, shift);
+                let backward = arithmetic(sub, room, scaled);
+                let halved = this.ir.binary_constant(UnsignedShiftRight, forward, 1);
+                let stepped = this.read(companion);
+                let index = this.random.pick(&[forward, forward, scaled, backward, halved, stepped, row]);
+                let index = this.ir.resize(index, this.word, is_signed);
+                match this.random.below(5) {
+                    0 | 1 => this.write_at(array, index, value),
+                    2 if table.element.is_integer() => {
+                        let row = this.ir.resize(row, this.word, is_signed);
+                        let entry = this.read_at(table, row);
+                        let entry = this.ir.resize(entry, total.ty, false);
+                        let (so_far, small) = (this.read(total), this.ir.binary_constant(And, entry, 63));
+                        let sum = this.ir.checked(add, so_far, small);
+                        this.write(total, sum);
+                    }
+                    _ => {
+                        let element = this.read_at(array, index);
+                        value = this.combine(value, element);
+                    }
+                }
+            }
+            if this.random.chance(30) {
+                this.statement();
+            }
+            let (stepped, one) = (this.read(companion), this.ir.constant(ty, 1));
+            let stepped = this.ir.checked(add, stepped, one);
+            this.write(companion, stepped);
+        });
+    }
+
     fn element_wise(
         &mut self,
         sources: &[Array],
@@ -172,10 +246,32 @@ impl Generator<'_> {
                 let index = index(self);
                 self.ir.resize(index, ty, false)
             }
+            3 => {
+                let (array, index) = (self.random.pick(sources), index(self));
+                let value = self.read_at(array, index);
+                self.through_other_type(value)
+            }
             _ => {
                 let (array, index) = (self.random.pick(sources), index(self));
                 self.read_at(array, index)
             }
+        }
+    }
+
+    /// Some arithmetic in a type of another size, or on the outcome of a comparison.
+    fn through_other_type(&mut self, value: Value) -> Value {
+        let (ty, other, is_signed) = (self.ir.ty(value), self.random.pick(&super::INTEGERS), self.random.chance(50));
+        let constant = self.constant(ty);
+        let whole = match ty.is_float() {
+            true => self.ir.float_compare(self.random.pick(crate::FloatCondition::ALL), value, constant),
+            false if self.random.chance(30) => self.ir.compare(self.random.pick(Condition::ALL), value, constant),
+            false => value,
+        };
+        let (resized, constant) = (self.ir.resize(whole, other, is_signed), self.constant(other));
+        let changed = self.combine(constant, resized);
+        match ty.is_float() {
+            true => self.ir.convert(crate::Conversion::SignedToFloat, changed, ty),
+            false => self.ir.resize(changed, ty, is_signed),
         }
     }
 

@@ -25,7 +25,7 @@ const ROOTS: usize = 6;
 /// Each statement has a column of its own in the program's one, blank, source line.
 const POSITIONS: u32 = 4000;
 /// Roughly how many statements a call may run.
-const MAX_COST: u64 = 4000;
+const MAX_COST: u64 = 6000;
 
 /// SplitMix64.
 #[derive(Clone, Debug)]
@@ -195,6 +195,7 @@ fn add_function(module: &mut Module, random: &mut Random, callees: &[Function], 
     let (cost, body) = (generator.cost, generator.ir.finish());
     let mut declaration = Declaration::new(format!("f{}", module.functions.len()), signature);
     declaration.inline = random.pick(&[Inline::Auto, Inline::Auto, Inline::Auto, Inline::Never, Inline::Always]);
+    declaration.inline = if is_helper { declaration.inline } else { Inline::Never };
     declaration.cold = random.chance(8);
     Function { id: module.add_function(declaration, Some(body)), inputs, results, cost }
 }

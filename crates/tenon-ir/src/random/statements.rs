@@ -76,13 +76,13 @@ impl Generator<'_> {
         self.ir.position = 1 + self.random.below(POSITIONS.into()) as u32;
         self.cost += self.scope.weight;
         let (ty, may_nest) = (self.random.pick(&TYPES), self.scope.depth < 3);
-        match self.random.below(26) {
+        match self.random.below(29) {
             0..3 if may_nest => self.conditional(),
             3 if may_nest => self.switch(),
             4..6 if may_nest && self.has_room_for_loop() => self.general_loop(),
             6..9 if may_nest && self.has_room_for_loop() => self.array_loop(),
             9 | 10 if self.has_room_for_loop() => _ = self.declare_array(ty),
-            11 => self.declare_view(),
+            11 => _ = self.pick_array(|_| true).map(|array| self.declare_view(array)),
             12 => self.declare_record(),
             13..17 if !self.callees.is_empty() => self.call(),
             17 | 18 => self.write_element(),
@@ -92,6 +92,7 @@ impl Generator<'_> {
                 let value = self.expression(ty, 3);
                 self.observe(value);
             }
+            22..25 if may_nest && self.has_room_for_loop() => self.strided_loop(),
             _ => self.assign(),
         }
     }

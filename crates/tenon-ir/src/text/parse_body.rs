@@ -6,8 +6,8 @@ use super::lexer::{Cursor, LINE_END, Parsed, integer};
 use super::parse::{Symbols, align, foreign, ty};
 use crate::{
     Access, AliasClass, Align, BinaryOp, Block, Body, Call, CheckedOp, Condition, Conversion, Edge, FloatCondition,
-    List, NoWrap, Op, Origin, Scope, ScopeId, Signature, Slot, SlotData, Switch, Symbol, Terminator, TrapKind, Type,
-    UnaryOp, Value, eval,
+    LaneOp, List, NoWrap, Op, Origin, Scope, ScopeId, Signature, Slot, SlotData, Switch, Symbol, Terminator, TrapKind,
+    Type, UnaryOp, Value, eval,
 };
 
 /// Reads from after the opening brace to after the closing one.
@@ -231,6 +231,12 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat("checked") {
             let op = self.cursor.read("a checked operator", CheckedOp::named)?;
             self.pair(Some(ty)).map(|(left, right)| Op::Checked(op, left, right))?
+        } else if self.cursor.eat("lanes") {
+            let lane = super::parse::ty(&mut self.cursor)?;
+            let op = self.cursor.read("an operator on lanes", LaneOp::named)?;
+            Op::Lanes(op, lane, self.operand(None)?, self.next_operand(lane)?)
+        } else if self.cursor.eat("splat") {
+            Op::Splat(self.operand(None)?)
         } else if self.cursor.eat("select") {
             let condition = self.operand(Some(Type::BOOL))?;
             Op::Select { condition, then: self.next_operand(ty)?, otherwise: self.next_operand(ty)? }

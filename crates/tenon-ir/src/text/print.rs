@@ -271,6 +271,8 @@ impl<'a> BodyPrinter<'a> {
             Op::Select { condition, then, otherwise } => {
                 write!(out, "select {}, {}, {}", bare(condition), bare(then), bare(otherwise))
             }
+            Op::Lanes(op, lane, left, right) => write!(out, "lanes {lane} {op} {}, {}", bare(left), bare(right)),
+            Op::Splat(operand) => write!(out, "splat {}", typed(operand)),
             Op::Checked(op, left, right) => write!(out, "checked {op} {}, {}", bare(left), bare(right)),
             Op::Check { condition, left, right, trap } => {
                 write!(out, "check {condition} {}, {} else {trap}", typed(left), bare(right))

@@ -8,6 +8,7 @@ mod linear;
 pub mod peel;
 pub mod promote;
 pub mod rotate;
+pub mod vector;
 pub mod version;
 
 use tenon_base::{Id, IdVec};

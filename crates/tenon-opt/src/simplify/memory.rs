@@ -58,7 +58,7 @@ impl Simplifier<'_, '_> {
             (*address, *offset) = (base, sum as i32);
         }
         match *op {
-            Op::Load { address, offset, access } if !access.volatile => {
+            Op::Load { address, offset, access } if !access.volatile && ty != Type::V128 => {
                 self.read_constant(address, offset, ty).map(Rewrite::To)
             }
             Op::Store { value, access, .. } if !access.volatile && self.op(value) == Op::Undefined => {

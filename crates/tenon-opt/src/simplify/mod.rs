@@ -250,7 +250,8 @@ impl Simplifier<'_, '_> {
                 Some(Op::Binary(binary, right, left))
             }
             Op::Checked(..) | Op::Check { .. } => Some(op),
-            Op::Load { .. } => None,
+            // A shared vector could come to live across a call.
+            Op::Load { .. } | Op::Lanes(..) | Op::Splat(_) => None,
             _ => (!op.has_effect()).then_some(op),
         };
         let fresh = existing.unwrap_or(self.unit.body.values.next_id());

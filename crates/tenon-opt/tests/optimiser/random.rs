@@ -3,7 +3,7 @@
 //! `TENON_SEEDS=100..5000` runs other seeds than the usual few.
 
 use rayon::prelude::*;
-use tenon_base::{OptLevel, Target};
+use tenon_base::{Cpu, OptLevel, Target};
 use tenon_ir::interpret::{Ending, Options, run};
 
 fn seeds() -> std::ops::Range<u64> {
@@ -13,8 +13,9 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 fn program(seed: u64) -> tenon_ir::Module {
-    let narrow = Target::ALL.into_iter().find(|target| target.word_bytes() == 4).expect("some target has 32 bits");
-    tenon_ir::random::module(seed, if seed % 4 == 3 { narrow } else { Target::X86_64_LINUX })
+    let cpu = [Cpu::X86_64, Cpu::Aarch64, Cpu::Riscv32][seed as usize % 3];
+    let target = Target::ALL.into_iter().find(|target| target.cpu == cpu).expect("each CPU has a target");
+    tenon_ir::random::module(seed, target)
 }
 
 fn disagreement(seed: u64) -> Option<String> {

@@ -1,0 +1,98 @@
+//! Operations on 128-bit vectors, lane by lane. Only the vectoriser writes them, and only those that the CPU has.
+//!
+//! A vector is no parameter, result, constant or operand of `select`, and is never live across a call.
+
+use tenon_base::Cpu;
+
+use crate::operator::named_enum;
+use crate::{BinaryOp, Condition, Conversion, FloatCondition, Type, UnaryOp, eval};
+
+named_enum! {
+    /// Each is what the scalar operator of that name does. A comparison sets or clears all of a lane's bits.
+    LaneOp {
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        /// The right operand of the three shifts is a scalar constant: not 0, and below the lane's width.
+        ShiftLeft = "shl",
+        UnsignedShiftRight = "ushr",
+        SignedShiftRight = "sshr",
+        Equal = "eq",
+        SignedGreater = "sgt",
+        FloatAdd = "fadd",
+        FloatSub = "fsub",
+        FloatMul = "fmul",
+        FloatDiv = "fdiv",
+        FloatEqual = "feq",
+        FloatGreater = "fgt",
+        FloatGreaterEqual = "fge",
+        /// This and the next have the same operand twice.
+        FloatSqrt = "fsqrt",
+        /// From integers of the lane's size.
+        SignedToFloat = "stof",
+        /// Lanes from the two operands in turn, out of their lower halves.
+        ZipLow = "zip_low",
+        ZipHigh = "zip_high",
+        /// The even lanes of the left operand, then those of the right: lanes of twice the size, truncated.
+        Evens = "evens",
+    }
+}
+
+impl LaneOp {
+    pub const fn is_shift(self) -> bool {
+        matches!(self, Self::ShiftLeft | Self::UnsignedShiftRight | Self::SignedShiftRight)
+    }
+
+    pub fn is_float(self) -> bool {
+        (Self::FloatAdd..=Self::SignedToFloat).contains(&self)
+    }
+
+    /// Roughly how many instructions it takes, if the CPU's back end has it.
+    pub fn cost(self, cpu: Cpu, lane: Type) -> Option<u32> {
+        use {LaneOp::*, Type::*};
+        match (cpu, self, lane) {
+            _ if !has_vectors(cpu) || self.is_float() != lane.is_float() || matches!(lane, Void | V128) => None,
+            (_, Mul | Evens, I64) => None,
+            (Cpu::X86_64, Mul | ShiftLeft | UnsignedShiftRight | SignedShiftRight, I8) => None,
+            (Cpu::X86_64, SignedShiftRight | Equal | SignedGreater, I64) | (Cpu::X86_64, SignedToFloat, F64) => None,
+            (Cpu::X86_64, Mul, I32) => Some(6),
+            (Cpu::X86_64, Evens, I8 | I16) => Some(5),
+            _ => Some(1),
+        }
+    }
+}
+
+pub fn has_vectors(cpu: Cpu) -> bool {
+    matches!(cpu, Cpu::X86_64 | Cpu::Aarch64)
+}
+
+pub fn splat(lane: Type, bits: u64) -> u128 {
+    u128::from(bits) * (u128::MAX / u128::from(lane.mask()))
+}
+
+/// For a shift, `right` is the count.
+pub fn evaluate(op: LaneOp, lane: Type, left: u128, right: u128) -> u128 {
+    let count = Type::V128.bits() / lane.bits();
+    let get = |vector: u128, index: u32| (vector >> (index * lane.bits())) as u64 & lane.mask();
+    let mask = |truth: bool| if truth { lane.mask() } else { 0 };
+    let one = |index: u32| {
+        let (a, b) = (get(left, index), get(right, if op.is_shift() { 0 } else { index }));
+        match op {
+            LaneOp::Equal => mask(a == b),
+            LaneOp::SignedGreater => mask(eval::compare(Condition::SignedGreater, lane, a, b)),
+            LaneOp::FloatEqual => mask(eval::float_compare(FloatCondition::Equal, lane, a, b)),
+            LaneOp::FloatGreater => mask(eval::float_compare(FloatCondition::Greater, lane, a, b)),
+            LaneOp::FloatGreaterEqual => mask(eval::float_compare(FloatCondition::GreaterEqual, lane, a, b)),
+            LaneOp::FloatSqrt => eval::unary(UnaryOp::FloatSqrt, lane, a),
+            LaneOp::SignedToFloat => eval::convert(Conversion::SignedToFloat, lane.as_integer(), lane, a).unwrap_or(0),
+            LaneOp::ZipLow => get([left, right][index as usize % 2], index / 2),
+            LaneOp::ZipHigh => get([left, right][index as usize % 2], (count + index) / 2),
+            LaneOp::Evens => get([left, right][(2 * index / count) as usize], 2 * index % count),
+            _ => BinaryOp::named(op.name()).and_then(|op| eval::binary(op, lane, a, b)).unwrap_or(0),
+        }
+    };
+    (0..count).fold(0, |vector, index| vector | u128::from(one(index)) << (index * lane.bits()))
+}

@@ -1,0 +1,209 @@
+//! Vectorisation of counted loops of one block: element-wise work on arrays, and integer reductions.
+//!
+//! A vector loop goes in front of the original, which does the rounds that are left over, or all of them if the
+//! arrays turn out to overlap. Float operations keep their order, so every result is the same.
+
+mod survey;
+mod widen;
+
+use smallvec::SmallVec;
+use tenon_ir::{Access, Align, BinaryOp, Block, Condition, Edge, LaneOp, Op, SlotData, Terminator, Type, Value, lanes};
+
+use super::counter::Induction;
+use super::{Homes, Shape, add_preheaders};
+use crate::duplicate::Duplicates;
+use crate::edit::{Emitter, Values, use_counts};
+use crate::unit::Unit;
+use survey::{Reduction, Survey};
+use widen::Widener;
+
+/// The vector loop may cost this many hundredths of the scalar rounds that it replaces.
+const MAX_COST_PERCENT: u32 = 80;
+
+pub fn vectorise(unit: &mut Unit<'_>) -> bool {
+    if !unit.favours_speed() || !lanes::has_vectors(unit.program.module.target.cpu) {
+        return false;
+    }
+    add_preheaders(unit);
+    let mut shapes = Shape::innermost(unit);
+    shapes.retain(|shape| survey::is_candidate(unit, shape));
+    if shapes.is_empty() {
+        return false;
+    }
+    let (homes, uses, mut aliases) = (Homes::new(unit), use_counts(&unit.body, &unit.flow.cfg), None);
+    let surveys: Vec<_> =
+        shapes.into_iter().filter_map(|shape| Survey::new(unit, shape, &homes, &uses, &mut aliases)).collect();
+    let mut duplicates = Duplicates::default();
+    for survey in &surveys {
+        add_vector_loop(unit, survey, &mut duplicates);
+    }
+    unit.flow_changed();
+    duplicates.repair(unit)
+}
+
+/// Leaves only garbage if some operation has no vector form, or the whole would not pay.
+fn add_vector_loop(unit: &mut Unit<'_>, survey: &Survey, duplicates: &mut Duplicates) -> Option<()> {
+    let (word, cpu, shape, body) = (unit.word, unit.program.module.target.cpu, survey.shape, &mut unit.body);
+    let [tests, fallback, setup, round, after] = [(); 5].map(|()| body.add_block());
+    let entry = body[shape.preheader].terminator.edges()[0];
+    body[fallback].terminator =
+        Terminator::Jump(Edge { block: shape.header, arguments: body.extended_list(entry.arguments, &[]) });
+
+    let mut out = Emitter { block: tests, ..shape.before(body) };
+    let (rounds, starts) = write_tests(&mut out, survey, word, fallback);
+    out.body[out.block].terminator = Terminator::Jump(Edge::to(setup));
+    out.block = setup;
+    let covered = out.binary_constant(BinaryOp::And, rounds, u64::from(survey.width).wrapping_neg());
+    let end = if survey.is_backward { out.push(Op::Unary(tenon_ir::UnaryOp::Neg, covered), word) } else { covered };
+
+    // `index` counts elements from where the loop starts.
+    let index = out.body.add_parameter(round, word);
+    let mut widener = Widener::new(Emitter { block: round, ..out }, setup, cpu, survey, word);
+    widener.carry_parameters()?;
+    for &value in &survey.work {
+        let stream = survey.streams.iter().position(|stream| stream.instruction == value);
+        widener.instruction(value, stream.map(|stream| (starts[stream], index)))?;
+    }
+    let carried = widener.finish()?;
+    if 100 * (carried.cost + 2) > MAX_COST_PERCENT * survey.scalar_cost * survey.width {
+        return None;
+    }
+
+    let mut out = Emitter { block: round, ..shape.before(body) };
+    let step = if survey.is_backward { -i64::from(survey.width) } else { survey.width.into() };
+    let next = out.binary_constant(BinaryOp::Add, index, step as u64);
+    let (condition, zero) = (out.compare(Condition::NotEqual, next, end), out.body.add_constant(word, 0));
+    let [first, again] = [(zero, &carried.first), (next, &carried.next)].map(|(index, rest)| {
+        let arguments: Values = std::iter::once(index).chain(rest.iter().copied()).collect();
+        Edge { block: round, arguments: out.body.add_list(&arguments) }
+    });
+    out.body[setup].terminator = Terminator::Jump(first);
+    out.body[round].terminator = Terminator::Branch { condition, edges: [again, Edge::to(after)] };
+
+    out.block = after;
+    write_ending(&mut out, survey, &carried.totals, [covered, rounds], word, duplicates);
+    body[shape.preheader].terminator = Terminator::Jump(Edge::to(tests));
+    Some(())
+}
+
+/// Leaves for the scalar loop unless the vector one may run. Gives the number of rounds, and where each stream starts.
+fn write_tests(out: &mut Emitter<'_>, survey: &Survey, word: Type, fallback: Block) -> (Value, Values) {
+    let require = |out: &mut Emitter<'_>, condition: Value| {
+        let onward = out.body.add_block();
+        out.body[out.block].terminator =
+            Terminator::Branch { condition, edges: [Edge::to(onward), Edge::to(fallback)] };
+        out.block = onward;
+    };
+    let require_at_least = |out: &mut Emitter<'_>, value: Value, least: Value| {
+        let holds = out.compare(Condition::UnsignedGreaterEqual, value, least);
+        require(out, holds);
+    };
+    let is_entered = survey.counter.is_entered(out);
+    require(out, is_entered);
+    let steps = survey.counter.steps(out);
+    let steps = out.resize(steps, word, false);
+    let (rounds, width) =
+        (out.binary_constant(BinaryOp::Add, steps, 1), out.body.add_constant(word, survey.width.into()));
+    require_at_least(out, rounds, width);
+
+    let start = |stream: &survey::Stream| {
+        let pointer = stream.address.after(out, word, 0);
+        out.binary_constant(BinaryOp::Offset, pointer, stream.offset as u64)
+    };
+    let starts: Values = survey.streams.iter().map(start).collect();
+    for &[earlier, later] in &survey.hazards {
+        let sizes = [earlier, later].map(|stream| u64::from(survey.streams[stream].element.bytes()));
+        let [behind, ahead] =
+            if survey.is_backward { [later, earlier] } else { [earlier, later] }.map(|stream| starts[stream]);
+        let distance = out.binary(BinaryOp::Sub, ahead, behind);
+        if sizes[0] == sizes[1] {
+            // The earlier instruction must not reach, in a later round of one vector, what the later one touches.
+            let distance = out.binary_constant(BinaryOp::Add, distance, u64::MAX);
+            let least = out.body.add_constant(word, sizes[0] * u64::from(survey.width) - 1);
+            require_at_least(out, distance, least);
+        } else {
+            for (distance, size) in [distance, out.binary(BinaryOp::Sub, behind, ahead)].into_iter().zip(sizes) {
+                let extent = out.binary_constant(BinaryOp::Mul, rounds, size);
+                require_at_least(out, distance, extent);
+            }
+        }
+    }
+    (rounds, starts)
+}
+
+/// Works out the parameters as they are after the vector loop, and goes on to the scalar loop or past it.
+fn write_ending(
+    out: &mut Emitter<'_>,
+    survey: &Survey,
+    totals: &[Values],
+    [covered, rounds]: [Value; 2],
+    word: Type,
+    duplicates: &mut Duplicates,
+) {
+    let header = survey.shape.header;
+    let mut finals: SmallVec<[(Value, Value); 4]> = SmallVec::new();
+    let mut outliving: SmallVec<[(Value, Value); 4]> = SmallVec::new();
+    for &Induction { parameter, start, next, step, .. } in &survey.inductions {
+        let (step, covered) = (step.unwrap_or(0) as u64, out.resize(covered, out.body.ty(parameter), false));
+        let distance = out.binary_constant(BinaryOp::Mul, covered, step);
+        let add = if matches!(out.body.op(next), Op::Binary(BinaryOp::Offset, ..)) {
+            BinaryOp::Offset
+        } else {
+            BinaryOp::Add
+        };
+        let value = out.binary(add, start, distance);
+        finals.push((parameter, value));
+        outliving.extend([(next, value), (parameter, out.binary_constant(add, value, step.wrapping_neg()))]);
+    }
+    for (reduction, parts) in survey.reductions.iter().zip(totals) {
+        let total = reduce(out, reduction, parts, word);
+        finals.push((reduction.parameter, total));
+        outliving.push((reduction.next, total));
+    }
+    finals.sort_by_key(|&(parameter, _)| out.body[header].parameters.iter().position(|&other| other == parameter));
+
+    let (done, mut exit) = (out.body.add_block(), out.body[header].terminator.edges()[survey.exit]);
+    exit.arguments = out.body.extended_list(exit.arguments, &[]);
+    out.body[done].terminator = Terminator::Jump(exit);
+    for &(original, _) in &outliving {
+        duplicates.stand_in(original, out.body.add_parameter(done, out.body.ty(original)));
+    }
+    let edges = [(header, finals), (done, outliving)].map(|(block, pairs)| {
+        let arguments: Values = pairs.into_iter().map(|(_, value)| value).collect();
+        Edge { block, arguments: out.body.add_list(&arguments) }
+    });
+    out.body[out.block].terminator =
+        Terminator::Branch { condition: out.compare(Condition::NotEqual, covered, rounds), edges };
+}
+
+/// Combines the lanes of some vectors with the reduction's start. They pass through memory, once for each loop.
+fn reduce(out: &mut Emitter<'_>, reduction: &Reduction, parts: &[Value], word: Type) -> Value {
+    let (lane, address) = (out.body.ty(reduction.parameter), vector_slot(out, word, 1));
+    let mut total = reduction.start;
+    let mut parts = Values::from_slice(parts);
+    if let survey::Kind::Arithmetic(op) = reduction.kind {
+        let op = LaneOp::named(op.name()).expect("every CPU can combine vectors so");
+        let whole = parts.into_iter().reduce(|left, right| out.push(Op::Lanes(op, lane, left, right), Type::V128));
+        parts = whole.into_iter().collect();
+    }
+    for part in parts {
+        out.push(Op::Store { address, offset: 0, value: part, access: Access::natural(lane) }, Type::Void);
+        for offset in (0..Type::V128.bytes() as i32).step_by(lane.bytes() as usize) {
+            let value = out.push(Op::Load { address, offset, access: Access::natural(lane) }, lane);
+            total = match reduction.kind {
+                survey::Kind::Arithmetic(op) => out.binary(op, total, value),
+                survey::Kind::Extreme(is_better) => {
+                    let condition = out.compare(is_better, value, total);
+                    out.select(condition, value, total)
+                }
+            };
+        }
+    }
+    total
+}
+
+fn vector_slot(out: &mut Emitter<'_>, word: Type, vectors: u32) -> Value {
+    let slot =
+        out.body.slots.push(SlotData { size: vectors * Type::V128.bytes(), align: Align::of(Type::V128), name: None });
+    out.body.add_value(Op::SlotAddress(slot), word, tenon_ir::Origin::NONE)
+}
