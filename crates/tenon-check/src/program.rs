@@ -130,6 +130,11 @@ impl Program {
         self.declarations.functions.ids()
     }
 
+    /// The `test` blocks of all modules, in the order of the source.
+    pub fn tests(&self) -> impl Iterator<Item = FunctionId> {
+        self.function_ids().filter(|&id| self.function(id).kind == FunctionKind::Test)
+    }
+
     pub fn adt_ids(&self) -> impl ExactSizeIterator<Item = AdtId> + use<> {
         self.declarations.adts.ids()
     }

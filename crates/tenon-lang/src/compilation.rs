@@ -35,10 +35,19 @@ impl Options {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Emit {
     Executable,
+    /// An executable that runs one of [`Compilation::tests`], whose position is its argument.
+    Tests,
     Object,
     StaticLibrary,
     Assembly,
     Ir,
+}
+
+/// A `test` block.
+pub struct Test {
+    pub name: String,
+    /// As `FILE:LINE:COLUMN`.
+    pub place: String,
 }
 
 /// One program on its way through the compiler. A step that gives nothing has left an error in `diagnostics`.
@@ -71,6 +80,17 @@ impl Compilation {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
+    pub fn tests(&self) -> Vec<Test> {
+        let Some(program) = &self.program else { return Vec::new() };
+        let describe = |test: &tenon_check::Function| {
+            let at = self.sources.locate(test.span.start)?;
+            let place = format!("{}:{}:{}", self.sources.file(at.file).name, at.line, at.column);
+            let (_, quoted) = test.name.trim_end_matches('#').split_once('"')?;
+            Some(Test { name: quoted.strip_suffix('"')?.into(), place })
+        };
+        program.tests().map(|id| describe(program.function(id)).expect("a test is named by a literal")).collect()
+    }
+
     /// Looks for what the target cannot build in any kind of output, and builds nothing.
     pub fn preflight(&mut self) {
         if let Some(program) = &self.program {
@@ -89,6 +109,7 @@ impl Compilation {
         let program = self.program.as_ref()?;
         let output = match emit {
             Emit::Executable => Output::Executable,
+            Emit::Tests => Output::Tests,
             Emit::Assembly | Emit::Ir if program.main.is_some() => Output::Executable,
             _ => Output::Library,
         };
@@ -104,7 +125,7 @@ impl Compilation {
     pub fn emit(&mut self, module: &Module, emit: Emit) -> Option<Vec<u8>> {
         let output = match emit {
             Emit::Ir => return Some(module.to_string().into_bytes()),
-            Emit::Executable => tenon_codegen::Output::Executable,
+            Emit::Executable | Emit::Tests => tenon_codegen::Output::Executable,
             Emit::Object => tenon_codegen::Output::Object,
             Emit::StaticLibrary => tenon_codegen::Output::StaticLibrary,
             Emit::Assembly => tenon_codegen::Output::Assembly,

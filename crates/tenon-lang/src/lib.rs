@@ -9,7 +9,7 @@ mod header;
 pub mod library;
 pub mod report;
 
-pub use compilation::{Compilation, Emit, Loader, Options, no_modules};
+pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
 

@@ -37,6 +37,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "core/slice.tn",
     "core/sort.tn",
     "core/string.tn",
+    "core/testing.tn",
     "core/text.tn",
     "core/trigonometry.tn",
     "core/tuples.tn",

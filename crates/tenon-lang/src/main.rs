@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use cli::{Outcome, abi, build, check, run, targets};
+use cli::{Outcome, abi, build, check, run, targets, test};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,6 +16,7 @@ Examples:
   tenon build hello.tn --target x86_64-windows      ... for another target
   tenon build codec.tn --emit obj                   write an object for a C linker
   tenon check hello.tn                              only look for errors
+  tenon test codec.tn round                         run the tests with `round` in their names
   tenon abi --c 'double f(int, float)'              see where a C call's arguments go";
 
 /// The compiler of Tenon, a small safe systems language.
@@ -34,6 +35,8 @@ enum Command {
     Build(build::Arguments),
     /// Report a program's errors, and build nothing
     Check(check::Arguments),
+    /// Run the `test` blocks of a program and its modules
+    Test(test::Arguments),
     /// Show where the arguments of C calls go, and how types are laid out
     Abi(abi::Arguments),
     /// List the targets that this compiler can build for
@@ -45,6 +48,7 @@ fn execute(command: Command) -> Outcome {
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Check(arguments) => check::check(&arguments),
+        Command::Test(arguments) => test::test(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
         Command::Targets => targets::list(),
     }

@@ -16,8 +16,8 @@ const MAX_DATA: u64 = 3 << 29;
 
 /// The runtime functions that a back end may call where the IR shows no call.
 pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
-    let is_executable = context.output == Output::Executable;
-    if is_executable && context.program.main.is_none() {
+    let is_executable = context.output != Output::Library;
+    if context.output == Output::Executable && context.program.main.is_none() {
         let root = context.program.sources.files().first().map_or(Span::NONE, |file| Span::point(file.start));
         let error = Diagnostic::error(root, "there is no `main` function");
         return Err(Box::new(error.note("an executable starts at `fn main() { ... }`; `--emit obj` needs none")));
@@ -129,7 +129,7 @@ fn reachable(graph: &Graph, roots: impl DoubleEndedIterator<Item = NodeId>) -> V
 /// What is refused only if the output needs it.
 fn unbuildable(context: &Context, graph: &Graph, order: &[NodeId]) -> Vec<Diagnostic> {
     let program = context.program;
-    let is_static = context.output == Output::Executable && program.target.platform == Platform::Linux;
+    let is_static = context.output != Output::Library && program.target.platform == Platform::Linux;
     let (mut diagnostics, mut reported, mut data) = (Vec::new(), Vec::new(), 0);
     for &node in order {
         for &(target, span) in graph.nodes[node].references.iter().filter(|_| is_static) {

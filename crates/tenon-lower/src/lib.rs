@@ -25,6 +25,8 @@ use crate::graph::Graph;
 pub enum Output {
     /// Starts at `main`.
     Executable,
+    /// An executable that runs the `test` block whose number is its argument.
+    Tests,
     /// An object for C to link with, entered through its exports.
     Library,
 }

@@ -163,6 +163,12 @@ impl Checker<'_> {
         let declared = Some(function.span).filter(|_| !self.program.is_library(function.module));
         let parameters = Parameters { types: &params, hints: &hints, variadic: function.variadic, declared };
         let mut operands = self.arguments(parameters, arguments, span);
+        if let (true, &[condition]) = (self.in_test, &operands[..])
+            && self.program.prelude_function("assert") == Some(id)
+            && let Some(assertion) = self.assert_with_sides(condition, span)
+        {
+            return assertion;
+        }
         operands.splice(0..0, receiver);
         if types.has_unknowns(result) {
             self.solve_pending();

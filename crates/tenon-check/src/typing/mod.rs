@@ -3,6 +3,7 @@
 //! Types flow both ways. An expression is given a hint of what its context wants, and is then coerced to it.
 //! What is still unknown at the end of a statement takes its default or is an error.
 
+mod assertion;
 mod call;
 mod closure;
 mod coerce;
@@ -87,6 +88,7 @@ struct Checker<'p> {
     frames: Vec<Frame<'p>>,
     loop_count: usize,
     in_unsafe: bool,
+    in_test: bool,
     /// Control cannot reach the point being checked.
     diverges: bool,
     /// A coercion is only being tried, so it must leave no trace.
@@ -100,6 +102,7 @@ pub(crate) fn check_function(program: &Program, id: FunctionId, body: &ast::Body
     let scope = program.owner_scope(function.module, function.owner);
     let mut checker = Checker::new(program, &function.generics, scope, body, function.result)?;
     checker.in_unsafe = function.is_unsafe;
+    checker.in_test = function.kind == crate::FunctionKind::Test;
     checker.typed.has_unsafe = function.is_unsafe;
     let receiver = syntax.receiver.map(|receiver| receiver.kind == ast::ReceiverKind::Value { mutable: true });
     let mutable = receiver.into_iter().chain(syntax.parameters.iter().map(|param| param.mutable));
@@ -152,6 +155,7 @@ impl<'p> Checker<'p> {
             frames: vec![Frame { result, loops: Vec::new(), captures: Vec::new(), first_write: None }],
             loop_count: 0,
             in_unsafe: false,
+            in_test: false,
             diverges: false,
             probing: false,
             failed: false,

@@ -5,6 +5,7 @@ pub mod build;
 pub mod check;
 pub mod run;
 pub mod targets;
+pub mod test;
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, Write};

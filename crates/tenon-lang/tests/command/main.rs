@@ -4,6 +4,7 @@ mod cli;
 mod numbers;
 mod runtime;
 mod sources;
+mod testing;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -50,6 +50,7 @@ pub enum Intrinsic {
     AtomicSwap,
     SourceFileNames,
     CallMain,
+    CallTest,
 }
 
 impl Intrinsic {
@@ -94,6 +95,7 @@ impl Intrinsic {
             "multiply_high" => Self::MultiplyHigh,
             "atomic_swap" => Self::AtomicSwap,
             "source_file_names" => Self::SourceFileNames,
+            "call_test" => Self::CallTest,
             "call_main" => Self::CallMain,
             _ => return None,
         })
@@ -146,6 +148,7 @@ impl<'a> Emitter<'a> {
             }
             Intrinsic::Forget | Intrinsic::Uninitialised => return Ok(self.gather_parts(&[], result.shape)),
             Intrinsic::Transmute => return self.transmute(&arguments[0], result),
+            Intrinsic::CallTest => self.call_test(words[0], result.shape)?,
             Intrinsic::CallMain => return self.call_main(),
             Intrinsic::Read { volatile } => return self.read_through(target(), result, volatile),
             Intrinsic::Write { volatile } => return none(self.write_through(target(), &arguments[1], volatile)?),
@@ -212,7 +215,9 @@ impl<'a> Emitter<'a> {
     /// Gives the result of any `main` as an `i32!`.
     fn call_main(&mut self) -> Lowered<Parts> {
         let program = self.context.program;
-        let Some(main) = program.main else { return Err(self.refusal("there is no `main` function").into()) };
+        let main =
+            if self.context.output == Output::Tests { program.prelude_function("run_test") } else { program.main };
+        let Some(main) = main else { return Err(self.refusal("there is no `main` function").into()) };
         let shape = self.shape(program.function(main).result)?;
         let mut parts = self.call_named(main, &[], Arguments::new(), Destination::small(shape))?;
         if !matches!(program.kind(shape.ty), TyKind::Fallible(_)) {
@@ -223,6 +228,25 @@ impl<'a> Emitter<'a> {
             None => self.ir.constant(Type::I32, 0),
         };
         Ok(smallvec![parts[0], status])
+    }
+
+    /// Gives the test's `void!`, which is one word. A number that no test has succeeds.
+    fn call_test(&mut self, number: Value, result: &'a Shape) -> Lowered<Value> {
+        let tests: Vec<_> = self.context.program.tests().collect();
+        let cases: Vec<_> = (0..tests.len() as u64).map(|number| (number, self.ir.block())).collect();
+        let (unknown, after) = (self.ir.block(), self.ir.block());
+        let outcome = self.ir.block_parameter(after, self.context.word);
+        self.switch(number, &cases, unknown);
+        for (test, (_, block)) in tests.into_iter().zip(cases) {
+            self.ir.switch_to(block);
+            let parts = self.call_named(test, &[], Arguments::new(), Destination::small(result))?;
+            self.ir.jump(after, &parts);
+        }
+        self.ir.switch_to(unknown);
+        let success = self.ir.word_constant(0);
+        self.ir.jump(after, &[success]);
+        self.ir.switch_to(after);
+        Ok(outcome)
     }
 
     pub fn syscall(&mut self, arguments: &[Argument]) -> Lowered<Value> {
