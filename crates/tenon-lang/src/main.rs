@@ -8,6 +8,10 @@ use clap::{Parser, Subcommand};
 
 use cli::{Outcome, abi, build, check, run, targets, test};
 
+/// A build makes millions of small, short-lived allocations on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXAMPLES: &str = "\
 Examples:
   tenon run hello.tn                                build and run
