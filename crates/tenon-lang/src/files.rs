@@ -25,25 +25,39 @@ pub fn module_path(root: &Path, module: &str) -> PathBuf {
 
 /// Writes a new file and renames it, so that the path never holds half an output and a running program keeps its own.
 pub fn write_output(path: &Path, bytes: &[u8], is_executable: bool) -> Result<(), String> {
+    let write = |path: &Path| replace(path, is_executable, |file| file.write_all(bytes));
     let written = match fs::metadata(path) {
         // Renaming would replace a device, such as /dev/null, and not write to it.
         Ok(found) if !found.is_file() => fs::write(path, bytes),
-        Ok(_) => fs::canonicalize(path).and_then(|path| replace(&path, bytes, is_executable)),
-        Err(_) => replace(path, bytes, is_executable),
+        Ok(_) => fs::canonicalize(path).and_then(|path| write(&path)),
+        Err(_) => write(path),
     };
-    written.map_err(|error| format!("cannot write {}: {}", path.display(), cause(&error)))
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+/// As [`write_output`], for a source file, which keeps its permissions.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let write = |file: &mut fs::File| {
+        file.set_permissions(fs::metadata(path)?.permissions())?;
+        file.write_all(bytes)
+    };
+    fs::canonicalize(path).and_then(|path| replace(&path, false, write)).map_err(|error| cannot_write(path, &error))
 }
 
 #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has a permission to execute"))]
-fn replace(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+fn replace(path: &Path, is_executable: bool, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
     let mut options = fs::File::options();
     options.write(true).create_new(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_executable { 0o777 } else { 0o666 });
     let folder = path.parent().unwrap_or(path);
     let mut file = tempfile::Builder::new().prefix(".tenon").make_in(folder, |path| options.open(path))?;
-    file.as_file_mut().write_all(bytes)?;
+    write(file.as_file_mut())?;
     file.into_temp_path().persist(path).map_err(|failure| failure.error)
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {}", path.display(), cause(error))
 }
 
 /// The system's words for a failure, without its number.

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use cli::{Outcome, abi, build, check, run, targets, test};
+use cli::{Outcome, abi, build, check, fmt, run, targets, test};
 
 /// A build makes millions of small, short-lived allocations on several threads.
 #[global_allocator]
@@ -21,6 +21,7 @@ Examples:
   tenon build codec.tn --emit obj                   write an object for a C linker
   tenon check hello.tn                              only look for errors
   tenon test codec.tn round                         run the tests with `round` in their names
+  tenon fmt src                                     format every .tn file in a folder
   tenon abi --c 'double f(int, float)'              see where a C call's arguments go";
 
 /// The compiler of Tenon, a small safe systems language.
@@ -41,6 +42,8 @@ enum Command {
     Check(check::Arguments),
     /// Run the `test` blocks of a program and its modules
     Test(test::Arguments),
+    /// Lay source files out in the one style
+    Fmt(fmt::Arguments),
     /// Show where the arguments of C calls go, and how types are laid out
     Abi(abi::Arguments),
     /// List the targets that this compiler can build for
@@ -53,6 +56,7 @@ fn execute(command: Command) -> Outcome {
         Command::Build(arguments) => build::build(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Test(arguments) => test::test(&arguments),
+        Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
         Command::Targets => targets::list(),
     }

@@ -6,12 +6,15 @@
 //! Internal to the Tenon compiler; nothing here is a stable API.
 
 pub mod ast;
+mod format;
 mod lexer;
 mod literal;
+mod outline;
 mod parser;
 mod scan;
 mod token;
 
+pub use format::format;
 pub use lexer::tokens;
 pub use parser::{parse_body, parse_file};
 pub use token::{Token, TokenKind};

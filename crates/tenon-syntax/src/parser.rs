@@ -19,6 +19,7 @@ use tenon_base::{Diagnostic, SourceFile, Span};
 
 use crate::ast::{Body, Expr, ExprId, ExprKind, File, MAX_DEPTH, Name, Nodes};
 use crate::lexer::Lexer;
+use crate::outline::{Outline, Role};
 use crate::token::{Token, TokenKind};
 
 /// How far brackets, blocks and prefix operators may nest. Each level costs several frames of the parser's stack.
@@ -40,6 +41,17 @@ pub fn parse_body(file: &SourceFile, span: Span) -> (Body, Vec<Diagnostic>) {
     (Body { root, nodes: std::mem::take(&mut parser.nodes) }, parser.finish())
 }
 
+/// Parses a body, or else the file's items, for the roles of their tokens alone.
+pub fn outline(file: &SourceFile, body: Option<Span>) -> (Outline, Vec<Diagnostic>) {
+    let mut parser = Parser::new(file, body.unwrap_or(Span::new(file.start, file.end())));
+    parser.outline = Some(Outline::default());
+    match body {
+        Some(_) => _ = parser.block(),
+        None => _ = parser.items(),
+    }
+    (parser.outline.take().unwrap_or_default(), parser.finish())
+}
+
 /// Stands for a mistake that has been reported.
 struct Failed;
 
@@ -57,6 +69,8 @@ struct Parser<'a> {
     diagnostics: Vec<Diagnostic>,
     context: Context,
     damaged: bool,
+    /// Kept only for the formatter.
+    outline: Option<Outline>,
 }
 
 /// What depends on the enclosing constructs, and so is restored after a failure.
@@ -90,6 +104,7 @@ impl<'a> Parser<'a> {
             diagnostics: Vec::new(),
             context: Context::default(),
             damaged: false,
+            outline: None,
         };
         parser.resume_at(span.start);
         parser
@@ -180,6 +195,26 @@ impl<'a> Parser<'a> {
     fn rewind(&mut self, to: Checkpoint) {
         (self.token, self.previous_end, self.context) = (to.token, to.previous_end, to.context);
         self.diagnostics.truncate(to.diagnostics);
+        if let Some(Outline { roles, .. }) = &mut self.outline {
+            // The roles of the token itself were given before the attempt.
+            roles.truncate(roles.partition_point(|&(position, _)| position <= to.token.span.start));
+        }
+    }
+
+    /// Says what the next token is for.
+    #[inline]
+    fn mark(&mut self, role: Role) {
+        if let Some(outline) = &mut self.outline {
+            outline.roles.push((self.token.span.start, role));
+        }
+    }
+
+    /// As `eat`, for a token that stands between two like things.
+    fn eat_infix(&mut self, kind: TokenKind) -> bool {
+        if self.at(kind) {
+            self.mark(Role::Infix);
+        }
+        self.eat(kind)
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
@@ -256,11 +291,9 @@ impl<'a> Parser<'a> {
 
     /// Reads the comma after an element, unless the list ends here.
     fn separator(&mut self, opening: Span, close: TokenKind) -> Parsed<()> {
-        if self.eat(TokenKind::Comma) || self.at_closing(close) {
-            Ok(())
-        } else {
-            self.missing_separator(opening, close)
-        }
+        let is_bracketed = !matches!(close, TokenKind::Greater | TokenKind::Pipe);
+        let has_comma = if is_bracketed { self.eat(TokenKind::Comma) } else { self.eat_infix(TokenKind::Comma) };
+        if has_comma || self.at_closing(close) { Ok(()) } else { self.missing_separator(opening, close) }
     }
 
     fn at_closing(&self, close: TokenKind) -> bool {

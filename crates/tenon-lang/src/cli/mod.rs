@@ -3,6 +3,7 @@
 pub mod abi;
 pub mod build;
 pub mod check;
+pub mod fmt;
 pub mod run;
 pub mod targets;
 pub mod test;
@@ -128,8 +129,7 @@ impl Program {
         };
         let options = Options::new(self.target()?, level);
         let root = files::read_source(&self.file)?;
-        let pool = tenon_lang::thread_pool(self.jobs.map(|jobs| jobs.get().into()));
-        Ok(pool.map_err(|error| format!("cannot start the compiler's threads: {error}"))?.install(|| {
+        Ok(thread_pool(self.jobs.map(|jobs| jobs.get().into()))?.install(|| {
             let inputs = RefCell::new(vec![self.file.clone()]);
             let load = |module: &str| {
                 let path = files::module_path(&self.file, module);
@@ -166,6 +166,10 @@ impl Program {
         })?;
         Ok(Compiled { product: product.ok_or(Failure::Reported)?.into_bytes(), inputs })
     }
+}
+
+fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, String> {
+    tenon_lang::thread_pool(threads).map_err(|error| format!("cannot start the compiler's threads: {error}"))
 }
 
 pub fn show_diagnostics(compilation: &Compilation) {

@@ -6,6 +6,7 @@ use super::expression::Precedence;
 use super::recovery::Unit;
 use super::{Few, Parsed, Parser};
 use crate::ast::*;
+use crate::outline::Role;
 use crate::token::TokenKind;
 
 impl Parser<'_> {
@@ -85,6 +86,7 @@ impl Parser<'_> {
     fn match_arms(&mut self) -> Parsed<ExprKind> {
         self.bump();
         let subject = self.condition()?;
+        self.mark(Role::Arms);
         let opening = self.expect(TokenKind::OpenBrace)?;
         let mut arms = Few::new();
         while !self.eat(TokenKind::CloseBrace) {
@@ -104,6 +106,7 @@ impl Parser<'_> {
     }
 
     fn arm(&mut self, opening: Span) -> Parsed<Arm> {
+        self.mark(Role::First);
         let pattern = self.pattern()?;
         let guard = self.eat(TokenKind::If).then(|| self.expression()).transpose()?;
         if matches!(self.token.kind, TokenKind::Arrow | TokenKind::Colon | TokenKind::Equal) {

@@ -4,6 +4,7 @@ use tenon_base::{Diagnostic, Span};
 
 use super::{Parsed, Parser};
 use crate::ast::*;
+use crate::outline::Role;
 use crate::scan;
 use crate::token::TokenKind;
 
@@ -115,6 +116,9 @@ impl Parser<'_> {
         while let Some((operator, level, right_level)) = infix(self.token.kind).filter(|found| found.1 >= loosest) {
             if previous.replace(level) == Some(level) && matches!(level, Precedence::Comparison | Precedence::Range) {
                 return self.chained(level);
+            }
+            if !matches!(operator, Infix::Range) {
+                self.mark(Role::Infix);
             }
             let kind = match operator {
                 Infix::Range => self.range(Some(left))?,

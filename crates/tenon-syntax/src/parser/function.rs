@@ -165,7 +165,7 @@ impl Parser<'_> {
         }
         let name = self.name("a type parameter")?;
         let mut bounds = Vec::new();
-        while self.eat(if bounds.is_empty() { TokenKind::Colon } else { TokenKind::Plus }) {
+        while if bounds.is_empty() { self.eat(TokenKind::Colon) } else { self.eat_infix(TokenKind::Plus) } {
             bounds.push(self.named_type("an interface")?);
         }
         Ok(Generic { name, kind: GenericKind::Type { bounds } })
@@ -178,6 +178,8 @@ impl Parser<'_> {
         let start = self.position();
         let end = scan::body_end(self.lexer.text.as_bytes(), self.lexer.offset(start));
         self.resume_at(self.lexer.base + end as u32);
-        Ok(self.since(start))
+        let body = self.since(start);
+        self.outline.iter_mut().for_each(|outline| outline.bodies.push(body));
+        Ok(body)
     }
 }

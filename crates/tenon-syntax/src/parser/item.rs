@@ -5,6 +5,7 @@ use tenon_base::{Diagnostic, Span};
 use super::recovery::Unit;
 use super::{Parsed, Parser};
 use crate::ast::*;
+use crate::outline::Role;
 use crate::token::TokenKind;
 
 impl Parser<'_> {
@@ -22,6 +23,7 @@ impl Parser<'_> {
     }
 
     fn item(&mut self) -> Parsed<Item> {
+        self.mark(Role::First);
         let start = self.position();
         let header = self.header()?;
         let kind = match (self.token.kind, self.token_text()) {
@@ -214,6 +216,9 @@ impl Parser<'_> {
     }
 
     fn braced<T>(&mut self, unit: Unit, mut parse: impl FnMut(&mut Self, Span) -> Parsed<T>) -> Parsed<Vec<T>> {
+        if unit == Unit::Member {
+            self.mark(Role::Members);
+        }
         let opening = self.expect(TokenKind::OpenBrace)?;
         let mut parsed = Vec::new();
         while !self.eat(TokenKind::CloseBrace) {
@@ -259,6 +264,7 @@ impl Parser<'_> {
     }
 
     fn member(&mut self) -> Parsed<Member> {
+        self.mark(Role::First);
         let start = self.position();
         let header = self.header()?;
         let kind = match self.token.kind {

@@ -14,7 +14,7 @@ impl Parser<'_> {
             return Ok(first);
         }
         let mut alternatives: Few<_> = smallvec::smallvec![first];
-        while self.eat(TokenKind::Pipe) {
+        while self.eat_infix(TokenKind::Pipe) {
             alternatives.push(self.single_pattern()?);
         }
         let alternatives = List::append(&mut self.nodes.pattern_lists, alternatives);

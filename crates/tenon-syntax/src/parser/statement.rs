@@ -5,10 +5,12 @@ use tenon_base::{Diagnostic, Span};
 use super::recovery::Unit;
 use super::{Failed, Few, Parsed, Parser};
 use crate::ast::*;
+use crate::outline::Role;
 use crate::token::TokenKind;
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Parsed<ExprId> {
+        self.mark(Role::Block);
         let opening = self.expect(TokenKind::OpenBrace)?;
         let mut statements = self.with_condition(false, |parser| parser.nested(|parser| parser.statements(opening)))?;
         let value = match statements.last() {
@@ -34,6 +36,7 @@ impl Parser<'_> {
     }
 
     fn statement(&mut self) -> Statement {
+        self.mark(Role::First);
         let start = self.checkpoint();
         // A declaration that fails after its pattern still declares its names.
         let mut declared = None;

@@ -1,42 +1,13 @@
 //! The parser from outside: how it groups, what it decodes, how it mends, and that nothing breaks it.
 //! The wording of its errors is tested by `tests/ui` at the top of the repository.
 
-use tenon_base::{Diagnostic, SourceFile, SourceMap};
+use tenon_base::SourceFile;
 use tenon_syntax::ast::*;
-use tenon_syntax::{TokenKind, parse_body, parse_file, tokens};
+use tenon_syntax::{TokenKind, parse_file, tokens};
+
+use crate::{errors, parse_all, with_file};
 
 const GRAMMAR: &str = include_str!("grammar.tn");
-
-fn with_file<T>(text: &str, action: impl FnOnce(&SourceFile) -> T) -> T {
-    let mut sources = SourceMap::default();
-    let file = sources.add("test.tn".into(), text.into()).expect("a small file");
-    action(sources.file(file))
-}
-
-fn parse_all(source: &SourceFile) -> (Vec<Body>, Vec<Diagnostic>) {
-    let (file, mut errors) = parse_file(source);
-    let mut spans = Vec::new();
-    for item in &file.items {
-        match &item.kind {
-            ItemKind::Function(function) => spans.extend(function.body),
-            ItemKind::Test(test) => spans.push(test.body),
-            ItemKind::Impl(Impl { members, .. }) | ItemKind::Interface(Interface { members, .. }) => {
-                spans.extend(members.iter().filter_map(|member| match &member.kind {
-                    MemberKind::Function(function) | MemberKind::Drop(function) => function.body,
-                    MemberKind::Const(_) => None,
-                }));
-            }
-            _ => {}
-        }
-    }
-    let (bodies, body_errors): (Vec<_>, Vec<_>) = spans.into_iter().map(|span| parse_body(source, span)).unzip();
-    errors.extend(body_errors.concat());
-    (bodies, errors)
-}
-
-fn errors(text: &str) -> Vec<Diagnostic> {
-    with_file(text, |source| parse_all(source).1)
-}
 
 /// Writes an expression with parentheses around every operator, and its literals decoded.
 fn grouped(source: &SourceFile, body: &Body, expr: ExprId) -> String {

@@ -1,0 +1,145 @@
+//! Tokens nested by their brackets, each with the comments and line breaks around it.
+
+use tenon_base::{SourceFile, Span};
+
+use crate::outline::{Outline, Role};
+use crate::token::TokenKind;
+
+pub struct Comment<'a> {
+    pub text: &'a str,
+    pub after_blank_line: bool,
+}
+
+pub struct Word<'a> {
+    pub kind: TokenKind,
+    pub text: &'a str,
+    pub is_infix: bool,
+    pub is_first: bool,
+    /// How many line endings part it from the token or comment before.
+    pub breaks_before: usize,
+    /// Comments on lines of their own.
+    pub above: Vec<Comment<'a>>,
+    /// The comment that ends its line.
+    pub beside: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    /// Items or members, each on a line of its own.
+    Items,
+    Statements,
+    Arms,
+    /// The names in `use a.{b, c}`.
+    Imports,
+    /// Whatever else brackets hold, with commas between.
+    List,
+}
+
+impl Contents {
+    pub fn is_list(self) -> bool {
+        matches!(self, Contents::Imports | Contents::List)
+    }
+}
+
+pub struct Brackets<'a> {
+    pub open: Word<'a>,
+    pub contents: Contents,
+    pub nodes: Vec<Node<'a>>,
+    pub close: Word<'a>,
+}
+
+pub enum Node<'a> {
+    Word(Word<'a>),
+    Brackets(Box<Brackets<'a>>),
+}
+
+impl<'a> Node<'a> {
+    pub fn first(&self) -> &Word<'a> {
+        match self {
+            Node::Word(word) => word,
+            Node::Brackets(brackets) => &brackets.open,
+        }
+    }
+
+    pub fn last(&self) -> &Word<'a> {
+        match self {
+            Node::Word(word) => word,
+            Node::Brackets(brackets) => &brackets.close,
+        }
+    }
+
+    pub fn brackets(&self) -> Option<&Brackets<'a>> {
+        if let Node::Brackets(brackets) = self { Some(brackets) } else { None }
+    }
+
+    /// Whether it is a comma that ends an element of the enclosing brackets.
+    pub fn is_separator(&self) -> bool {
+        self.first().kind == TokenKind::Comma && !self.first().is_infix
+    }
+}
+
+/// The whole file, between two brackets that have no text.
+pub fn build<'a>(file: &'a SourceFile, outline: &Outline) -> Brackets<'a> {
+    let mut open = Vec::new();
+    let mut words = words(file, outline).into_iter();
+    let (start, _) = words.next().expect("the start of the file");
+    let (mut opening, mut nodes) = ((start, Contents::Items), Vec::new());
+    for (word, contents) in words {
+        match word.kind {
+            TokenKind::OpenParen | TokenKind::OpenBracket | TokenKind::OpenBrace => {
+                open.push((std::mem::replace(&mut opening, (word, contents)), std::mem::take(&mut nodes)));
+            }
+            TokenKind::CloseParen | TokenKind::CloseBracket | TokenKind::CloseBrace | TokenKind::End => {
+                let closed = Brackets { open: opening.0, contents: opening.1, nodes, close: word };
+                let Some(outer) = open.pop() else { return closed };
+                (opening, nodes) = outer;
+                nodes.push(Node::Brackets(Box::new(closed)));
+            }
+            _ => nodes.push(Node::Word(word)),
+        }
+    }
+    unreachable!("the brackets of a file that parses are balanced")
+}
+
+/// Each word, with what it would hold as an opening bracket. The first and the last are empty.
+fn words<'a>(file: &'a SourceFile, outline: &Outline) -> Vec<(Word<'a>, Contents)> {
+    let edge = |above| Word {
+        kind: TokenKind::End,
+        text: "",
+        is_infix: false,
+        is_first: false,
+        breaks_before: 0,
+        above,
+        beside: None,
+    };
+    let mut words = vec![(edge(Vec::new()), Contents::Items)];
+    let (mut above, mut previous_end) = (Vec::new(), file.start);
+    for token in crate::tokens(file) {
+        let breaks_before = file.slice(Span::new(previous_end, token.span.start)).matches('\n').count();
+        let (text, has) = (file.slice(token.span), |role| outline.has(token.span.start, role));
+        previous_end = token.span.end;
+        match (token.kind, &mut words[..]) {
+            (TokenKind::Comment, [_, .., (last, _)]) if breaks_before == 0 => last.beside = Some(text.trim_end()),
+            (TokenKind::Comment, _) => {
+                above.push(Comment { text: text.trim_end(), after_blank_line: breaks_before > 1 })
+            }
+            (kind, _) => {
+                let kinds = [
+                    (Role::Block, Contents::Statements),
+                    (Role::Arms, Contents::Arms),
+                    (Role::Members, Contents::Items),
+                ];
+                let list =
+                    if words[words.len() - 1].0.kind == TokenKind::Dot { Contents::Imports } else { Contents::List };
+                let contents = kinds.into_iter().find(|&(role, _)| has(role)).map_or(list, |found| found.1);
+                let (is_infix, is_first) = (has(Role::Infix), has(Role::First));
+                words.push((
+                    Word { kind, text, is_infix, is_first, breaks_before, ..edge(std::mem::take(&mut above)) },
+                    contents,
+                ));
+            }
+        }
+    }
+    words.push((edge(above), Contents::Items));
+    words
+}
