@@ -1,6 +1,7 @@
 //! The `tenon` command and the programs that it builds, from outside.
 
 mod cli;
+mod formatting;
 mod numbers;
 mod runtime;
 mod sources;
