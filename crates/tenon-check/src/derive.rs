@@ -16,6 +16,8 @@ struct Shape<'a> {
 
 struct Subject<'a> {
     is_enum: bool,
+    /// The type of the tag, where an enum has no payloads.
+    tag: &'a str,
     /// Its fields cannot be borrowed, so their copies are.
     packed: bool,
     shapes: Vec<Shape<'a>>,
@@ -44,8 +46,12 @@ pub(crate) fn expand(
                 .map(|variant| Shape { name: sources.text(variant.name), fields: vec![""; variant.payload.len()] })
                 .collect(),
         };
+        let tag = match syntax {
+            AdtSyntax::Enum(ast::Enum { tag: Some(tag), .. }) => sources.text(tag.span),
+            _ => "i32",
+        };
         let subject =
-            Subject { is_enum: matches!(syntax, AdtSyntax::Enum(_)), packed: named("packed").count() > 0, shapes };
+            Subject { tag, is_enum: matches!(syntax, AdtSyntax::Enum(_)), packed: named("packed").count() > 0, shapes };
         let interface = sources.text(word);
         let method = match interface {
             "Eq" => subject.eq(),
@@ -135,12 +141,26 @@ impl Subject<'_> {
         format!("match *{owner} {{ {} }}", self.shapes.iter().enumerate().map(arm).collect::<String>())
     }
 
+    /// Such an enum is compared and hashed as its tag.
+    fn has_only_tags(&self) -> bool {
+        self.is_enum && !self.shapes.is_empty() && self.shapes.iter().all(|shape| shape.fields.is_empty())
+    }
+
     fn eq(&self) -> String {
+        if self.has_only_tags() {
+            return "fn eq(&self, other: &Self): bool { return *self as% u64 == *other as% u64; }".into();
+        }
         let steps = self.pairwise(|a, b| format!("if {a} != {b} {{ return false; }}"), "return true;");
         format!("fn eq(&self, other: &Self): bool {{ {steps} return false; }}")
     }
 
     fn compare(&self) -> String {
+        if self.has_only_tags() {
+            let tag = self.tag;
+            return format!(
+                "fn compare(&self, other: &Self): i32 {{ return std.Ord.compare(&(*self as {tag}), &(*other as {tag})); }}"
+            );
+        }
         let step = |a, b| format!("let order = std.Ord.compare({a}, {b}); if order != 0 {{ return order; }}");
         let steps = self.pairwise(step, "return 0;");
         let by_position = match self.is_enum {
@@ -155,6 +175,12 @@ impl Subject<'_> {
     }
 
     fn hash(&self) -> String {
+        if self.has_only_tags() {
+            return format!(
+                "fn hash(&self, state: &+std.Hasher) {{ std.Hash.hash(&(*self as {}), state); }}",
+                self.tag
+            );
+        }
         let steps = self.per_shape(|position, shape| {
             let tag = self.is_enum.then(|| format!("&({position} as u32)"));
             let parts = tag.into_iter().chain((0..shape.fields.len()).map(|index| self.field(shape, "self", index)));

@@ -98,6 +98,13 @@ impl Program {
         self.impl_index.get().and_then(|index| index.interface_methods.get(name)).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether `==` on the type is the comparison of its tags: it is an enum without payloads or an `Eq` of its own.
+    pub fn compares_tags(&self, ty: Ty) -> bool {
+        let TyKind::Adt(adt, _) = *self.kind(ty) else { return false };
+        let is_derived = |&id: &ImplId| self.is_derived(self.implementation(id).span);
+        self.adt(adt).is_payloadless_enum() && self.impls_for(self.lang.eq, Head::Adt(adt)).iter().all(is_derived)
+    }
+
     /// Its generics are the type's.
     pub fn drop_method(&self, adt: AdtId) -> Option<FunctionId> {
         self.impl_index.get()?.drops.get(&adt).copied()

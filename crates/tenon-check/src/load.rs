@@ -61,6 +61,17 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
     loader.finish()
 }
 
+fn item_name(item: &ItemKind) -> Option<Span> {
+    match item {
+        ItemKind::Const(global) | ItemKind::Static(global) => Some(global.name),
+        ItemKind::Alias(alias) => Some(alias.name),
+        ItemKind::Struct(record) => Some(record.name),
+        ItemKind::Enum(choice) => Some(choice.name),
+        ItemKind::Function(function) => Some(function.name),
+        _ => None,
+    }
+}
+
 fn library_source(path: &str, text: &str) -> Source {
     Source { name: format!("std/{path}"), text: text.into() }
 }
@@ -87,6 +98,13 @@ impl Loader<'_> {
             lang,
             main,
             modules: self.modules,
+            library_modules: self
+                .input
+                .library
+                .iter()
+                .filter(|(path, _)| !in_prelude(path))
+                .map(|(path, _)| path.trim_end_matches(".tn").into())
+                .collect(),
             impl_index: OnceLock::new(),
             adt_facts: self.declarations.adts.iter().map(|_| Lazy::default()).collect(),
             adt_borrows: self.declarations.adts.iter().map(|_| OnceLock::new()).collect(),
@@ -117,6 +135,10 @@ impl Loader<'_> {
         for item in syntax.items {
             if self.exists_on_target(&item.header) {
                 self.add_item(module, item);
+            } else if let (Some(name), Some(gate)) =
+                (item_name(&item.kind), item.header.attributes.iter().find(|it| self.sources.text(it.name) == "target"))
+            {
+                self.modules[module].absent.insert(self.sources.text(name).into(), gate.span);
             }
         }
     }

@@ -49,7 +49,38 @@ pub(crate) struct Module {
     /// A syntax error may have hidden an item, so a missing name is no news.
     pub damaged: bool,
     pub names: FxHashMap<Box<str>, Binding>,
+    /// The items that are for other targets, each with its `@target`.
+    pub absent: FxHashMap<Box<str>, Span>,
 }
+
+/// Names that other languages have, and Tenon's for the same thing.
+const OTHER_SPELLINGS: [(&str, &str); 17] = [
+    ("Some", "some"),
+    ("None", "none"),
+    ("nil", "none"),
+    ("NULL", "null"),
+    ("True", "true"),
+    ("False", "false"),
+    ("this", "self"),
+    ("panic", "trap"),
+    ("int", "i32"),
+    ("uint", "u32"),
+    ("float", "f32"),
+    ("double", "f64"),
+    ("char", "u32"),
+    ("string", "String"),
+    ("HashMap", "Map"),
+    ("Display", "Show"),
+    ("PartialEq", "Eq"),
+];
+
+const OTHER_WAYS: [(&str, &str); 5] = [
+    ("Option", "an optional `T` is written `T?`"),
+    ("Result", "a `T` that may fail is written `T!`"),
+    ("Ok", "a `T` becomes a `T!` by itself: write the value alone"),
+    ("ok", "`ok` is only a pattern; a `T` becomes a `T!` by itself"),
+    ("Err", "a failure is made with `error(\"code\", \"message\")`"),
+];
 
 /// The candidate that `wanted` is most likely a misspelling of.
 pub(crate) fn closest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -118,11 +149,18 @@ impl Program {
         let text = self.text(name);
         let diagnostic = Diagnostic::error(name, format!("unknown {what} `{text}`")).label("not found in this scope");
         let diagnostic = suggest(diagnostic, (name, text), self.visible_names(from).chain(others));
-        self.report(match text {
-            "fs" | "io" | "mem" | "process" | "time" => {
-                Diagnostic { fix: None, ..diagnostic }.note(format!("`use std.{text};` brings in the module"))
-            }
-            _ => diagnostic,
+        let exact = Diagnostic { fix: None, ..diagnostic.clone() };
+        let module = &self.modules[from];
+        self.report(if let Some(&gate) = module.absent.get(text) {
+            exact.related(gate, format!("this leaves it out on {}", self.target.name))
+        } else if let Some(&(_, own)) = OTHER_SPELLINGS.iter().find(|(habit, _)| *habit == text) {
+            exact.fix(format!("write `{own}`"), name, own)
+        } else if let Some(&(_, advice)) = OTHER_WAYS.iter().find(|(habit, _)| *habit == text) {
+            exact.note(advice)
+        } else if self.library_modules.iter().any(|module| module == text) {
+            exact.note(format!("`use std.{text};` brings in the module"))
+        } else {
+            diagnostic
         });
     }
 

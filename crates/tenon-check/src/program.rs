@@ -107,6 +107,8 @@ pub struct Program {
     /// The root file's `main`, whose signature is one of the six.
     pub main: Option<FunctionId>,
     pub(crate) modules: IdVec<ModuleId, Module>,
+    /// What may follow `use std.`.
+    pub(crate) library_modules: Vec<String>,
     pub(crate) declarations: Declarations,
     pub(crate) impl_index: OnceLock<ImplIndex>,
     pub(crate) adt_facts: IdVec<AdtId, Lazy<AdtFacts>>,

@@ -22,6 +22,8 @@ pub(crate) struct Typed {
     pub nodes: IdVec<NodeId, Node>,
     pub variables: IdVec<VariableId, Variable>,
     pub has_unsafe: bool,
+    /// The values in struct literals that stand for their field's name too.
+    pub shorthands: Vec<NodeId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -206,8 +206,7 @@ pub fn compared(program: &Program, comparison: Comparison, mut ty: Ty) -> Compar
     }
     let is_scalar = match *program.kind(ty) {
         TyKind::Int(_) | TyKind::Float(_) | TyKind::Bool | TyKind::Pointer(..) | TyKind::CFunction { .. } => true,
-        TyKind::Adt(adt, _) => program.adt(adt).is_payloadless_enum(),
-        _ => false,
+        _ => comparison.is_equality() && program.compares_tags(ty),
     };
     let (interface, name) =
         if comparison.is_equality() { (program.lang.eq, "eq") } else { (program.lang.ord, "compare") };

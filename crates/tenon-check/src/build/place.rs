@@ -135,9 +135,12 @@ impl Builder<'_, '_> {
                 Diagnostic::error(place.span, format!("`{name}` has one owner, so handing it on is written `move`"));
             let has_suffix = self.program.text(Span::new(place.span.end, place.span.end + 1)).starts_with(['!', '?']);
             let diagnostic = diagnostic.label(format!("`{ty}` is not a copy type"));
-            self.report(match has_suffix {
-                true => diagnostic.fix("move it", place.span, format!("(move {name})")),
-                false => diagnostic.fix("move it", Span::point(place.span.start), "move "),
+            self.report(match () {
+                () if has_suffix => diagnostic.fix("move it", place.span, format!("(move {name})")),
+                () if self.typed.shorthands.contains(&id) => {
+                    diagnostic.fix("move it", Span::point(place.span.start), format!("{name}: move "))
+                }
+                () => diagnostic.fix("move it", Span::point(place.span.start), "move "),
             });
         }
         Operand::Move(place)

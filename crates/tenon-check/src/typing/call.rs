@@ -81,7 +81,13 @@ impl Checker<'_> {
                 nodes[index] = match parameters.types.get(index) {
                     Some(&ty) => {
                         let hint = if self.infer.sort(ty).is_some() { parameters.hints[index] } else { ty };
-                        let node = self.check(argument, Some(hint));
+                        let mut node = self.check(argument, Some(hint));
+                        if hint != ty
+                            && self.peeled(Some(hint)) == Some(self.program.lang.owned_text)
+                            && self.is_text_literal(node)
+                        {
+                            node = self.nudge(node, Some(self.program.lang.owned_text));
+                        }
                         self.coerce(node, ty)
                     }
                     None => {

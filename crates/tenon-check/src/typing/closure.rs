@@ -76,6 +76,39 @@ impl Checker<'_> {
         )
     }
 
+    /// A variant with a payload, as the closure that makes it.
+    pub(super) fn constructor(&mut self, ty: Ty, variant: u32, hint: Hint, span: Span) -> NodeId {
+        let fields = self.program.field_types(self.infer.shallow(ty), variant);
+        let params: Vec<VariableId> =
+            fields.iter().map(|&field| self.new_variable(span, field, Origin::Hidden, false)).collect();
+        let payload: Vec<NodeId> = params.iter().map(|&param| self.taken(param, span)).collect();
+        let body = self.aggregate(variant, payload, ty, span);
+        self.require_well_formed(ty, span);
+        let signature = |wanted: &FnType| FnType { params: fields[..].into(), result: ty, promises: wanted.promises };
+        let kind = match self.peeled(hint).map(|hint| self.kind(hint)) {
+            Some(TyKind::ClosureView(access, wanted)) => TyKind::ClosureView(*access, signature(wanted)),
+            Some(TyKind::Closure(access, wanted)) => TyKind::Closure(*access, signature(wanted)),
+            _ => TyKind::Error,
+        };
+        let closure = Closure { params, body, result: ty, captures: Vec::new(), by_move: false };
+        self.add(Kind::Closure(Box::new(closure)), self.intern(kind), span)
+    }
+
+    /// What a closure's own statement leaves unknown about its parameters, its first call may say.
+    pub(super) fn leave_parameters_open(&mut self, closure: NodeId) {
+        if let (Kind::Closure(_), TyKind::Closure(_, signature)) = (self.node(closure), self.kind(self.ty(closure))) {
+            self.solve_pending();
+            for &param in &signature.params {
+                if let TyKind::Unknown(index) = self.kind(param)
+                    && self.infer.sort(param) == Some(Sort::Any)
+                {
+                    let level = &mut self.infer.unknowns[*index as usize].level;
+                    *level = (*level).min(self.infer.level - 1);
+                }
+            }
+        }
+    }
+
     fn closure_body(&mut self, closure: &ast::Closure, types: &[Ty]) -> (Vec<VariableId>, NodeId) {
         let (mut variables, mut statements) = (Vec::new(), Vec::new());
         let names = closure.parameters.iter().map(|param| &self.body[param.pattern]);

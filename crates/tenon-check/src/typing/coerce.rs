@@ -219,12 +219,21 @@ impl Checker<'_> {
     }
 
     pub(super) fn is_text_literal(&self, node: NodeId) -> bool {
-        match self.node(self.tail(node)) {
-            Kind::Constant(Value::Text(_)) => self.ty(node) == Ty::TEXT,
+        self.every_outcome(node, &|node| {
+            matches!(self.node(node), Kind::Constant(Value::Text(_))) && self.ty(node) == Ty::TEXT
+        })
+    }
+
+    /// Whether the test holds of each expression that may give the node its value, through blocks and branches.
+    pub(super) fn every_outcome(&self, node: NodeId, test: &dyn Fn(NodeId) -> bool) -> bool {
+        let node = self.tail(node);
+        match self.node(node) {
             Kind::If { branches, fallback } => {
-                branches.iter().map(|branch| &branch.1).chain(fallback).all(|&arm| self.is_text_literal(arm))
+                branches.iter().map(|branch| &branch.1).chain(fallback).all(|&arm| self.every_outcome(arm, test))
             }
-            _ => false,
+            Kind::Match { arms, .. } => arms.iter().all(|arm| self.every_outcome(arm.body, test)),
+            Kind::Convert(Conversion::FromNever, _) => true,
+            _ => test(node),
         }
     }
 

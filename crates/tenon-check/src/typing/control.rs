@@ -152,6 +152,7 @@ impl Checker<'_> {
             Some(ty) => self.expect(value, ty),
             None => {
                 let node = self.check(value, None);
+                self.leave_parameters_open(node);
                 self.value(node)
             }
         };
@@ -265,12 +266,27 @@ impl Checker<'_> {
             (Ty::VOID, Kind::Block { .. }) => {
                 let end = self.span(node).end;
                 let message = format!("this can reach its end without returning {}", self.describe(wanted));
-                Diagnostic::error(Span::new(end - 1, end), message)
-                    .note("end it with `return`, or with a value that has no `;`")
+                let diagnostic = Diagnostic::error(Span::new(end - 1, end), message);
+                match self.stray_semicolon(node, wanted) {
+                    Some(semicolon) => diagnostic.fix("without the `;`, this is the block's value", semicolon, ""),
+                    None => diagnostic.note("end it with `return`, or with a value that has no `;`"),
+                }
             }
             _ => self.result_mismatch(node, wanted),
         };
         self.give_up(node, wanted, diagnostic)
+    }
+
+    /// The `;` that keeps a block's last expression from being the wanted value.
+    fn stray_semicolon(&mut self, block: NodeId, wanted: Ty) -> Option<Span> {
+        let Kind::Block { statements, value: None } = self.node(block) else { return None };
+        let &Statement::Run(last) = statements.last()? else { return None };
+        let Kind::Discard(value) = *self.node(last) else { return None };
+        let after = Span::new(self.span(value).end, self.span(value).end + 1);
+        (self.span(last) == self.span(value)
+            && self.text(Span::new(after.start, self.file.end())).starts_with(';')
+            && self.can_coerce(value, wanted))
+        .then_some(after)
     }
 
     fn result_mismatch(&mut self, node: NodeId, wanted: Ty) -> Diagnostic {
@@ -320,7 +336,7 @@ impl Checker<'_> {
         )
     }
 
-    fn taken(&mut self, variable: VariableId, span: Span) -> NodeId {
+    pub(super) fn taken(&mut self, variable: VariableId, span: Span) -> NodeId {
         let node = self.variable(variable, span);
         self.add(Kind::Move(node), self.ty(node), span)
     }
@@ -344,7 +360,14 @@ impl Checker<'_> {
         let result = if is_weaker {
             self.join(&mut bodies, None, "the fallback stands in for the value")
         } else {
-            bodies[1] = self.coerce(fallback, inner);
+            bodies[1] = self.try_coerce(fallback, inner).unwrap_or_else(|| {
+                let mut diagnostic = self.mismatch(fallback, inner);
+                if self.ty(fallback) == Ty::VOID {
+                    diagnostic =
+                        diagnostic.note("a fallback gives a value, or leaves with `return`, `break` or `continue`");
+                }
+                self.give_up(fallback, inner, diagnostic)
+            });
             inner
         };
         let present = vec![Pattern { kind: PatternKind::Bind(variable, None), ty: inner, span }];

@@ -317,7 +317,9 @@ impl Checker<'_> {
                     Diagnostic::error(value.name, format!("`{name}` is given twice")).related(first, "first here"),
                 );
             }
-            nodes.push((index as u32, self.expect(value.value, program.types.substitute(fields[index].ty, arguments))));
+            let node = self.check(value.value, Some(program.types.substitute(fields[index].ty, arguments)));
+            self.typed.shorthands.extend((self.body[value.value].span == value.name).then_some(node));
+            nodes.push((index as u32, self.coerce(node, program.types.substitute(fields[index].ty, arguments))));
         }
         if adt.kind == AdtKind::Union {
             return match nodes[..] {

@@ -7,6 +7,7 @@ use super::pattern::Mode;
 use super::{Checker, Loop};
 use crate::body::{BinaryOp, Comparison};
 use crate::items::Bound;
+use crate::modules::suggest;
 use crate::solve::Verdict;
 use crate::ty::{Access, SOME, Ty, TyKind};
 use crate::typed::{Kind, LoopId, NodeId, Origin, Pattern, PatternKind, Statement, VariableId};
@@ -50,7 +51,16 @@ impl Checker<'_> {
             self.frame().loops.iter_mut().rev().find(|candidate| wanted.is_none() || candidate.label == wanted)
         else {
             match label {
-                Some(label) => self.error(label, format!("no enclosing loop is labelled `{}`", self.text(label))),
+                Some(label) => {
+                    let text = self.text(label);
+                    let mut diagnostic = Diagnostic::error(label, format!("no enclosing loop is labelled `{text}`"));
+                    if self.names.contains_key(text) {
+                        diagnostic =
+                            diagnostic.note("a loop has no value: store it in a `var` declared before the loop");
+                    }
+                    let labels: Vec<&str> = self.frame().loops.iter().filter_map(|open| open.label).collect();
+                    self.refuse(suggest(diagnostic, (label, text), labels))
+                }
                 None => self.error(span, format!("`{}` is outside any loop", self.text(span))),
             };
             return self.add(Kind::Error, Ty::NEVER, span);

@@ -191,7 +191,12 @@ impl<'p> Checker<'p> {
                 Some(format!("`{}` takes no `self`: call it through its type", function.name))
             }
             _ if is_dyn && !self.program.is_virtual(id) => {
-                Some(format!("`{}` is generic or mentions `Self`, so a `dyn` value does not have it", function.name))
+                let why = match () {
+                    () if function.params[0].ty == function.generics.params[0].ty => "takes `self` by value",
+                    () if function.generics.params.len() > function.generics.inherited => "is generic",
+                    () => "mentions `Self`",
+                };
+                Some(format!("`{}` {why}, so a `dyn` value does not have it", function.name))
             }
             _ => None,
         };

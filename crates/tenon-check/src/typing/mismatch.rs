@@ -5,8 +5,9 @@ use tenon_base::{Diagnostic, Span};
 use super::{Checker, Obligation, Reason};
 use crate::infer::Sort;
 use crate::items::Bound;
+use crate::solve::Verdict;
 use crate::ty::{Access, Ty, TyKind};
-use crate::typed::{Kind, NodeId};
+use crate::typed::{Kind, NodeId, Origin};
 
 pub(super) const UNWRAPPING: &str = "take the value out first, with `?`, `!`, `otherwise`, `catch` or a pattern";
 
@@ -26,6 +27,18 @@ impl Checker<'_> {
     }
 
     pub(super) fn mismatch(&mut self, node: NodeId, to: Ty) -> Diagnostic {
+        let mut diagnostic = self.explain_mismatch(node, to);
+        // `Point { x }` must name its field before its value can change.
+        if let (Some(fix), true) = (&mut diagnostic.fix, self.typed.shorthands.contains(&node)) {
+            let name = self.span(node);
+            let [before, after] =
+                [Span::new(name.start, fix.span.start), Span::new(fix.span.end, name.end)].map(|part| self.text(part));
+            (fix.span, fix.replacement) = (name, format!("{}: {before}{}{after}", self.text(name), fix.replacement));
+        }
+        diagnostic
+    }
+
+    fn explain_mismatch(&mut self, node: NodeId, to: Ty) -> Diagnostic {
         let from = self.ty(node);
         let shown = self.tail(node);
         let (span, start) = (self.span(shown), Span::point(self.span(shown).start));
@@ -70,12 +83,19 @@ impl Checker<'_> {
                     Kind::Borrow { place, .. } if self.span(*place).start > span.start => {
                         diagnostic.fix("remove the borrow", Span::new(span.start, self.span(*place).start), "")
                     }
-                    _ => diagnostic.fix("follow the borrow", start, "*"),
+                    _ if self.infer.copies(*target) == Verdict::Yes => diagnostic.fix("follow the borrow", start, "*"),
+                    _ => self.explain_borrowed_owner(diagnostic, shown, *target),
                 }
             }
             _ if works(self, types.borrow(Access::Read, from)) => diagnostic.fix("borrow it", start, "&"),
             _ if works(self, types.borrow(Access::Write, from)) => diagnostic.fix("borrow it exclusively", start, "&+"),
             TyKind::Optional(inner) | TyKind::Fallible(inner) if works(self, *inner) => diagnostic.note(UNWRAPPING),
+            _ if wanted == Ty::TEXT && (self.is_number(from) || from == Ty::BOOL) => {
+                diagnostic.fix("interpolate it", span, format!("\"${{{}}}\"", self.text(span)))
+            }
+            _ if self.changes_captures(from) && !self.changes_captures(wanted) => {
+                diagnostic.note("a closure that changes what it captured is a `fn+`, and is borrowed as `&+fn+`")
+            }
             TyKind::Ref(_, inner) | TyKind::Boxed(inner) => {
                 match self.kind(wanted).parts().next().map(|target| self.kind(target)) {
                     Some(TyKind::Dyn(interface, arguments)) => diagnostic.note(format!(
@@ -88,6 +108,31 @@ impl Checker<'_> {
             }
             _ => diagnostic,
         }
+    }
+
+    fn changes_captures(&self, ty: Ty) -> bool {
+        match self.kind(ty) {
+            TyKind::Ref(_, target) => self.changes_captures(*target),
+            kind => matches!(kind, TyKind::Closure(Access::Write, _) | TyKind::ClosureView(Access::Write, _)),
+        }
+    }
+
+    /// A value with one owner is wanted, and `node` only borrows one.
+    fn explain_borrowed_owner(&mut self, mut diagnostic: Diagnostic, node: NodeId, target: Ty) -> Diagnostic {
+        let (span, place) = (self.span(node), if let Kind::Move(place) = *self.node(node) { place } else { node });
+        if let Kind::Variable(variable) = *self.node(place)
+            && self.typed.variables[variable].origin == Origin::Pattern
+        {
+            diagnostic = diagnostic
+                .related(self.typed.variables[variable].name, "bound here as a borrow")
+                .note("a pattern takes the parts of its subject only if that is written `move subject`");
+        }
+        let clone = Bound::Interface(self.program.lang.clone, Box::default());
+        if self.infer.probe(|infer| infer.solve(target, &clone)) == Verdict::Yes {
+            return diagnostic.fix("copy it", span, format!("{}.clone()", self.text(self.span(place))));
+        }
+        diagnostic
+            .note(format!("nothing moves out of a borrow, and `{}` does not implement `Clone`", self.show(target)))
     }
 
     pub(super) fn report_unmet(&mut self, obligation: &Obligation) {

@@ -381,9 +381,17 @@ impl<'p> Checker<'p> {
                 } else if unknown.origin != Span::NONE {
                     if !self.failed {
                         let diagnostic = Diagnostic::error(unknown.origin, "cannot infer a type here");
-                        self.report(diagnostic.note(
-                            "types are inferred within one statement: write it, as in `let v: Vec<u8> = Vec.new();`",
-                        ));
+                        let is_parameter = self
+                            .typed
+                            .variables
+                            .iter()
+                            .any(|it| it.name == unknown.origin && it.origin == Origin::Parameter);
+                        self.report(diagnostic.note(match is_parameter {
+                            true => "nothing says what this parameter is: write it, as in `|x: i32|`",
+                            false => {
+                                "types are inferred within one statement: write it, as in `let v: Vec<u8> = Vec.new();`"
+                            }
+                        }));
                     }
                     self.infer.unify(unknown.ty, Ty::ERROR);
                 }

@@ -11,8 +11,8 @@ use crate::body::{BinaryOp, Comparison, UnaryOp};
 use crate::exact::combine_integers;
 use crate::infer::Sort;
 use crate::items::Bound;
-use crate::ty::{Access, NONE, SOME, Ty, TyKind};
-use crate::typed::{Conversion, Kind, NodeId, Pattern, PatternKind, Target};
+use crate::ty::{Access, IntKind, NONE, SOME, Ty, TyKind};
+use crate::typed::{Conversion, Kind, NodeId, Pattern, PatternKind, Statement, Target};
 
 /// `None` for `&&` and `||`.
 fn operation(op: ast::BinaryOp) -> Option<BinaryOp> {
@@ -54,17 +54,14 @@ impl Checker<'_> {
     }
 
     fn is_made_of_literals(&self, node: NodeId) -> bool {
-        match self.node(self.tail(node)) {
+        self.every_outcome(node, &|node| match *self.node(node) {
             Kind::Int(_) => true,
-            &Kind::Unary(_, operand) => self.is_made_of_literals(operand),
-            &Kind::Binary(op, left, right) => {
+            Kind::Unary(_, operand) => self.is_made_of_literals(operand),
+            Kind::Binary(op, left, right) => {
                 self.is_made_of_literals(left) && (is_shift(op) || self.is_made_of_literals(right))
             }
-            Kind::If { branches, fallback } => {
-                branches.iter().map(|branch| &branch.1).chain(fallback).all(|&arm| self.is_made_of_literals(arm))
-            }
             _ => false,
-        }
+        })
     }
 
     /// Replaces a literal, so that only the result of the arithmetic must fit its type.
@@ -249,7 +246,7 @@ impl Checker<'_> {
         if self.is_number(ty)
             || ty == Ty::BOOL
             || is_address
-            || (comparison.is_equality() && self.infer.is_plain_enum(ty))
+            || (comparison.is_equality() && self.program.compares_tags(ty))
         {
             return self.add(Kind::Binary(op, left, right), Ty::BOOL, span);
         }
@@ -299,6 +296,9 @@ impl Checker<'_> {
         value: ExprId,
         span: Span,
     ) -> NodeId {
+        if let (ExprKind::Tuple(places), None) = (&self.body[place].kind, written) {
+            return self.assign_parts(&self.body[*places], op_span, value, span);
+        }
         let place = self.check(place, None);
         let op = written.and_then(operation);
         let value = match (op, written) {
@@ -312,7 +312,30 @@ impl Checker<'_> {
             self.failed = true;
             return self.add(Kind::Error, Ty::VOID, span);
         };
-        if !self.node(place).is_place() {
+        self.store(place, op, value, op_span, span)
+    }
+
+    /// `(a, b) = pair` evaluates the whole of the pair, and then assigns from left to right.
+    fn assign_parts(&mut self, places: &[ExprId], op_span: Span, value: ExprId, span: Span) -> NodeId {
+        let places: Vec<NodeId> = places.iter().map(|&place| self.check(place, None)).collect();
+        let ty = self.intern(TyKind::Tuple(places.iter().map(|&place| self.ty(place)).collect()));
+        let value = self.expect(value, ty);
+        let (held, first) = self.hold(value);
+        let mut statements = vec![first];
+        for (index, place) in (0..).zip(places) {
+            let whole = self.variable(held, span);
+            let part = self.add(Kind::Field(whole, index), self.ty(place), self.span(value));
+            let part = self.add(Kind::Move(part), self.ty(place), self.span(value));
+            statements.push(Statement::Run(self.store(place, None, part, op_span, span)));
+        }
+        self.add(Kind::Block { statements, value: None }, Ty::VOID, span)
+    }
+
+    fn store(&mut self, place: NodeId, op: Option<BinaryOp>, value: NodeId, op_span: Span, span: Span) -> NodeId {
+        if matches!(self.node(place), Kind::Call(_, operands) if matches!(operands[..], [only] if self.ty(only) == self.program.types.borrow(Access::Read, self.program.lang.error)))
+        {
+            self.error(self.span(place), "the `code` and `message` of an `error` are read-only");
+        } else if !self.node(place).is_place() {
             self.report(
                 Diagnostic::error(self.span(place), "this cannot be assigned to")
                     .related(op_span, "the left side must be a variable, field or element"),
@@ -355,6 +378,12 @@ impl Checker<'_> {
             (&Kind::Int(value), Some(kind)) if wrapping => {
                 self.infer.unify(self.ty(node), to);
                 return self.refold(node, Kind::Int(kind.wrap(value, self.program.target.word_bytes())), span);
+            }
+            (&Kind::Int(value), None) if to.is_float() => {
+                self.type_literal(node, if value < 0 { Ty::I64 } else { IntKind::U64.ty() })
+            }
+            (&Kind::Binary(BinaryOp::ShiftLeft, left, _), Some(kind)) if matches!(self.node(left), Kind::Int(value) if kind.range(self.program.target.word_bytes()).contains(value)) => {
+                self.type_literal(node, to)
             }
             _ if self.is_integer(to) && !wrapping => self.type_literal(node, to),
             _ if is_address(self.kind(to)) => self.type_literal(node, Ty::USIZE),

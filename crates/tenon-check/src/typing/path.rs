@@ -258,6 +258,14 @@ impl Checker<'_> {
             Meaning::Variant(ty, variant) if self.program.field_types(self.infer.shallow(ty), variant).is_empty() => {
                 return self.variant(ty, variant, &[], hint, span);
             }
+            Meaning::Variant(ty, variant)
+                if matches!(
+                    self.peeled(hint).map(|hint| self.kind(hint)),
+                    Some(TyKind::Closure(..) | TyKind::ClosureView(..))
+                ) =>
+            {
+                return self.constructor(ty, variant, hint, span);
+            }
             Meaning::Variant(..) => {
                 return self.error(span, format!("`{}` needs its payload, in parentheses", self.text(span)));
             }

@@ -93,6 +93,7 @@ impl Checker<'_> {
                 self.add(Kind::Deref(pointer), *target, span)
             }
             TyKind::Error => pointer,
+            TyKind::ClosureView(..) => self.error(span, "a view of a closure can be called and lent, but not followed"),
             _ => {
                 let diagnostic = Diagnostic::error(
                     span,
@@ -247,7 +248,7 @@ impl Checker<'_> {
                 }
                 Origin::Pattern => diagnostic
                     .related(variable.name, "bound here")
-                    .note("a pattern over `&+value` binds its parts as `&+`"),
+                    .note("a pattern's names only look; over `&+subject`, they are `&+` borrows of its parts"),
                 Origin::Parameter => self.suggest_exclusive_parameter(diagnostic, variable.name),
                 _ => diagnostic.related(variable.name, "declared here"),
             };

@@ -18,7 +18,7 @@ use self::contents::Contents;
 use self::pointers::{Cause, Hit};
 use self::scan::Scan;
 use crate::context::{Context, Lowered};
-use crate::item::{Item, Obligation};
+use crate::item::{self, Item, Obligation};
 
 /// A longer chain is shown by its ends.
 const MAX_STEPS_SHOWN: usize = 12;
@@ -93,9 +93,11 @@ fn prove(context: &Context, promise: Promise, obligations: &[Obligation]) -> Low
         for hit in hits.get(root.index()).into_iter().flatten() {
             violations.extend(forbidden_write(context.program, &scans, &hits, root, hit, &mut contents));
         }
+        // A function that promised nothing is not at fault, but whatever passes it as one that did.
+        let is_passed = matches!(nodes.items[root], Item::Code(function, BodyId::FUNCTION, _) if !promise.is_in(item::promises(context.program, function)));
         for violation in violations {
             let place = violation.calls.first().map_or(violation.span, |call| call.0);
-            let place = if place == Span::NONE { promised_at } else { place };
+            let place = if place == Span::NONE || is_passed { promised_at } else { place };
             // One expression may break a promise several times, as building a string does.
             if reported.insert(place.start) {
                 diagnostics.push(report(context.program, promise, &nodes, (root, promised_at), place, &violation));
@@ -188,21 +190,28 @@ fn report(
     let name = |node: NodeId| describe(program, &nodes.items[node]);
     let mut error =
         Diagnostic::error(place, format!("{} must be {}, but it {}", name(root), promise.attribute(), violation.deed));
-    let count = violation.calls.len();
+    // How the library does it is no help, so the chain ends where it enters the library for good.
+    let is_library = |&(_, callee): &(Span, NodeId)| {
+        nodes.items[callee].source().is_some_and(|(id, _)| program.is_library(program.function(id).module))
+    };
+    let inside = violation.calls.iter().rev().take_while(|call| is_library(call)).count();
+    let count = violation.calls.len() - inside.saturating_sub(1);
     let is_shown = |index: usize| index < MAX_STEPS_SHOWN / 2 || index + MAX_STEPS_SHOWN / 2 >= count;
     let (mut caller, mut chain) = (root, name(root));
-    for (index, &(span, callee)) in violation.calls.iter().enumerate() {
+    for (index, &(span, callee)) in violation.calls[..count].iter().enumerate() {
         if is_shown(index) {
             let text = format!("{} calls {}", name(caller), name(callee));
-            error = if index == 0 { error.label(text) } else { error.related(span, text) };
+            error = if span == place { error.label(text) } else { error.related(span, text) };
             chain += &format!(" -> {}", name(callee));
         } else if is_shown(index - 1) {
             chain += " -> ...";
         }
         caller = callee;
     }
-    if count > 0 {
+    if inside == 0 && ![place, Span::NONE].contains(&violation.span) {
         error = error.related(violation.span, format!("{} does so here", name(caller)));
+    }
+    if count > 1 {
         error = error.note(format!("the chain of calls is {chain}"));
     }
     if promised_at != place {
