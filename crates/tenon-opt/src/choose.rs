@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tenon_ir::{BinaryOp, Block, Body, Edge, NoWrap, Op, Terminator, Type, UnaryOp, Value};
 
 use crate::alias::is_always_readable;
-use crate::edit::{Emitter, Values, is_same, is_same_edge, is_speculable};
+use crate::edit::{Emitter, Values, is_cycle_header, is_same, is_same_edge, is_speculable};
 use crate::simplify::Span;
 use crate::unit::Unit;
 
@@ -73,7 +73,9 @@ fn convert(unit: &mut Unit<'_>, block: Block) -> Option<()> {
         Terminator::Jump(onward) if is_private(unit, edge.block) => Arm { block: Some(edge.block), edge: onward },
         _ => Arm { block: None, edge },
     });
-    if arms[0].edge.block != arms[1].edge.block {
+    // An interpreter's next instruction should be predicted, and not waited for.
+    let join = arms[0].edge.block;
+    if join != arms[1].edge.block || is_dispatch(unit, join) {
         return None;
     }
     let lists = arms.map(|arm| arm.block.map_or(&[][..], |block| &body[block].instructions));
@@ -141,6 +143,11 @@ fn convert(unit: &mut Unit<'_>, block: Block) -> Option<()> {
     body[block].terminator = Terminator::Jump(Edge { block: arms[0].edge.block, arguments: body.add_list(&chosen) });
     arms.into_iter().filter_map(|arm| arm.block).for_each(|arm| body[arm] = Default::default());
     Some(())
+}
+
+fn is_dispatch(unit: &Unit<'_>, block: Block) -> bool {
+    let ends_in_switch = |block: Block| matches!(unit.body[block].terminator, Terminator::Switch(_));
+    is_cycle_header(&unit.flow.cfg, block) && (ends_in_switch(block) || unit.body.successors(block).any(ends_in_switch))
 }
 
 /// If both arms end by storing to one place: the first store, and the two values.

@@ -66,6 +66,11 @@ fn unsigned_quotient(out: &mut Emitter<'_>, dividend: Value, divisor: u64, word:
     }
     let (width, significant) = (ty.bits(), crate::edit::plain_maximum(out.body, dividend).max(1).ilog2() + 1);
     let (factor, shift) = reciprocal(divisor, significant, width);
+    if factor > ty.mask().into() && divisor.is_multiple_of(2) {
+        // A dividend with fewer bits needs a shorter factor.
+        let shortened = out.binary_constant(BinaryOp::UnsignedShiftRight, dividend, divisor.trailing_zeros().into());
+        return unsigned_quotient(out, shortened, divisor >> divisor.trailing_zeros(), word);
+    }
     if let Some(wide) =
         doubled(ty, word).filter(|wide| factor.ilog2() + significant < wide.bits() && shift < wide.bits())
     {

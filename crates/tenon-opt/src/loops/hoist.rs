@@ -4,24 +4,31 @@ use tenon_ir::{BinaryOp, NoWrap, Op, Value};
 
 use super::{Homes, Shape, add_preheaders, always_goes_on};
 use crate::alias::{Aliases, Write, is_always_readable};
-use crate::edit::{is_check, is_speculable};
+use crate::edit::{Replacements, is_check, is_speculable};
 use crate::summary::{calls, cold_blocks};
 use crate::unit::Unit;
 
 /// How many values may be hoisted from one loop, out of blocks that every round runs, and out of others.
 const ALLOWANCES: [u32; 2] = [24, 6];
+const MAX_TWINS: usize = 64;
 
 pub fn hoist(unit: &mut Unit<'_>) -> bool {
     add_preheaders(unit);
-    let mut hoister = Hoister { homes: Homes::new(unit), cold: cold_blocks(unit), memory: None, writes: None };
+    let mut hoister =
+        Hoister { homes: Homes::new(unit), cold: cold_blocks(unit), memory: None, writes: None, twins: None };
     let mut changed = false;
     for id in unit.flow.loops.all().ids() {
         changed |= hoister.hoist_from(unit, Shape::of(unit, id));
+    }
+    if let Some(twins) = hoister.twins {
+        twins.apply(&mut unit.body, unit.flow.cfg.order());
     }
     changed
 }
 
 struct Hoister {
+    /// Instructions that are the same as one that was hoisted.
+    twins: Option<Replacements>,
     homes: Homes,
     cold: tenon_base::IdVec<tenon_ir::Block, bool>,
     /// These two are worked out when a load needs them.
@@ -38,7 +45,7 @@ impl Hoister {
         let mut allowances = if has_call { [2, 0] } else { ALLOWANCES };
         // Whether the first round is sure to get this far, and has had no effect yet.
         let (mut is_certain, mut is_untouched) = (true, true);
-        let mut changed = false;
+        let (mut changed, first_hoisted) = (false, unit.body[shape.preheader].instructions.len());
         for index in 0..blocks.len() {
             let block = unit.flow.loops.blocks(shape.id)[index];
             if unit.flow.loops.innermost(block) != Some(shape.id) || self.cold[block] && !self.cold[shape.header] {
@@ -47,13 +54,24 @@ impl Hoister {
             }
             let is_in_every_round = shape.is_in_every_round(unit, block);
             let allowance = &mut allowances[usize::from(!is_in_every_round)];
-            let already = unit.body[shape.preheader].instructions.len();
+            let mut has_lost = false;
             for position in 0..unit.body[block].instructions.len() {
                 let value = unit.body[block].instructions[position];
+                if let Some(twins) = &self.twins {
+                    unit.body.map_operands(value, |operand| twins.get(operand));
+                }
                 let (op, will_run) = (unit.body.op(value), is_certain && is_in_every_round);
                 let mut is_invariant = true;
                 unit.body
                     .for_each_operand(value, |operand| is_invariant &= !self.homes.is_inside(unit, shape.id, operand));
+                let hoisted = &unit.body[shape.preheader].instructions[first_hoisted..];
+                let is_twin =
+                    |&&other: &&Value| (unit.body.op(other), unit.body.ty(other)) == (op, unit.body.ty(value));
+                if is_invariant && let Some(&twin) = hoisted.iter().take(MAX_TWINS).find(is_twin) {
+                    self.twins.get_or_insert_with(|| Replacements::new(&unit.body)).insert(value, twin);
+                    (self.homes.0[value], has_lost) = (shape.preheader, true);
+                    continue;
+                }
                 let is_hoisted = is_invariant
                     && match op {
                         _ if is_check(&op) => will_run && is_untouched,
@@ -68,14 +86,14 @@ impl Hoister {
                         unit.body[value].no_wrap = NoWrap::default();
                     }
                     *allowance = allowance.saturating_sub(1);
-                    self.homes.0[value] = shape.preheader;
+                    (self.homes.0[value], has_lost) = (shape.preheader, true);
                     unit.body[shape.preheader].instructions.push(value);
                 } else {
                     is_certain &= always_goes_on(&op);
                     is_untouched &= !op.has_effect() || matches!(op, Op::SlotStart(_) | Op::SlotEnd(_));
                 }
             }
-            if unit.body[shape.preheader].instructions.len() > already {
+            if has_lost {
                 unit.body[block].instructions.retain(|&value| self.homes.0[value] == block);
                 changed = true;
             }

@@ -12,7 +12,7 @@ use crate::unit::Unit;
 
 const MAX_ROUNDS: u32 = 16;
 /// Of all the copies together.
-const MAX_SIZE: u32 = 160;
+const MAX_SIZE: u32 = 240;
 
 pub fn unroll_constant_loops(unit: &mut Unit<'_>) -> bool {
     if !unit.favours_speed() || !has_constant_test(unit) {
@@ -67,5 +67,9 @@ fn rounds(unit: &Unit<'_>, shape: &Shape) -> Option<u32> {
     let blocks = unit.flow.loops.blocks(shape.id);
     // The test and the step vanish from each copy.
     let each = size(body, blocks).saturating_sub(3);
-    (rounds * each <= MAX_SIZE && (rounds <= 2 || calls(body, blocks).next().is_none())).then_some(rounds)
+    let has_call = || {
+        calls(body, blocks)
+            .any(|(_, call)| !body.direct_callee(&call).is_some_and(|id| unit.program.module.functions[id].cold))
+    };
+    (rounds * each <= MAX_SIZE && (rounds <= 2 || !has_call())).then_some(rounds)
 }

@@ -22,8 +22,18 @@ pub fn prove(unit: &mut Unit<'_>) -> bool {
         return false;
     }
     unit.need_loops();
-    let incoming = IdVec::filled((0, Range::any(Type::I64)), unit.body.values.len());
-    let mut prover = Prover { facts: Facts::new(&unit.body), incoming, unit, changed: false };
+    let (mut changed, carried) = walk(unit, &[]);
+    if !carried.is_empty() && unit.contains(is_check) {
+        changed |= walk(unit, &carried).0;
+    }
+    changed
+}
+
+/// Takes and gives the ranges of loop variables that are known only once the whole loop has been seen.
+fn walk(unit: &mut Unit<'_>, carried: &[(Value, Range)]) -> (bool, Vec<(Value, Range)>) {
+    let incoming = IdVec::filled((0, None), unit.body.values.len());
+    let mut prover = Prover { facts: Facts::new(&unit.body), incoming, assumed: Vec::new(), unit, changed: false };
+    carried.iter().for_each(|&(parameter, range)| prover.facts.define(parameter, range));
     let mut marks = Vec::new();
     for index in 0..prover.unit.flow.cfg.order().len() {
         let block = prover.unit.flow.dominators.preorder()[index];
@@ -35,7 +45,13 @@ pub fn prove(unit: &mut Unit<'_>) -> bool {
         marks.push(prover.facts.mark());
         prover.block(block);
     }
-    prover.changed
+    let learned = |&(parameter, assumed): &(Value, Range)| {
+        let found = prover.incoming[parameter].1?;
+        // A bound near the type's own, such as a counter has below its limit, decides nothing more.
+        let [old, new] = [assumed, found].map(|range| range.get(Reading::Unsigned).high);
+        (new < old / 4).then_some((parameter, found))
+    };
+    (prover.changed, prover.assumed.iter().filter_map(learned).collect())
 }
 
 /// Without checks, the walk pays only if some value is compared twice, or a branch leads to a trap.
@@ -57,7 +73,9 @@ struct Prover<'a, 'u> {
     unit: &'a mut Unit<'u>,
     facts: Facts,
     /// For each block parameter, how many edges to it have been seen, and the union of their arguments' ranges.
-    incoming: IdVec<Value, (usize, Range)>,
+    incoming: IdVec<Value, (u32, Option<Range>)>,
+    /// The loop variables, with what was known of each at its header.
+    assumed: Vec<(Value, Range)>,
     changed: bool,
 }
 
@@ -78,7 +96,8 @@ impl Prover<'_, '_> {
             let (body, edge) = (&self.unit.body, from.edge(&self.unit.body));
             for (&parameter, &argument) in body[edge.block].parameters.iter().zip(body.list(edge.arguments)) {
                 let ((count, known), range) = (self.incoming[parameter], self.facts.range(argument));
-                self.incoming[parameter] = (count + 1, if count == 0 { range } else { known.union(range) });
+                let union = known.map_or(range, |known| known.union(range));
+                self.incoming[parameter] = (count + 1, if argument == parameter { known } else { Some(union) });
             }
             self.facts.restore(mark);
         }
@@ -116,8 +135,9 @@ impl Prover<'_, '_> {
         let entry_count =
             predecessors.iter().take_while(|from| !unit.flow.dominators.dominates(block, from.block)).count();
         for (index, &parameter) in body[block].parameters.iter().enumerate() {
-            let (ty, (seen, on_entry)) = (body.ty(parameter), self.incoming[parameter]);
-            if !ty.is_integer() || seen == 0 {
+            let (seen, Some(on_entry)) = self.incoming[parameter] else { continue };
+            let seen = seen as usize;
+            if !body.ty(parameter).is_integer() {
                 continue;
             }
             if seen == predecessors.len() {
@@ -148,6 +168,7 @@ impl Prover<'_, '_> {
             if let Some((limit, slack)) = common_limit(unit, &arguments).or(constant_limit) {
                 facts.learn(body, Number(parameter, Reading::Unsigned), Number(limit, Reading::Unsigned), slack);
             }
+            self.assumed.push((parameter, facts.range(parameter)));
         }
     }
 

@@ -76,6 +76,11 @@ impl Simplifier<'_, '_> {
             // A promise not to wrap is worth more to the range proofs than the single form.
             Sub if no_wrap == NoWrap::default() => self.make_with_constant(Add, left, bits.wrapping_neg()),
             Mul if bits.is_power_of_two() => self.make_with_constant(ShiftLeft, left, bits.ilog2().into()),
+            Mul if possible == 1 && !matches!(bits, 3 | 5 | 9) => {
+                let condition = self.make_compare(Condition::NotEqual, left, 0);
+                let [then, otherwise] = [bits, 0].map(|bits| self.constant(ty, bits));
+                self.make(Op::Select { condition, then, otherwise }, ty)
+            }
             UnsignedDiv if bits.is_power_of_two() => {
                 self.make_with_constant(UnsignedShiftRight, left, bits.ilog2().into())
             }

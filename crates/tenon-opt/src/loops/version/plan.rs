@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use tenon_base::IdVec;
-use tenon_ir::{BinaryOp, Block, Body, Condition, Conversion, Op, Terminator, Value};
+use tenon_ir::{BinaryOp, Block, Body, CheckedOp, Condition, Conversion, Op, Terminator, Value};
 
 use crate::alias::{Aliases, Write};
 use crate::edit::{is_check, is_speculable, plain_maximum};
@@ -124,8 +124,11 @@ impl Plan {
             let is_trusted = !cold[block] && !is_cut_short && (is_in_every_round || !is_steered);
             for &value in &body[block].instructions {
                 let op = body.op(value);
+                // No test in the program is likely to be there to prevent these overflows.
+                let is_unguarded = matches!(op, Op::Checked(op, ..) if op != CheckedOp::UnsignedSub) && !cold[block];
+                let is_harmless = |motion: &Motion| motion.is_steady() && !(is_check(&op) && cold[block]);
                 let mut motion =
-                    plan.motion_of(body, value).filter(|motion| is_trusted || motion.is_steady() && !is_check(&op));
+                    plan.motion_of(body, value).filter(|motion| is_trusted || is_unguarded || is_harmless(motion));
                 let is_needed_there = !is_speculable(body, value) && !is_check(&op) && !op.has_effect();
                 if is_needed_there {
                     let is_unchanged = |location| !writes.iter().any(|write| write.may_change(&location));
