@@ -7,6 +7,8 @@
 //! | `//~ out: TEXT` | The next line of standard output. Or put all the output in `NAME.out`. Default: none |
 //! | `//~ err: TEXT` | The next line of standard error. Default: none |
 //! | `//~ trap: KIND` | It traps on this line, with status 101. For `KIND (DETAILS)`, those follow the place |
+//! | | With several, it is run once for each, and its last argument says which, from 0 |
+//! | `//~ at: TEXT` | The column of the trap marked before is where this text first stands on the line |
 //! | `//~ status: N` | The exit status. Default: 0 |
 //! | `//~ args: A B` | Its arguments, quoted as for a shell |
 //! | `//~ in: TEXT` | The next line of standard input |

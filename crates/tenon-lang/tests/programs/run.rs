@@ -63,7 +63,7 @@ pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
 }
 
 /// What a program is given, and what it must do.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Script {
     arguments: Vec<String>,
     environment: Vec<String>,
@@ -71,13 +71,15 @@ struct Script {
     stdout: String,
     stderr: String,
     status: i32,
-    /// The report of a trap, before and after its column.
+    /// The start and the end of a trap's report.
     trap: Option<(String, String)>,
     may_leak: bool,
 }
 
 impl Script {
-    fn of(case: &Case) -> Result<Script, Failed> {
+    /// One for each run.
+    fn all(case: &Case) -> Result<Vec<Script>, Failed> {
+        let mut traps: Vec<(String, String)> = Vec::new();
         let mut script = Script { stdout: case.beside("out").unwrap_or_default(), ..Script::default() };
         for mark in marks(&case.text) {
             match mark.key {
@@ -89,16 +91,27 @@ impl Script {
                 "status" => script.status = mark.text.parse()?,
                 "trap" => {
                     let (kind, details) = mark.text.split_at(mark.text.find(" (").unwrap_or(mark.text.len()));
-                    script.trap =
-                        Some((format!("trap: {kind} at {}:{}:", case.file_name(), mark.line), details.into()));
-                    script.status = TRAP_STATUS;
+                    traps.push((format!("trap: {kind} at {}:{}:", case.file_name(), mark.line), details.into()));
+                }
+                "at" => {
+                    let code = case.text.lines().nth(mark.line as usize - 1).and_then(|line| line.split("//~").next());
+                    let (before, _) =
+                        code.and_then(|code| code.split_once(mark.text)).ok_or("`at` is not on its line")?;
+                    let trap = traps.last_mut().ok_or("`at` must follow `trap`")?;
+                    trap.1 = format!(":{}{}", before.chars().count() + 1, trap.1);
                 }
                 "leaks" => script.may_leak = true,
                 "only" => {}
                 other => return Err(format!("line {}: there is no mark `{other}`", mark.line).into()),
             }
         }
-        Ok(script)
+        let has_choice = traps.len() > 1;
+        let trapping = traps.into_iter().enumerate().map(|(position, trap)| {
+            let arguments = script.arguments.iter().cloned().chain(has_choice.then(|| position.to_string())).collect();
+            Script { arguments, trap: Some(trap), status: TRAP_STATUS, ..script.clone() }
+        });
+        let trapping: Vec<Script> = trapping.collect();
+        Ok(if trapping.is_empty() { vec![script] } else { trapping })
     }
 
     fn judge(&self, status: Result<i32, String>, stdout: &[u8], stderr: &[u8]) -> Result<(), Failed> {
@@ -106,9 +119,11 @@ impl Script {
         if status != Ok(self.status) {
             let ending = status.map_or_else(|other| other, |status| format!("exited with status {status}"));
             let last = stdout.lines().last().unwrap_or("");
-            return Err(
-                format!("expected status {}, but it {ending}\nlast output: {last}\n{stderr}", self.status).into()
-            );
+            return Err(format!(
+                "expected status {}, but given {:?} it {ending}\nlast output: {last}\n{stderr}",
+                self.status, self.arguments
+            )
+            .into());
         }
         expect_same("standard output", &self.stdout, &stdout)?;
         let Some((before, details)) = &self.trap else { return expect_same("standard error", &self.stderr, &stderr) };
@@ -116,17 +131,20 @@ impl Script {
         if report.starts_with(before) && report.ends_with(details) {
             return Ok(());
         }
-        Err(format!("expected {before}COLUMN{details}\n   found {stderr}").into())
+        Err(format!("expected {before}...{details}\n   found {stderr}").into())
     }
 }
 
 fn test(case: &Case, machine: Machine, level: OptLevel) -> Result<(), Failed> {
-    let script = Script::of(case)?;
+    let scripts = Script::all(case)?;
     case.compile(Options { verify: true, ..Options::new(machine.target, level) }, |mut compilation| {
         let module = compilation.module(Emit::Executable);
         let outcome = module.and_then(|module| match machine.is_interpreter {
-            true => Some(run_interpreted(&script, &module)),
-            false => Some(run_natively(&script, machine.target, &compilation.emit(&module, Emit::Executable)?)),
+            true => Some(scripts.iter().try_for_each(|script| run_interpreted(script, &module))),
+            false => {
+                let executable = compilation.emit(&module, Emit::Executable)?;
+                Some(scripts.iter().try_for_each(|script| run_natively(script, machine.target, &executable)))
+            }
         });
         outcome.unwrap_or_else(|| Err(report::text(&compilation.sources, &compilation.diagnostics, false).into()))
     })
