@@ -26,6 +26,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     const FUNCTION_ALIGN: [u32; 2];
     /// Where loops should start, if it pays to pad.
     const LOOP_ALIGN: Option<u32>;
+    /// Whether a jump through a table may be copied: it must pay, and copies must share the table.
+    const COPIES_DISPATCH: bool = false;
     /// What opens an assembly listing, and what starts a comment in it.
     const LISTING_HEADER: &str;
     const COMMENT: &str;

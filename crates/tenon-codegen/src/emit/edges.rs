@@ -1,5 +1,7 @@
 //! Jumps between blocks: where each edge's moves stand, and which way a branch falls through.
 
+use tenon_base::OptLevel;
+
 use super::{Emitter, Label};
 use crate::cpu::{Branch, Cpu};
 use crate::machine::{BlockId, Run};
@@ -69,6 +71,39 @@ impl<C: Cpu> Emitter<'_, C> {
     /// Takes one of the current block's edges.
     pub(super) fn follow(&mut self, number: u32) {
         self.follow_edge(self.edge(number));
+    }
+
+    /// Takes the only edge of the current block. If it leads back to an interpreter's dispatch, a copy of that stands
+    /// here instead: it saves a jump, and each copy of the indirect one is predicted on its own.
+    pub(super) fn jump(&mut self) {
+        let (edge, next) = (self.edge(0), self.next);
+        let Some([header, table]) = self.dispatch_at(self.destination(edge)) else { return self.follow_edge(edge) };
+        if self.has_own_moves(edge) {
+            self.emit_moves(self.allocation.moves_on(edge));
+        }
+        if header != table {
+            self.next = Some(table);
+            self.emit_instructions(header);
+        }
+        self.next = next;
+        self.emit_instructions(table);
+    }
+
+    /// A short loop header that has been passed, and the block that jumps through a table: itself or a successor.
+    fn dispatch_at(&self, header: BlockId) -> Option<[BlockId; 2]> {
+        const MAX_INSTRUCTIONS: u32 = 12;
+        let code = self.code;
+        let is_worth_it = C::COPIES_DISPATCH && self.context.level == OptLevel::Speed && !code.blocks[self.block].cold;
+        let has_table = |block: BlockId| code.outgoing(block).len() > 2;
+        let table = match code.outgoing(header) {
+            _ if !is_worth_it || header >= self.block => None,
+            [first, second] => [first.to, second.to].into_iter().find(|&block| has_table(block)),
+            _ => Some(header).filter(|&block| has_table(block)),
+        }?;
+        let is_short = |block: BlockId| {
+            code.blocks[block].instructions.len() <= MAX_INSTRUCTIONS && self.frame.prologue != Some(block)
+        };
+        (is_short(header) && is_short(table) && table < self.block).then_some([header, table])
     }
 
     fn follow_edge(&mut self, edge: usize) {

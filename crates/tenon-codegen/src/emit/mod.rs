@@ -32,7 +32,7 @@ pub struct Scratch {
     stub_labels: FxHashMap<trap::Stub, Label>,
     constants: Vec<(Label, u64)>,
     constant_labels: FxHashMap<u64, Label>,
-    tables: Vec<(Label, Vec<Label>)>,
+    tables: Vec<(Label, Run, Vec<Label>)>,
     sequencer: Sequencer,
 }
 
@@ -113,6 +113,12 @@ impl<C: Cpu> Emitter<'_, C> {
             self.list_source(self.selected.actions[0].1);
             C::prologue(self);
         }
+        self.emit_instructions(id);
+    }
+
+    fn emit_instructions(&mut self, id: BlockId) {
+        let block = &self.code.blocks[id];
+        self.block = id;
         self.set_framed(self.runs_in_frame(id));
         if let Some(edge) = self.edge_moved_into(id) {
             self.emit_moves(self.allocation.moves_on(edge));
@@ -138,7 +144,7 @@ impl<C: Cpu> Emitter<'_, C> {
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
             Action::TailCall(callee) => self.leave(Transfer::Jump(callee)),
             Action::Return => self.leave(Transfer::Return),
-            Action::Jump => self.follow(0),
+            Action::Jump => self.jump(),
             Action::Trap(trap) => self.emit_trap(self.stub(trap)),
             Action::Unreachable => C::emit_transfer(self, Transfer::Fault),
         }
@@ -189,7 +195,7 @@ impl<C: Cpu> Emitter<'_, C> {
             list!(self.buffer, ".quad {bits:#x}");
             self.buffer.bytes.extend(bits.to_le_bytes());
         }
-        for (label, targets) in std::mem::take(&mut self.scratch.tables) {
+        for (label, _, targets) in std::mem::take(&mut self.scratch.tables) {
             self.buffer.align(4, 3);
             self.emit_table(label, &targets);
         }
@@ -206,8 +212,11 @@ impl<C: Cpu> Emitter<'_, C> {
 
     /// The label of a jump table that will follow the code.
     pub fn table_after_code(&mut self, table: Run) -> Label {
+        if let Some(&(label, ..)) = self.scratch.tables.iter().rev().take(4).find(|(_, known, _)| *known == table) {
+            return label;
+        }
         let (label, targets) = (self.buffer.new_label(), self.table_targets(table));
-        self.scratch.tables.push((label, targets));
+        self.scratch.tables.push((label, table, targets));
         label
     }
 

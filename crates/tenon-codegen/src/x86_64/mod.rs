@@ -53,6 +53,7 @@ impl Cpu for X86_64 {
     const RETURN_ADDRESS_BYTES: u32 = 8;
     const FUNCTION_ALIGN: [u32; 2] = [1, 16];
     const LOOP_ALIGN: Option<u32> = Some(16);
+    const COPIES_DISPATCH: bool = true;
     const LISTING_HEADER: &str = "    .intel_syntax noprefix\n";
     const COMMENT: &str = "#";
 
