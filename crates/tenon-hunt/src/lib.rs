@@ -1,0 +1,11 @@
+//! Hunts for the compiler's faults: wrong code with generated programs, and crashes with mutated ones.
+//!
+//! Internal to Tenon's tests; nothing here is a stable API.
+
+mod choices;
+mod generate;
+mod judge;
+mod mutate;
+
+pub use judge::{Finding, Rival, Verdict, hunt};
+pub use mutate::{Corpus, Mutant, survives};

@@ -1,0 +1,51 @@
+// What every generated C twin starts with: Tenon's checks, in exact arithmetic.
+//
+// A value that has moved is all zeros, and dropping zeros does nothing. So the twin decides each drop as it runs,
+// where the compiler decides it from the control flow.
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef int8_t i8;
+typedef int16_t i16;
+typedef int32_t i32;
+typedef int64_t i64;
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef float f32;
+typedef double f64;
+typedef bool truth;
+typedef __int128 exact;
+
+static u64 digest;
+
+static void note(u64 n) { digest = (digest ^ n ^ digest >> 29) * 0x9e3779b97f4a7c15 + 1; }
+static void show(void) { printf("%llx\n", (unsigned long long)digest); }
+
+static void require(bool holds, const char *kind) {
+    if (holds) return;
+    fprintf(stderr, "trap: %s\n", kind);
+    exit(101);
+}
+
+static u32 below(exact index, exact limit, const char *kind) {
+    require(index >= 0 && index < limit, kind);
+    return index;
+}
+
+static u64 float_bits(f64 x) { return x != x ? 0 : (union { f64 real; u64 bits; }){x}.bits; }
+
+#define OWN(T) __attribute__((cleanup(drop_##T))) T
+#define TAKE(p) ({ __auto_type from = (p); __auto_type taken = *from; memset(from, 0, sizeof *from); taken; })
+#define AT(index, length) below(index, length, "index out of bounds")
+#define COUNT(count, T) below(count, 8 * sizeof(T), "shift out of range")
+#define FIT(T, n, kind) ({ exact whole = (n); require((T)whole == whole, kind); (T)whole; })
+#define CHECKED(T, op, a, b) ({ T r; require(!__builtin_##op##_overflow(a, b, &r), "integer overflow"); r; })
+#define DIVIDED(T, op, a, b) ({ require(b, "division by zero"); FIT(T, (exact)a / b, "integer overflow"); (T)((exact)a op b); })
+#define CONVERTED(T, n) FIT(T, n, "conversion out of range")
+#define TRUNCATED(T, x) ({ f64 real = (x); require(fabs(real) < 1e30, "conversion out of range"); CONVERTED(T, real); })
