@@ -3,6 +3,7 @@
 mod cli;
 mod formatting;
 mod numbers;
+mod reference;
 mod runtime;
 mod sources;
 mod testing;

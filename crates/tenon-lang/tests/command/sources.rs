@@ -1,6 +1,6 @@
 //! Source files as editors save them, and the library's own.
 
-use tenon_base::{OptLevel, Platform, Target};
+use tenon_base::{OptLevel, Target};
 use tenon_lang::{Compilation, Options, Source, library, report};
 
 use crate::Project;
@@ -78,18 +78,5 @@ fn the_whole_library_passes_the_checker_on_every_platform() {
             target.name,
             report::text(&checked.sources, &checked.diagnostics, false)
         );
-    }
-    assert!(library::supports(Platform::Linux));
-}
-
-#[test]
-fn every_public_item_of_the_library_is_documented() {
-    for (path, text) in library::FILES {
-        let mut is_documented = false;
-        for line in text.lines().map(str::trim) {
-            let is_public = line.starts_with("pub ") || (line.starts_with('@') && line.contains(" pub "));
-            assert!(is_documented || !is_public, "{path}: {line}");
-            is_documented = line.starts_with("///") || (is_documented && !is_public && line.starts_with('@'));
-        }
     }
 }

@@ -1,0 +1,67 @@
+//! `docs/library-reference.md` is written from the library's `///` comments. `TENON_BLESS=1` rewrites it.
+//!
+//! So every change to the public library shows in that file.
+
+use std::fmt::Write;
+
+use tenon_lang::library;
+
+const INTRODUCTION: &str = "# Library reference
+
+Every public item of [the standard library](library.md), from the comments in its source. A method stands under the
+`impl` that says which types have it. A result whose type is not listed is an `Iterator`.
+";
+
+/// The library is formatted, so its lines can be read without a parser.
+fn describe(path: &str, text: &str, page: &mut String) {
+    let (mut owner, mut heading, mut docs) = ("", None, String::new());
+    for line in text.lines() {
+        let code = line.trim().trim_start_matches("@intrinsic ");
+        if let Some(sentence) = code.strip_prefix("///") {
+            docs += sentence;
+            continue;
+        }
+        let signature = code.split([';', '{']).next().filter(|head| !head.contains('[') || head.contains(']'));
+        let signature = signature.unwrap_or_else(|| code.split(" {").next().unwrap_or(code)).trim();
+        if !line.starts_with(' ') && !line.is_empty() && !line.starts_with(['@', '/']) {
+            owner = if line.starts_with("impl") || line.starts_with("pub interface") { signature } else { "" };
+        }
+        if code.starts_with("pub ") || (owner.starts_with("pub interface") && line.starts_with("    fn ")) {
+            assert!(!docs.is_empty(), "{path}: `{signature}` has no documentation");
+            let owner = owner.trim_start_matches("pub ");
+            if heading.replace(owner) != Some(owner) {
+                let title = if owner.starts_with("impl") { format!("`{owner}`\n\n") } else { String::new() };
+                write!(page, "\n{title}| Item | Meaning |\n|---|---|\n").unwrap();
+            }
+            let signature = signature.trim_start_matches("pub ");
+            let signature =
+                if signature.starts_with("const") { signature.split(" =").next().unwrap() } else { signature };
+            writeln!(page, "| `{signature}` |{docs} |").unwrap();
+        }
+        if !code.starts_with('@') {
+            docs.clear();
+        }
+    }
+}
+
+#[test]
+fn the_reference_lists_the_public_library() {
+    let mut page = String::from(INTRODUCTION);
+    let (prelude, modules): (Vec<_>, Vec<_>) = library::FILES.iter().partition(|(path, _)| path.contains('/'));
+    for &(path, text) in prelude.into_iter().chain(modules) {
+        let mut section = String::new();
+        describe(path, text, &mut section);
+        let title = match path.trim_end_matches(".tn").split_once('/') {
+            Some((_, topic)) => format!("Prelude: {}", topic.replace('_', " ")),
+            None => format!("`std.{}`", path.trim_end_matches(".tn")),
+        };
+        if !section.is_empty() {
+            write!(page, "\n## {title}\n{section}").unwrap();
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/library-reference.md");
+    if std::env::var_os("TENON_BLESS").is_some() {
+        std::fs::write(path, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == page, "the public library has changed; run with TENON_BLESS=1");
+}
