@@ -84,7 +84,7 @@ impl Duplicates {
 
         for &block in flow.dominators.preorder() {
             let read = |variables: &mut Variables, value| {
-                variable(value).map_or((), |it| variables.note_read(it, block, flow))
+                variable(value).map_or((), |it| variables.note_read(it, block))
             };
             let write =
                 |variables: &mut Variables, value| variable(value).map_or((), |it| variables.note_write(it, block));

@@ -24,6 +24,8 @@ const ONLY_CALL_ALLOWANCE: u32 = 500;
 const FULL_CALLER: u32 = 4000;
 /// A larger frame stays its own, so that it costs stack only while it is in use.
 const MAX_FRAME_BYTES: u64 = 512;
+/// Without a limit, a long chain of calls would be copied once for each of its links.
+const MAX_DEPTH: u32 = 16;
 
 pub fn inline_calls(unit: &mut Unit<'_>) -> bool {
     let is_optimising = unit.program.level != OptLevel::None;
@@ -90,6 +92,7 @@ fn pays(unit: &Unit<'_>, call: &Call, callee: FunctionId, summary: &Summary, con
         || declaration.section.is_some() && declaration.section != unit.declaration().section
         || context.is_tail && summary.has_tail_calls
         || summary.frame_bytes > MAX_FRAME_BYTES
+        || summary.inline_depth > MAX_DEPTH
     {
         return false;
     }

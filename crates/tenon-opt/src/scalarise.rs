@@ -318,7 +318,7 @@ impl Promoter {
                 };
                 for Overlap { variable, bytes, .. } in overlaps(&self.pieces, first, size) {
                     if !writes || bytes < self.variables.ty(variable).bytes() {
-                        self.variables.note_read(variable, block, flow);
+                        self.variables.note_read(variable, block);
                     }
                     if writes {
                         self.variables.note_write(variable, block);

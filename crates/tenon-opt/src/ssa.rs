@@ -44,16 +44,15 @@ impl<K: tenon_base::Id, T: Copy> Lists<K, T> {
 struct State {
     ty: Type,
     last_writer: Option<Block>,
-    /// Some block reads what another wrote.
-    crosses_blocks: bool,
-    /// A writer that dominates every such read: outside its subtree the variable is dead.
-    scope: Option<Block>,
+    last_reader: Option<Block>,
     current: Option<Value>,
 }
 
 pub struct Variables {
     states: IdVec<Variable, State>,
     writers: Lists<Variable, Block>,
+    /// The blocks that read what another wrote.
+    readers: Lists<Variable, Block>,
     parameters: Lists<Block, (Variable, Value)>,
     undo: Vec<(Variable, Option<Value>)>,
     /// The length of `undo` on entry to each dominator of the current block.
@@ -63,36 +62,34 @@ pub struct Variables {
 impl Variables {
     pub fn new(body: &Body) -> Variables {
         let parameters = Lists::new(body.blocks.len());
-        Variables { states: IdVec::new(), writers: Lists::new(0), parameters, undo: Vec::new(), marks: Vec::new() }
+        Variables { states: IdVec::new(), writers: Lists::new(0), readers: Lists::new(0), parameters, undo: Vec::new(), marks: Vec::new() }
     }
 
     pub fn add(&mut self, ty: Type) -> Variable {
-        self.states.push(State { ty, last_writer: None, crosses_blocks: false, scope: None, current: None })
+        self.states.push(State { ty, last_writer: None, last_reader: None, current: None })
     }
 
     pub fn ty(&self, variable: Variable) -> Type {
         self.states[variable].ty
     }
 
-    pub fn note_read(&mut self, variable: Variable, block: Block, flow: &Flow) {
+    #[inline]
+    pub fn note_read(&mut self, variable: Variable, block: Block) {
         let state = &mut self.states[variable];
-        if state.last_writer != Some(block) {
-            state.crosses_blocks = true;
-            state.scope = state.scope.filter(|&scope| flow.dominators.dominates(scope, block));
+        if state.last_writer != Some(block) && state.last_reader.replace(block) != Some(block) {
+            self.readers.push(variable, block);
         }
     }
 
+    #[inline]
     pub fn note_write(&mut self, variable: Variable, block: Block) {
-        let state = &mut self.states[variable];
-        if state.last_writer.is_none() && !state.crosses_blocks {
-            state.scope = Some(block);
-        }
-        if state.last_writer.replace(block) != Some(block) {
+        if self.states[variable].last_writer.replace(block) != Some(block) {
             self.writers.push(variable, block);
         }
     }
 
-    /// Gives a parameter to each block in the iterated dominance frontier of a variable's writers.
+    /// Gives a parameter to each block in the iterated dominance frontier of a variable's writers, if the variable is
+    /// live there.
     pub fn place(&mut self, body: &mut Body, flow: &Flow) {
         let Flow { cfg, dominators, .. } = flow;
         let mut frontiers = Lists::new(body.blocks.len());
@@ -108,15 +105,31 @@ impl Variables {
                 }
             }
         }
-        let mut placed = IdVec::filled(None, body.blocks.len());
+        /// The last variable that was written in a block, was live on entry to it, and got a parameter there.
+        #[derive(Clone, Copy, Default)]
+        struct Marks {
+            written: Option<Variable>,
+            live: Option<Variable>,
+            placed: Option<Variable>,
+        }
+        let mut marks = IdVec::filled(Marks::default(), body.blocks.len());
         let mut pending = Vec::new();
-        for (variable, state) in self.states.entries().filter(|(_, state)| state.crosses_blocks) {
+        for (variable, state) in self.states.entries().filter(|(_, state)| state.last_reader.is_some()) {
+            let mark = Some(variable);
+            if self.writers.get(variable).all(|block| frontiers.get(block).next().is_none()) {
+                continue;
+            }
+            self.writers.get(variable).for_each(|block| marks[block].written = mark);
+            pending.extend(self.readers.get(variable));
+            while let Some(block) = pending.pop() {
+                if std::mem::replace(&mut marks[block].live, mark) != mark {
+                    pending.extend(cfg.predecessors(block).iter().map(|from| from.block).filter(|&from| marks[from].written != mark));
+                }
+            }
             pending.extend(self.writers.get(variable));
             while let Some(block) = pending.pop() {
                 for join in frontiers.get(block) {
-                    let is_in_scope =
-                        state.scope.is_none_or(|scope| scope != join && dominators.dominates(scope, join));
-                    if is_in_scope && placed[join].replace(variable) != Some(variable) {
+                    if marks[join].live == mark && std::mem::replace(&mut marks[join].placed, mark) != mark {
                         self.parameters.push(join, (variable, body.add_parameter(join, state.ty)));
                         pending.push(join);
                     }
@@ -157,9 +170,9 @@ impl Variables {
     pub fn leave(&self, block: Block, body: &mut Body) {
         for index in 0..body[block].terminator.edges().len() {
             let edge = body[block].terminator.edges()[index];
-            let mut more: Values =
-                self.parameters.get(edge.block).map(|(variable, _)| self.read(variable, body)).collect();
-            if !more.is_empty() {
+            if self.parameters.get(edge.block).next().is_some() {
+                let mut more = Values::new();
+                self.parameters.get(edge.block).for_each(|(variable, _)| more.push(self.read(variable, body)));
                 more.reverse();
                 body[block].terminator.edges_mut()[index].arguments = body.extended_list(edge.arguments, &more);
             }

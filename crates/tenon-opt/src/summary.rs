@@ -59,6 +59,8 @@ pub struct Summary {
     pub hot_size: u32,
     pub loop_depth: u32,
     pub frame_bytes: u64,
+    /// How deeply calls have been inlined in one another.
+    pub inline_depth: u32,
     pub has_tail_calls: bool,
 }
 
@@ -73,8 +75,11 @@ pub fn summarise(unit: &mut Unit<'_>) -> Summary {
     unit.own_effects = effects;
     let (body, order) = (&unit.body, unit.flow.cfg.order());
     let cold = cold_blocks(unit);
+    let mut depths = IdVec::new();
+    body.scopes.iter().for_each(|scope| _ = depths.push(1 + scope.call.scope.map_or(0, |parent| depths[parent])));
     Summary {
         effects,
+        inline_depth: depths.iter().copied().max().unwrap_or(0),
         size: size(body, order),
         hot_size: order.iter().filter(|&&block| !cold[block]).map(|&block| size(body, &[block])).sum(),
         loop_depth: unit.flow.loops.all().iter().map(|found| found.depth).max().unwrap_or(0),

@@ -124,7 +124,10 @@ impl Dominators {
     }
 
     /// The deepest block that dominates two reachable blocks.
-    pub fn common(&self, mut first: Block, second: Block) -> Block {
+    pub fn common(&self, mut first: Block, mut second: Block) -> Block {
+        if self.depth(second) < self.depth(first) {
+            (first, second) = (second, first);
+        }
         while !self.dominates(first, second) {
             first = self.parent(first).unwrap_or(Body::ENTRY);
         }

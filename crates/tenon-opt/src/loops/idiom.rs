@@ -1,11 +1,12 @@
-//! Replaces a loop that only fills or copies an array with the block operation.
+//! Replaces a loop that only fills or copies an array with the block operation, and one that only counts with its
+//! last round.
 
-use tenon_ir::{BinaryOp, Op, Terminator, Type, Value};
+use tenon_ir::{Align, BinaryOp, Condition, Op, Terminator, Type, Value};
 
 use super::counter::Counter;
 use super::linear::Linear;
 use super::{Homes, Shape, add_preheaders};
-use crate::alias::Aliases;
+use crate::alias::{Aliases, Location};
 use crate::edit::Emitter;
 use crate::unit::Unit;
 
@@ -19,14 +20,16 @@ enum Source {
 }
 
 pub fn replace_idioms(unit: &mut Unit<'_>) -> bool {
-    if unit.program.usage[unit.id].implements_blocks || !unit.contains(|op| matches!(op, Op::Store { .. })) {
+    add_preheaders(unit);
+    let mut shapes = Shape::innermost(unit);
+    shapes.retain(|shape| shape.latch.is_some_and(|latch| latch.block == shape.header) && unit.body[shape.header].parameters.len() == 1);
+    if shapes.is_empty() {
         return false;
     }
-    add_preheaders(unit);
-    let homes = Homes::new(unit);
+    let (homes, aliases) = (Homes::new(unit), Aliases::new(unit));
     let mut changed = false;
-    for shape in Shape::innermost(unit) {
-        changed |= replace(unit, &shape, &homes).is_some();
+    for shape in shapes {
+        changed |= replace(unit, &shape, &homes, &aliases).is_some();
     }
     if changed {
         unit.flow_changed();
@@ -34,63 +37,74 @@ pub fn replace_idioms(unit: &mut Unit<'_>) -> bool {
     changed
 }
 
-fn replace(unit: &mut Unit<'_>, shape: &Shape, homes: &Homes) -> Option<()> {
-    let (body, word, latch) = (&unit.body, unit.word, shape.latch.filter(|latch| latch.block == shape.header)?);
+/// A block operation that does what a loop's one store does in all rounds.
+struct Transfer {
+    to: (Linear, i32),
+    source: Source,
+    element: Type,
+    align: Align,
+}
+
+fn replace(unit: &mut Unit<'_>, shape: &Shape, homes: &Homes, aliases: &Aliases) -> Option<()> {
+    let (body, word) = (&unit.body, unit.word);
+    let counter = Counter::of(unit, shape, homes).filter(|counter| counter.variable.step.is_some())?;
+    // A loop that is entered at the end of its type would wrap, and go on.
+    let no_wrap = counter.variable.no_wrap;
+    (counter.test == Condition::NotEqual || if counter.test.is_signed() { no_wrap.signed } else { no_wrap.unsigned }).then_some(())?;
     let mut effects = body[shape.header].instructions.iter().filter(|&&value| body[value].op.has_effect());
-    let (&store, None) = (effects.next()?, effects.next()) else { return None };
-    let Op::Store { address, offset, value, access } = body.op(store) else { return None };
-    let counter = Counter::of(unit, shape, homes).filter(|counter| counter.most_rounds(body) >= LEAST_ROUNDS)?;
-    let (ty, parameters) = (body.ty(value), &body[shape.header].parameters);
-    let steps_by_element = |address| {
-        Linear::of(unit, shape, homes, address).filter(|linear| linear.stride(body) == Some(ty.bytes().into()))
-    };
-    let to = steps_by_element(address)
-        .filter(|_| !access.volatile && parameters.len() == 1 && counter.variable.step.is_some())?;
-    let source = match body.op(value) {
-        Op::Constant(bits) if bits == (bits & 0xff) * (ty.mask() / 0xff) => Source::Byte(value),
-        _ if ty == Type::I8 && !homes.is_inside(unit, shape.id, value) => Source::Byte(value),
-        Op::Load { address, offset, .. } if homes.is_inside(unit, shape.id, value) => {
-            let aliases = Aliases::new(unit);
-            let [read, written] = [value, store].map(|value| {
-                aliases.access(unit, value).map(|location| crate::alias::Location { size: None, ..location })
-            });
-            Source::Array(
-                steps_by_element(address)
-                    .filter(|_| read.zip(written).is_some_and(|(read, written)| !read.may_overlap(&written)))?,
-                offset,
-            )
-        }
+    let transfer = match (effects.next(), effects.next()) {
+        (None, _) => None,
+        (Some(&store), None) if counter.most_rounds(body) >= LEAST_ROUNDS => Some(Transfer::of(unit, shape, homes, aliases, store)?),
         _ => return None,
     };
-    let align =
-        if let Op::Load { access: read, .. } = body.op(value) { read.align.min(access.align) } else { access.align };
-    let align = align.min(tenon_ir::Align::of(ty));
 
-    // The block operation does all rounds, and the loop then repeats the last one, for the values that outlive it.
+    // The last round still runs, for the values that outlive the loop.
     let entry = unit.body[shape.preheader].terminator.edges()[0];
     let mut out = shape.before(&mut unit.body);
-    let is_entered = counter.is_entered(&mut out);
-    let (steps, last, none) = (counter.steps(&mut out), counter.last(&mut out), out.body.add_constant(word, 0));
-    let steps = out.resize(steps, word, false);
-    let size = out.binary_constant(BinaryOp::Mul, steps, ty.bytes().into());
-    let (size, last) = match counter.test {
-        tenon_ir::Condition::NotEqual => (size, last),
-        _ => (out.select(is_entered, size, none), out.select(is_entered, last, counter.variable.start)),
-    };
-    let start = |out: &mut Emitter<'_>, linear: &Linear, offset: i32| {
-        let pointer = linear.after(out, word, 0);
-        out.binary_constant(BinaryOp::Offset, pointer, offset as u64)
-    };
-    let to = start(&mut out, &to, offset);
-    let op = match source {
-        Source::Byte(value) => Op::Fill { to, byte: out.reinterpret(value, Type::I8), size, align },
-        Source::Array(from, offset) => {
-            Op::Copy { to, from: start(&mut out, &from, offset), size, align, may_overlap: false }
-        }
-    };
-    out.push(op, Type::Void);
-    let body = &mut unit.body;
+    let (mut steps, mut last) = (counter.steps(&mut out), counter.last(&mut out));
+    if counter.test != Condition::NotEqual {
+        let (is_entered, none) = (counter.is_entered(&mut out), out.body.add_constant(out.body.ty(steps), 0));
+        (steps, last) = (out.select(is_entered, steps, none), out.select(is_entered, last, counter.variable.start));
+    }
+    if let Some(Transfer { to, source, element, align }) = transfer {
+        let steps = out.resize(steps, word, false);
+        let size = out.binary_constant(BinaryOp::Mul, steps, element.bytes().into());
+        let start = |out: &mut Emitter<'_>, (linear, offset): (Linear, i32)| {
+            let pointer = linear.after(out, word, 0);
+            out.binary_constant(BinaryOp::Offset, pointer, offset as u64)
+        };
+        let to = start(&mut out, to);
+        let op = match source {
+            Source::Byte(value) => Op::Fill { to, byte: out.reinterpret(value, Type::I8), size, align },
+            Source::Array(from, offset) => Op::Copy { to, from: start(&mut out, (from, offset)), size, align, may_overlap: false },
+        };
+        out.push(op, Type::Void);
+    }
+    let (body, exit) = (&mut unit.body, 1 - shape.latch?.edge as usize);
     body.list_mut(entry.arguments)[0] = last;
-    body[shape.header].terminator = Terminator::Jump(body[shape.header].terminator.edges()[1 - latch.edge as usize]);
+    body[shape.header].terminator = Terminator::Jump(body[shape.header].terminator.edges()[exit]);
     Some(())
+}
+
+impl Transfer {
+    fn of(unit: &Unit<'_>, shape: &Shape, homes: &Homes, aliases: &Aliases, store: Value) -> Option<Transfer> {
+        let body = &unit.body;
+        let Op::Store { address, offset, value, access } = body.op(store) else { return None };
+        let element = body.ty(value);
+        let steps_by_element = |address| Linear::of(unit, shape, homes, address).filter(|linear| linear.stride(body) == Some(element.bytes().into()));
+        let to = steps_by_element(address).filter(|_| !access.volatile && !unit.program.usage[unit.id].implements_blocks)?;
+        let mut align = access.align.min(Align::of(element));
+        let source = match body.op(value) {
+            Op::Constant(bits) if bits == (bits & 0xff) * (element.mask() / 0xff) => Source::Byte(value),
+            _ if element == Type::I8 && !homes.is_inside(unit, shape.id, value) => Source::Byte(value),
+            Op::Load { address, offset, access } if homes.is_inside(unit, shape.id, value) => {
+                let from = steps_by_element(address)?;
+                let (read, written) = (aliases.access(unit, value)?, aliases.access(unit, store)?);
+                align = align.min(access.align);
+                (!Location { size: None, ..read }.may_overlap(&written)).then_some(Source::Array(from, offset))?
+            }
+            _ => return None,
+        };
+        Some(Transfer { to: (to, offset), source, element, align })
+    }
 }

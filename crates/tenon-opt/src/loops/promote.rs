@@ -154,7 +154,7 @@ fn rewrite(unit: &mut Unit<'_>, mut variables: Variables, roles: &Roles) {
     for &block in flow.dominators.preorder() {
         for &(variable, role) in body[block].instructions.iter().flat_map(roles_of) {
             match role {
-                Role::Read => variables.note_read(variable, block, flow),
+                Role::Read => variables.note_read(variable, block),
                 Role::Write(_) | Role::Reload(_) => variables.note_write(variable, block),
             }
         }

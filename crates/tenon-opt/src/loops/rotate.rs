@@ -1,7 +1,7 @@
 //! Moves a loop's test from its top to its bottom, and leaves a copy in front. Each round then takes one branch, and
 //! the top of the body is sure to run, so that more can be hoisted.
 
-use tenon_ir::{BinaryOp, Block, Op, Terminator, Type};
+use tenon_ir::{BinaryOp, Block, Condition, Op, Terminator, Type};
 
 use super::counter::{inclusive_exit, staying_test};
 use super::{Shape, add_preheaders};
@@ -30,6 +30,7 @@ pub fn rotate_loops(unit: &mut Unit<'_>) -> bool {
     }
     let mut duplicates = Duplicates::default();
     for (shape, inclusive) in chosen {
+        promise_step(unit, &shape);
         let copy = duplicates.block(&mut unit.body, shape.header);
         unit.body[shape.preheader].terminator.edges_mut()[0].block = copy;
         if let Some((exit, (.., staying))) = inclusive {
@@ -40,6 +41,19 @@ pub fn rotate_loops(unit: &mut Unit<'_>) -> bool {
         }
     }
     duplicates.repair(unit)
+}
+
+/// A counter that the header finds below a limit has room for a step of one, which is no longer plain afterwards.
+fn promise_step(unit: &mut Unit<'_>, shape: &Shape) -> Option<()> {
+    let (test, counter, ..) = staying_test(unit, shape.id, shape.header)?;
+    let (_, next) = shape.arguments(&unit.body, counter)?;
+    let is_step = matches!(unit.body.op(next), Op::Binary(BinaryOp::Add, from, step) if from == counter && unit.body.constant(step) == Some(1));
+    if is_step && !unit.body[shape.header].instructions.contains(&next) {
+        let no_wrap = &mut unit.body[next].no_wrap;
+        no_wrap.unsigned |= test == Condition::UnsignedLess;
+        no_wrap.signed |= test == Condition::SignedLess;
+    }
+    Some(())
 }
 
 /// Turns `counter == limit` into `counter + 1 == limit + 1`, which is the form that a counter is known by.
