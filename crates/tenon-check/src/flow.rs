@@ -59,12 +59,16 @@ impl<F: Fact> Table<F> {
         if self.get(key).map_or_else(|| fact == F::default(), |old| *old == fact) {
             return;
         }
+        *self.entry(key) = fact;
+    }
+
+    pub fn entry(&mut self, key: usize) -> &mut F {
         let (mut link, mut shift) = (&mut self.root, self.shift);
         loop {
             let empty =
                 || Rc::new(if shift == 0 { Node::Leaf(Default::default()) } else { Node::Inner(Default::default()) });
             match Rc::make_mut(link.get_or_insert_with(empty)) {
-                Node::Leaf(facts) => return facts[key % WIDTH] = fact,
+                Node::Leaf(facts) => return &mut facts[key % WIDTH],
                 Node::Inner(children) => link = &mut children[(key >> shift) % WIDTH],
             }
             shift -= BITS;

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod body;
+mod borrow;
 mod build;
 mod c_types;
 mod containment;
@@ -35,6 +36,7 @@ mod value;
 use std::sync::Arc;
 
 pub use body::*;
+pub use borrow::Rule;
 pub use c_types::{CError, CParameter, CRole, CSignature};
 pub use items::*;
 pub use lang::LangItems;
@@ -71,6 +73,11 @@ pub struct Checked {
 }
 
 pub fn check(input: Input) -> Checked {
+    check_waiving(input, None)
+}
+
+/// Only for tests: with a rule waived, the program may be unsound.
+pub fn check_waiving(input: Input, waived: Option<Rule>) -> Checked {
     let program = match load::load(&input) {
         Ok(program) => program,
         Err((sources, diagnostics)) => return Checked { sources: Arc::new(sources), diagnostics, program: None },
@@ -79,6 +86,7 @@ pub fn check(input: Input) -> Checked {
     program.resolve_declarations(wanted);
     let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
     functions.par_iter().for_each(|&function| _ = program.bodies(function));
+    borrow::check(&program, &functions, waived);
     let failed = program.has_errors();
     Checked {
         sources: program.sources.clone(),

@@ -8,6 +8,8 @@ use crate::body::{Body, Local, Place, Projection, Rvalue, StatementKind, Step};
 struct Usage {
     assignments: u8,
     addressed: bool,
+    /// It is a closure that a view is made of, which takes no address but must not outlive it.
+    viewed: bool,
 }
 
 /// The steps that stay inside the local's own bytes.
@@ -29,6 +31,9 @@ pub(crate) fn classify(body: &mut Body) {
                         let count = &mut usage[place.local].assignments;
                         *count = count.saturating_add(if place.step_count == 0 { 1 } else { 2 });
                     }
+                    if let Rvalue::ViewClosure(_, subject) = *rvalue {
+                        usage[subject.local].viewed = true;
+                    }
                     // Each index has a check, or else is of a borrowed slice.
                     if let Rvalue::Borrow(_, subject)
                     | Rvalue::CheckIndex(subject, _)
@@ -48,7 +53,7 @@ pub(crate) fn classify(body: &mut Body) {
     }
     for block in body.blocks.iter_mut() {
         block.statements.retain(|statement| match statement.kind {
-            StatementKind::Begin(local) | StatementKind::End(local) => usage[local].addressed,
+            StatementKind::Begin(local) | StatementKind::End(local) => usage[local].addressed || usage[local].viewed,
             _ => true,
         });
     }

@@ -9,7 +9,7 @@ use tenon_base::Span;
 
 use crate::items::{AdtId, InterfaceId};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Ty(u32);
 
 pub type Tys = Box<[Ty]>;

@@ -51,6 +51,12 @@ impl Builder<'_, '_> {
                 let pair = self.program.types.intern(TyKind::Tuple([Ty::USIZE; 2].into()));
                 (base, Projection::Slice(self.hold(Rvalue::CheckRange(base, Box::new(range)), pair, span).local))
             }
+            // An array of nothing has nothing to write, and so `&+[]` lasts for ever.
+            Kind::Aggregate(_, ref elements)
+                if elements.is_empty() && matches!(self.program.kind(ty), TyKind::Array(..)) =>
+            {
+                (self.read_only(Value::unit(0), ty, span), Projection::Deref)
+            }
             _ if access == Access::Read
                 && let Some(value) = self.literal(id) =>
             {

@@ -1,0 +1,286 @@
+//! Loads and stores of borrows: in locals, and through the loans that say where other borrows point.
+
+use rustc_hash::FxHashSet;
+use tenon_base::Id;
+
+use super::Rule;
+use super::body::BodyChecker;
+use super::shape::Tag;
+use super::state::{Entries, Entry, Holder, HolderId, Loan, Set};
+use super::summary::{Flow, Origin};
+use crate::body::{Place, Projection};
+use crate::ty::{Access, TyKind};
+
+/// Where a place is.
+pub(super) struct Located {
+    /// The borrows that point to it, or `None` if it lies in its local.
+    pub pointers: Option<Entries>,
+    /// The loans that a borrow of it rests on, apart from its own.
+    pub support: Entries,
+    /// It is behind a `&` or a raw pointer, so that nothing done to its local can disturb it.
+    pub is_detached: bool,
+}
+
+impl<'a> BodyChecker<'a> {
+    pub(super) fn entries(&self, holder: HolderId) -> &[Entry] {
+        self.state.get(holder.index()).map_or(&[], |holder| &holder.entries)
+    }
+
+    pub(super) fn update(&mut self, holder: HolderId, change: impl FnOnce(&mut Holder)) {
+        change(self.state.entry(holder.index()));
+    }
+
+    /// Whose entries are those of the memory that a borrow points to.
+    pub(super) fn target(&self, entry: Entry) -> Option<HolderId> {
+        match &self.loans[entry.loan] {
+            Loan::Place(loan) if !loan.is_reborrow => Some(loan.local.into()),
+            Loan::Input(_, memory) => Some(*memory),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_exclusive(&self, entry: Entry) -> bool {
+        entry.tag.may_write()
+            && match &self.loans[entry.loan] {
+                Loan::Place(loan) => loan.access == Access::Write,
+                Loan::Input(input, _) => input.tag.may_write(),
+                Loan::Habit(..) => false,
+            }
+    }
+
+    pub(super) fn origin(&self, entry: Entry) -> Option<Origin> {
+        match self.loans[entry.loan] {
+            Loan::Input(input, _) => Some(Origin::Input(input)),
+            Loan::Habit(habit, span) => Some(Origin::Habit(habit, span)),
+            Loan::Place(_) => None,
+        }
+    }
+
+    pub(super) fn flow(&self, entry: Entry) -> Option<Flow> {
+        self.origin(entry).map(|origin| Flow { origin, tag: entry.tag, blurred: entry.blurred })
+    }
+
+    pub(super) fn clear(&mut self, holder: HolderId) {
+        if self.state.get(holder.index()).is_some_and(|holder| !holder.entries.is_empty() || holder.spoilt.is_some()) {
+            self.update(holder, |holder| (holder.entries, holder.spoilt) = (Set::default(), None));
+        }
+    }
+
+    /// Whether the holder lacked any of them.
+    pub(super) fn add(&mut self, holder: HolderId, added: &[Entry]) -> bool {
+        if added.iter().all(|entry| self.entries(holder).binary_search(entry).is_ok()) {
+            return false;
+        }
+        self.update(holder, |holder| holder.entries = holder.entries.with(added));
+        for entry in added {
+            let lender = match &self.loans[entry.loan] {
+                Loan::Place(loan) => loan.local.into(),
+                Loan::Input(_, memory) if !self.holder_tags[*memory].is_empty() => *memory,
+                _ => continue,
+            };
+            let (last_uses, now) = (&self.last_uses, self.position);
+            let lender = self.state.entry(lender.index());
+            if lender.borrowers.binary_search(&(entry.loan, holder)).is_err() {
+                // Sweeping at each doubling keeps the list near the number of live borrows, in linear time.
+                if lender.borrowers.len().is_power_of_two() {
+                    lender.borrowers = lender.borrowers.keeping(|borrower| last_uses[borrower.1] >= now);
+                }
+                lender.borrowers = lender.borrowers.with(&[(entry.loan, holder)]);
+            }
+        }
+        true
+    }
+
+    /// The entry as one of another tag, if code that we cannot see could make it so.
+    pub(super) fn recast(&self, entry: Entry, tag: Tag) -> Option<Entry> {
+        let owner = match (&self.loans[entry.loan], entry.tag) {
+            (_, Tag::Frame) => return None,
+            _ if entry.tag == tag => None,
+            (Loan::Habit(..), _) if self.shapes.inside(tag).is_empty() => return None,
+            (Loan::Habit(..), _) => None,
+            _ if matches!(tag, Tag::Borrow(Access::Write, _)) && !self.is_exclusive(entry) => return None,
+            (_, Tag::View(_)) if matches!(tag, Tag::Borrow(..)) => return None,
+            (_, Tag::Borrow(_, owner)) => Some(owner),
+            (Loan::Place(loan), _) => Some(loan.ty),
+            (Loan::Input(input, _), _) => {
+                if let Tag::Borrow(_, owner) = input.tag {
+                    Some(owner)
+                } else {
+                    None
+                }
+            }
+        };
+        let fits = match (owner, tag) {
+            (Some(owner), Tag::Borrow(_, part)) => self.shapes.contains(owner, part),
+            _ => true,
+        };
+        fits.then_some(Entry { loan: entry.loan, tag, blurred: true })
+    }
+
+    /// Adds what an entry counts as among `tags`, when it is reached by a borrow that may be `blurred`.
+    pub(super) fn sort_into(&self, entry: Entry, blurred: bool, tags: &[Tag], into: &mut Entries) {
+        for &tag in tags {
+            if entry.tag == tag {
+                into.push(entry);
+            } else if blurred && (entry.tag.is_opaque() || tag.is_opaque()) {
+                into.extend(self.recast(entry, tag));
+            }
+        }
+    }
+
+    fn load(&self, pointers: &[Entry], tags: &[Tag]) -> Entries {
+        let mut found = Entries::new();
+        for &pointer in pointers {
+            match self.target(pointer) {
+                Some(target) => self
+                    .entries(target)
+                    .iter()
+                    .for_each(|&entry| self.sort_into(entry, pointer.blurred, tags, &mut found)),
+                // A constant has no holder, so a borrow of it carries the habits of its functions.
+                None if matches!(self.loans[pointer.loan], Loan::Habit(..)) => {
+                    found.extend(tags.iter().filter_map(|&tag| self.recast(pointer, tag)));
+                }
+                None => {}
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    fn fetch(&self, place: Place, pointers: Option<&Entries>, tags: &[Tag]) -> Entries {
+        match pointers {
+            _ if tags.is_empty() => Entries::new(),
+            Some(pointers) => self.load(pointers, tags),
+            None => {
+                self.entries(place.local.into()).iter().copied().filter(|entry| tags.contains(&entry.tag)).collect()
+            }
+        }
+    }
+
+    pub(super) fn locate(&self, place: Place) -> Located {
+        let mut located = Located { pointers: None, support: Entries::new(), is_detached: false };
+        let mut ty = self.body.locals[place.local].ty;
+        for step in self.body.steps(place) {
+            if step.projection == Projection::Deref {
+                let tag = Tag::of_borrow(self.program.kind(ty));
+                let pointers = self.fetch(place, located.pointers.as_ref(), tag.as_slice());
+                if !matches!(self.program.kind(ty), TyKind::Ref(Access::Write, _)) {
+                    located.support.clear();
+                    located.is_detached = true;
+                }
+                located.support.extend_from_slice(&pointers);
+                located.pointers = Some(pointers);
+            }
+            ty = step.ty;
+        }
+        located
+    }
+
+    /// The entries of the value in a place.
+    pub(super) fn read(&self, place: Place) -> Entries {
+        match self.shapes.tags(self.body.place_ty(place)) {
+            [] => Entries::new(),
+            tags => self.fetch(place, self.locate(place).pointers.as_ref(), tags),
+        }
+    }
+
+    /// Whether anything is new in the memory that `pointer` points to.
+    fn put(&mut self, pointer: Entry, stored: &[Entry]) -> bool {
+        let Some(target) = self.target(pointer).filter(|_| self.enforces(Rule::Stores)) else { return false };
+        if let Loan::Input(input, _) = self.loans[pointer.loan] {
+            for &entry in stored {
+                self.summary.stores.extend(self.flow(entry).map(|flow| (input, flow)));
+            }
+        }
+        self.add(target, stored)
+    }
+
+    fn writable_tags(&self, pointer: Entry) -> &'a [Tag] {
+        self.target(pointer).filter(|_| self.is_exclusive(pointer)).map_or(&[], |target| self.holder_tags[target])
+    }
+
+    pub(super) fn store(&mut self, pointers: &[Entry], value: &[Entry]) -> bool {
+        let mut changed = false;
+        for &pointer in pointers {
+            let mut stored = Entries::new();
+            value
+                .iter()
+                .for_each(|&entry| self.sort_into(entry, pointer.blurred, self.writable_tags(pointer), &mut stored));
+            changed |= self.put(pointer, &stored);
+        }
+        changed
+    }
+
+    fn recast_for(&self, pointer: Entry, value: impl Iterator<Item = Entry>) -> Entries {
+        let (target, tags) = (self.target(pointer), self.writable_tags(pointer));
+        // No signature lets a value come to borrow from itself.
+        let is_own = |entry: &Entry| matches!(self.loans[entry.loan], Loan::Place(_)) && self.target(*entry) == target;
+        value
+            .filter(|entry| !is_own(entry))
+            .flat_map(|entry| tags.iter().filter_map(move |&tag| self.recast(entry, tag)))
+            .collect()
+    }
+
+    /// Stores the value's borrows under every tag that they could take.
+    pub(super) fn scatter(&mut self, pointers: &[Entry], value: &[Entry]) -> bool {
+        let mut changed = false;
+        for &pointer in pointers {
+            changed |= self.put(pointer, &self.recast_for(pointer, value.iter().copied()));
+        }
+        changed
+    }
+
+    /// Lets the memory behind each pointer hold directly whatever it can reach.
+    pub(super) fn absorb(&mut self, pointers: &[Entry]) {
+        for pointer in self.writable(pointers) {
+            let Some(target) = self.target(pointer) else { continue };
+            if let Loan::Input(input, _) = self.loans[pointer.loan] {
+                self.summary.absorbs.insert(input);
+            }
+            let reached = self.behind(&[pointer], |_| true);
+            self.add(target, &self.recast_for(pointer, reached.into_iter().map(|found| found.0)));
+        }
+    }
+
+    /// The entries that following borrows leads to, each with whether a blurred one led there.
+    pub(super) fn behind(&self, pointers: &[Entry], follows: impl Fn(Entry) -> bool) -> Vec<(Entry, bool)> {
+        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut visit = |pointer: Entry, blurred: bool, found: &mut Vec<(Entry, bool)>| {
+            let blurred = blurred || pointer.blurred || pointer.tag.is_opaque();
+            match self.target(pointer) {
+                _ if self.shapes.inside(pointer.tag).is_empty() || !follows(pointer) => {}
+                Some(target) if seen.insert((target, blurred)) => {
+                    found.extend(self.entries(target).iter().map(|&entry| (entry, blurred)))
+                }
+                None if pointer.tag != Tag::Closure && matches!(self.loans[pointer.loan], Loan::Habit(..)) => {
+                    found.push((Entry { tag: Tag::Closure, ..pointer }, true));
+                }
+                _ => {}
+            }
+        };
+        pointers.iter().for_each(|&pointer| visit(pointer, false, &mut found));
+        let mut next = 0;
+        while let Some(&(entry, blurred)) = found.get(next) {
+            visit(entry, blurred, &mut found);
+            next += 1;
+        }
+        found
+    }
+
+    /// The entries, and all that they lead to.
+    pub(super) fn all_from(&self, entries: &[Entry]) -> Entries {
+        entries.iter().copied().chain(self.behind(entries, |_| true).into_iter().map(|found| found.0)).collect()
+    }
+
+    /// The borrows, in or behind a value, through which borrows can be stored.
+    pub(super) fn writable(&self, entries: &[Entry]) -> Entries {
+        let behind = self.behind(entries, |entry| self.is_exclusive(entry)).into_iter().map(|found| found.0);
+        let can_take =
+            |&entry: &Entry| !self.shapes.inside(entry.tag).is_empty() && !self.writable_tags(entry).is_empty();
+        let mut all: Entries = entries.iter().copied().chain(behind).filter(can_take).collect();
+        all.sort_unstable();
+        all.dedup_by_key(|entry| entry.loan);
+        all
+    }
+}
