@@ -4,7 +4,7 @@ mod cli;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use cli::{Outcome, abi, build, check, fmt, run, targets, test};
 
@@ -48,6 +48,8 @@ enum Command {
     Abi(abi::Arguments),
     /// List the targets that this compiler can build for
     Targets,
+    /// Print the script that makes a shell complete this command
+    Completions { shell: clap_complete::Shell },
 }
 
 fn execute(command: Command) -> Outcome {
@@ -59,6 +61,11 @@ fn execute(command: Command) -> Outcome {
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
         Command::Targets => targets::list(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Tenon::command(), "tenon", &mut script);
+            cli::print(&script).map(|()| ExitCode::SUCCESS)
+        }
     }
 }
 

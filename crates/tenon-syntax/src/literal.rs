@@ -27,11 +27,10 @@ pub fn number(text: &str, span: Span) -> Decoded<ExprKind> {
             if radix == 10 && is_float(text) {
                 return Ok(ExprKind::Float);
             }
-            return Err(bad_number(text, span).unwrap_or_else(|| {
+            return Err(Box::new(bad_number(text, span).unwrap_or_else(|| {
                 let start = span.end - (digits.len() - at) as u32;
                 Diagnostic::error(Span::new(start, start + 1), format!("`{character}` is no {base_name} digit"))
-            }))
-            .map_err(Box::new);
+            })));
         };
         any_digit = true;
         value = value.and_then(|value| value.checked_mul(radix.into())?.checked_add(digit.into()));

@@ -117,6 +117,13 @@ fn a_wrong_call_is_status_2() {
 }
 
 #[test]
+fn bash_completes_a_flag() {
+    let script =
+        "source <(tenon completions bash); COMP_WORDS=(tenon build --dep); COMP_CWORD=2; _tenon tenon --dep build";
+    assert_eq!(Project::new().shell(&format!("bash -c '{script}; echo $COMPREPLY'")).output(), "--depfile\n");
+}
+
+#[test]
 fn timings_name_each_step() {
     let ran = Project::with(HELLO).shell("tenon build main.tn --timings");
     let steps: Vec<_> = ran.stderr.lines().filter_map(|line| line.split(' ').next()).collect();

@@ -1,6 +1,9 @@
 //! The `tenon` command and the programs that it builds, from outside.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 mod cli;
+mod examples;
 mod formatting;
 mod numbers;
 mod reference;

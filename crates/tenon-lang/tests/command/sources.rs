@@ -39,6 +39,11 @@ fn another_encoding_is_refused_at_its_first_bad_byte() {
 }
 
 #[test]
+fn carriage_returns_alone_are_refused_as_such() {
+    Project::with("// a\rfn main() {}\r").shell("tenon run main.tn").fails(1, "lines end in a carriage return alone");
+}
+
+#[test]
 fn what_is_no_source_file_is_named() {
     let project = Project::with(PROGRAM).and("empty.tn", "");
     project.shell("tenon check main.tn").fails(1, "cannot read words.tn: no such file");

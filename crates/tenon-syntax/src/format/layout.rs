@@ -173,8 +173,8 @@ impl<'n, 'a> Phrase<'n, 'a> {
             start = end;
         }
         let mut parts = Vec::new();
-        for at in start..self.nodes.len() {
-            if self.nodes[at].brackets().is_some_and(|brackets| !brackets.contents.is_list()) {
+        for (at, node) in self.nodes.iter().enumerate().skip(start) {
+            if node.brackets().is_some_and(|brackets| !brackets.contents.is_list()) {
                 parts.extend([self.expression(start..at), self.space(at), self.node(at, false), self.space(at + 1)]);
                 start = at + 1;
             }

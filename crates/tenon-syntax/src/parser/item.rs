@@ -11,6 +11,15 @@ use crate::token::TokenKind;
 impl Parser<'_> {
     pub(super) fn items(&mut self) -> Vec<Item> {
         let mut items = Vec::new();
+        // In such a file the first comment would hide all the rest.
+        if !self.lexer.text.contains('\n')
+            && let Some(at) = self.lexer.text.trim_end().find('\r')
+        {
+            let error = Diagnostic::error(Span::point(self.start + at as u32), "lines end in a carriage return alone");
+            self.report(error.note("save the file with LF or CRLF line endings"));
+            self.damaged = true;
+            return items;
+        }
         while !self.at(TokenKind::End) {
             if self.at(TokenKind::Semicolon) {
                 let span = self.bump();

@@ -1,5 +1,7 @@
 //! The parser and the formatter, from outside.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 mod format;
 mod parser;
 
