@@ -83,9 +83,8 @@ impl Duplicates {
         let variable = |value: Value| table.get(value.index()).copied().flatten();
 
         for &block in flow.dominators.preorder() {
-            let read = |variables: &mut Variables, value| {
-                variable(value).map_or((), |it| variables.note_read(it, block))
-            };
+            let read =
+                |variables: &mut Variables, value| variable(value).map_or((), |it| variables.note_read(it, block));
             let write =
                 |variables: &mut Variables, value| variable(value).map_or((), |it| variables.note_write(it, block));
             body[block].parameters.iter().for_each(|&parameter| write(&mut variables, parameter));

@@ -62,7 +62,14 @@ pub struct Variables {
 impl Variables {
     pub fn new(body: &Body) -> Variables {
         let parameters = Lists::new(body.blocks.len());
-        Variables { states: IdVec::new(), writers: Lists::new(0), readers: Lists::new(0), parameters, undo: Vec::new(), marks: Vec::new() }
+        Variables {
+            states: IdVec::new(),
+            writers: Lists::new(0),
+            readers: Lists::new(0),
+            parameters,
+            undo: Vec::new(),
+            marks: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, ty: Type) -> Variable {
@@ -123,7 +130,12 @@ impl Variables {
             pending.extend(self.readers.get(variable));
             while let Some(block) = pending.pop() {
                 if std::mem::replace(&mut marks[block].live, mark) != mark {
-                    pending.extend(cfg.predecessors(block).iter().map(|from| from.block).filter(|&from| marks[from].written != mark));
+                    pending.extend(
+                        cfg.predecessors(block)
+                            .iter()
+                            .map(|from| from.block)
+                            .filter(|&from| marks[from].written != mark),
+                    );
                 }
             }
             pending.extend(self.writers.get(variable));

@@ -22,7 +22,9 @@ enum Source {
 pub fn replace_idioms(unit: &mut Unit<'_>) -> bool {
     add_preheaders(unit);
     let mut shapes = Shape::innermost(unit);
-    shapes.retain(|shape| shape.latch.is_some_and(|latch| latch.block == shape.header) && unit.body[shape.header].parameters.len() == 1);
+    shapes.retain(|shape| {
+        shape.latch.is_some_and(|latch| latch.block == shape.header) && unit.body[shape.header].parameters.len() == 1
+    });
     if shapes.is_empty() {
         return false;
     }
@@ -50,11 +52,14 @@ fn replace(unit: &mut Unit<'_>, shape: &Shape, homes: &Homes, aliases: &Aliases)
     let counter = Counter::of(unit, shape, homes).filter(|counter| counter.variable.step.is_some())?;
     // A loop that is entered at the end of its type would wrap, and go on.
     let no_wrap = counter.variable.no_wrap;
-    (counter.test == Condition::NotEqual || if counter.test.is_signed() { no_wrap.signed } else { no_wrap.unsigned }).then_some(())?;
+    (counter.test == Condition::NotEqual || if counter.test.is_signed() { no_wrap.signed } else { no_wrap.unsigned })
+        .then_some(())?;
     let mut effects = body[shape.header].instructions.iter().filter(|&&value| body[value].op.has_effect());
     let transfer = match (effects.next(), effects.next()) {
         (None, _) => None,
-        (Some(&store), None) if counter.most_rounds(body) >= LEAST_ROUNDS => Some(Transfer::of(unit, shape, homes, aliases, store)?),
+        (Some(&store), None) if counter.most_rounds(body) >= LEAST_ROUNDS => {
+            Some(Transfer::of(unit, shape, homes, aliases, store)?)
+        }
         _ => return None,
     };
 
@@ -76,7 +81,9 @@ fn replace(unit: &mut Unit<'_>, shape: &Shape, homes: &Homes, aliases: &Aliases)
         let to = start(&mut out, to);
         let op = match source {
             Source::Byte(value) => Op::Fill { to, byte: out.reinterpret(value, Type::I8), size, align },
-            Source::Array(from, offset) => Op::Copy { to, from: start(&mut out, (from, offset)), size, align, may_overlap: false },
+            Source::Array(from, offset) => {
+                Op::Copy { to, from: start(&mut out, (from, offset)), size, align, may_overlap: false }
+            }
         };
         out.push(op, Type::Void);
     }
@@ -91,8 +98,11 @@ impl Transfer {
         let body = &unit.body;
         let Op::Store { address, offset, value, access } = body.op(store) else { return None };
         let element = body.ty(value);
-        let steps_by_element = |address| Linear::of(unit, shape, homes, address).filter(|linear| linear.stride(body) == Some(element.bytes().into()));
-        let to = steps_by_element(address).filter(|_| !access.volatile && !unit.program.usage[unit.id].implements_blocks)?;
+        let steps_by_element = |address| {
+            Linear::of(unit, shape, homes, address).filter(|linear| linear.stride(body) == Some(element.bytes().into()))
+        };
+        let to =
+            steps_by_element(address).filter(|_| !access.volatile && !unit.program.usage[unit.id].implements_blocks)?;
         let mut align = access.align.min(Align::of(element));
         let source = match body.op(value) {
             Op::Constant(bits) if bits == (bits & 0xff) * (element.mask() / 0xff) => Source::Byte(value),
