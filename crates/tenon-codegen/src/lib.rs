@@ -55,9 +55,9 @@ fn back_end(target: Target) -> Option<BackEnd> {
     }
 }
 
-/// Whether Tenon can generate code and write files for the target.
+/// Whether Tenon can generate code for the target.
 pub fn supports(target: Target) -> bool {
-    back_end(target).is_some() && tenon_image::supports(target)
+    back_end(target).is_some()
 }
 
 /// Compiles a verified module to machine code. Functions are compiled on the current Rayon pool, and the result

@@ -59,11 +59,6 @@ impl Format {
     }
 }
 
-/// Whether the target's file format has a writer.
-pub fn supports(target: Target) -> bool {
-    Format::of(target) == Format::Elf
-}
-
 /// Links `object` by itself into a program that starts at `entry`.
 pub fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
     match Format::of(object.target) {

@@ -75,6 +75,10 @@ fn add_section<'a>(file: &mut write::Object<'a>, section: &'a crate::Section) ->
     };
     let id = match &section.name {
         Some(name) => file.add_section(file.segment_name(segment).to_vec(), name.clone().into_bytes(), standard.kind()),
+        // COFF has one name for both kinds of constant, and lets two sections have it.
+        None if file.format() == BinaryFormat::Coff && section.kind == SectionKind::ReadOnlyPointers => {
+            file.add_section(Vec::new(), b".rdata".to_vec(), object::SectionKind::ReadOnlyData)
+        }
         None => file.section_id(standard),
     };
     if section.kind == SectionKind::Zeroed {

@@ -13,8 +13,8 @@ static void print(const char *text) {
 }
 
 static void complain(const char *what, const char *detail, unsigned number) {
-    char hexadecimal[] = " 0x000\n";
-    for (int digit = 0; digit < 3; digit++) hexadecimal[5 - digit] = "0123456789abcdef"[number >> 4 * digit & 15];
+    char hexadecimal[] = " 0x0000\n";
+    for (int digit = 0; digit < 4; digit++) hexadecimal[6 - digit] = "0123456789abcdef"[number >> 4 * digit & 15];
     print(what), print(detail), print(hexadecimal);
     failed = 1;
 }

@@ -129,6 +129,9 @@ impl Rig {
     /// The command that runs one of the target's executables here, natively or in an emulator.
     pub fn command(self, executable: &Path) -> Result<Command> {
         let executable = std::path::absolute(executable)?;
+        if self.is_this_machine() {
+            return Ok(Command::new(executable));
+        }
         if self.is_darwin() {
             let is_arm = self.target.architecture() == Architecture::Aarch64;
             let host = Rig::new(if is_arm { Target::Aarch64Linux } else { Target::X86_64Linux });
@@ -155,6 +158,11 @@ impl Rig {
     /// Runs an executable with no arguments and no input.
     pub fn run(self, executable: &Path) -> Result<Outcome> {
         capture(&mut self.command(executable)?)
+    }
+
+    fn is_this_machine(self) -> bool {
+        use std::env::consts::{ARCH, OS};
+        self.target.name().replace("arm64", "aarch64").replace("darwin", "macos") == format!("{ARCH}-{OS}")
     }
 
     fn is_darwin(self) -> bool {

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use tenon_abi::Target;
 
-use crate::{Result, Tool, succeed};
+use crate::{Result, Tool, capture, succeed};
 
 #[derive(Clone, Copy, Hash)]
 pub(crate) struct Support {
@@ -56,10 +56,16 @@ pub(crate) fn wine() -> Result<Command> {
         // Without the overrides, Wine offers to download Mono and Gecko, and opens a debugger on a crash.
         let overrides = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=";
         command.env("WINEPREFIX", prefix).env("WINEDEBUG", "-all").env("WINEDLLOVERRIDES", overrides);
+        // Wine reads arguments and file names in the locale's encoding.
+        command.env("LC_ALL", "C.UTF-8");
         Ok(command)
     };
     // Wine reports the making of a prefix on standard error, which must not reach a test.
-    with_prefix(&once("wine", |prefix| succeed(with_prefix(prefix)?.args(["wineboot", "--init"])).map(drop))?)
+    let prefix = once("wine", |prefix| succeed(with_prefix(prefix)?.args(["wineboot", "--init"])).map(drop))?;
+    // Debian's server ends with its last program, and the next then takes seconds to boot. This one waits a while
+    // for more, and ends at once if a server is there already.
+    capture(Tool::WINESERVER.command()?.arg("-p15").env("WINEPREFIX", &prefix).env("LC_ALL", "C.UTF-8"))?;
+    with_prefix(&prefix)
 }
 
 /// Makes a file unless it has been made, even if several threads or processes ask together.

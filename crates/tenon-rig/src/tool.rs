@@ -28,6 +28,7 @@ impl Tool {
     pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
     pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");
     pub(crate) const WINE: Tool = Tool::new("wine", "wine wine64");
+    pub(crate) const WINESERVER: Tool = Tool::new("wineserver", "wine wine64");
 
     pub const fn new(program: &'static str, packages: &'static str) -> Tool {
         Tool { program, packages }

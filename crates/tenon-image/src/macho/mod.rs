@@ -7,7 +7,7 @@ mod link_edit;
 mod signature;
 
 pub(crate) use executable::executable;
-use object::write::MachOBuildVersion;
+use object::write::{MachOBuildVersion, StandardSection};
 use object::{BinaryFormat, RelocationFlags, macho};
 use tenon_base::Cpu;
 
@@ -18,6 +18,8 @@ const MACOS_VERSION: u32 = 11 << 16;
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     let mut file = crate::relocatable::translate(object, BinaryFormat::MachO, |to| flags(object.target.cpu, to))?;
+    // LLVM's disassembler crashes on an object without one.
+    file.section_id(StandardSection::Text);
     let mut version = MachOBuildVersion::default();
     (version.platform, version.minos, version.sdk) = (macho::PLATFORM_MACOS, MACOS_VERSION, MACOS_VERSION);
     file.set_macho_build_version(version);

@@ -29,7 +29,7 @@ fn callee(case: &Case) -> String {
         }
     }
     body.extend(case.result.iter().map(|shape| format!("return {};\n", slot("sent", case.arguments.len(), shape))));
-    format!("{} {{\n{body}}}\n", case.c_prototype(&format!("f{}", case.number)))
+    format!("{} {{\n{body}}}\n", case.c_prototype(&format!("callee{}", case.number)))
 }
 
 fn caller(case: &Case) -> String {
@@ -62,7 +62,7 @@ fn tables(case: &Case) -> String {
     format!(
         "static const struct Leaf leaves{number}[] = {{\n{leaves}{{ END }} }};\n\
          static const struct Plan plan{number} = {plan};\n\
-         static const struct Case case{number} = {{ leaves{number}, &plan{number}, {}, f{number}, \
+         static const struct Case case{number} = {{ leaves{number}, &plan{number}, {}, callee{number}, \
          calls_directly{number}, calls_pointer{number}, {callees} }};\n",
         case.arguments.len()
     )

@@ -67,9 +67,9 @@ fn functions(case: &Case) -> String {
         None => format!("{{ unsafe {{ {work}{callee}({arguments}); }} }}"),
     };
     let mut text = format!(
-        "extern{convention} fn f{number}({parameters}){result};\n\
+        "extern{convention} fn callee{number}({parameters}){result};\n\
          export fn calls_directly{number}() {}\nexport fn calls_pointer{number}(f: {pointer}) {}\n",
-        call(&format!("f{number}")),
+        call(&format!("callee{number}")),
         call("f")
     );
     if case.named.is_none() {

@@ -1,0 +1,131 @@
+//! Tenon and C call each other, on every target that has a back end: random signatures, and the faults that those
+//! would seldom show.
+
+use tenon_abi::{Architecture, Convention, Target};
+use tenon_proof::{Case, Dialect, both_ways, generate};
+use tenon_rig::{Result, Rig};
+
+use crate::project::{LEVELS, outputs, program};
+
+const RANDOM_CASES_A_LEVEL: u32 = 100;
+
+/// More arguments than any convention has registers for.
+const ON_THE_STACK: &str = "i64 f64 i32 {i64[3]} i64 f32 i64 i64 i64 u8 i64 {f32 f32} i16 -> {i64 f64}";
+
+fn passes(rig: Rig, cases: impl Fn(u32) -> Vec<Case>) -> Result<()> {
+    for (level, turn) in LEVELS.into_iter().zip(0..) {
+        let failures = both_ways::check(rig, level, &cases(turn))?;
+        assert!(failures.is_empty(), "{}", failures.join("\n"));
+    }
+    Ok(())
+}
+
+/// Each signature, with the statements that its Tenon functions start with, in each convention that the target has.
+fn passes_everywhere(rows: &[(&str, String)]) -> Result<()> {
+    both_ways::rigs().try_for_each(|rig| {
+        let other = if rig.target == Target::X86_64Windows { Convention::SystemV } else { Convention::MicrosoftX64 };
+        let conventions = [None, Some(other)].into_iter().filter(|it| it.is_none_or(|it| rig.target.supports(it)));
+        let rows = conventions.flat_map(|convention| rows.iter().map(move |row| (convention, row)));
+        let case = |((convention, (signature, work)), number): ((_, &(&str, String)), u32)| {
+            let case = Case::parse(rig.target, number, signature).expect("it is in the notation");
+            Case { convention, work: work.clone(), ..case }
+        };
+        let cases: Vec<Case> = rows.zip(0..).map(case).collect();
+        passes(rig, |_| cases.clone())
+    })
+}
+
+macro_rules! random_tests {
+    ($($name:ident: $rig:expr,)*) => {
+        $(#[test]
+        fn $name() -> Result<()> {
+            let numbers = |turn| turn * RANDOM_CASES_A_LEVEL..(turn + 1) * RANDOM_CASES_A_LEVEL;
+            passes($rig, |turn| numbers(turn).map(|number| generate($rig, Dialect::Tenon, 1, number)).collect())
+        })*
+
+        #[test]
+        fn every_back_end_has_a_row() {
+            let missing: Vec<Rig> = both_ways::rigs().filter(|rig| ![$($rig),*].contains(rig)).collect();
+            assert_eq!(missing, []);
+        }
+    };
+}
+
+random_tests! {
+    x86_64_linux_calls_gcc: Rig::new(Target::X86_64Linux),
+    x86_64_linux_calls_clang: Rig::X86_64_LINUX_CLANG,
+    aarch64_linux_calls_gcc: Rig::new(Target::Aarch64Linux),
+    arm64_darwin_calls_clang: Rig::new(Target::Arm64Darwin),
+    x86_64_darwin_calls_clang: Rig::new(Target::X86_64Darwin),
+    x86_64_windows_calls_gcc: Rig::new(Target::X86_64Windows),
+}
+
+#[test]
+fn the_guard_notices_a_wrong_value() -> Result<()> {
+    let case = Case::parse(Target::X86_64Linux, 0, "i32 -> i32").expect("it is in the notation");
+    let spoiled = Case { work: "*(sent as *+u64) ^= 1;\n".to_owned(), ..case };
+    let failures = both_ways::check(Rig::new(Target::X86_64Linux), LEVELS[1], &[spoiled])?;
+    assert!(failures.concat().contains("the callee changed the original"), "{failures:?}");
+    Ok(())
+}
+
+#[test]
+fn narrow_integers_are_extended_when_sent_and_again_when_received() -> Result<()> {
+    let signatures = ["i8 u8 i16 u16 bool i8 u8 i16 u16 bool i8 u8 i16 -> i8", "-> u8", "-> i16", "-> u16", "-> bool"];
+    passes_everywhere(&signatures.map(|signature| (signature, String::new())))
+}
+
+#[test]
+fn a_short_part_touches_neither_its_neighbour_nor_the_next_page() -> Result<()> {
+    both_ways::rigs().try_for_each(|rig| {
+        assert_eq!(outputs(rig, program!("page_edge"))?, ["done\n"; 2], "{rig}");
+        Ok(())
+    })
+}
+
+/// More integers and floats live across a call than any CPU has registers.
+#[test]
+fn preserved_registers_survive_a_function_that_needs_them_all() -> Result<()> {
+    let each = |text: &str| (0..34).map(|index| text.replace('#', &index.to_string())).collect::<String>();
+    let work = [
+        each("let i# = (sent as *u64).add(#).read_volatile(); let r# = (sent as *f64).add(#).read_volatile();\n"),
+        "scribble(null, 0);\n".to_owned(),
+        each("assert(i# == get(#)); assert(r#.to_bits() == i#);\n"),
+    ];
+    passes_everywhere(&[("", work.concat()), (ON_THE_STACK, work.concat())])
+}
+
+/// The last byte of the array and the stack arguments lie beyond the limit in some frames, and within it in others.
+#[test]
+fn frames_work_on_both_sides_of_each_immediates_range() -> Result<()> {
+    let sizes = [128, 256, 512, 1024, 2048, 4096, 32768, 65536].into_iter().flat_map(|limit| [limit - 112, limit]);
+    let rows = sizes.map(|size| {
+        let work = format!(
+            "var frame: [u8; {size}] = [0; {size}]; frame[{size} - 1] = 7;\n\
+             scribble(&+frame as *+u8, {size} - 1); assert(frame[{size} - 1] == 7);\n"
+        );
+        (ON_THE_STACK, work)
+    });
+    passes_everywhere(&rows.collect::<Vec<_>>())
+}
+
+#[test]
+fn over_aligned_locals_go_with_stack_arguments() -> Result<()> {
+    let work = "var local = Aligned { bytes: [0; 64] }; let place = &+local.bytes as *+u8; scribble(place, 64);\n\
+                var seen = place as usize; scribble(&+seen as *+usize as *+u8, 0); assert(seen % 64 == 0);\n";
+    passes_everywhere(&[(ON_THE_STACK, work.to_owned())])
+}
+
+/// A short jump reaches 128 bytes on x86-64, and a test of one bit 32 KiB on AArch64.
+#[test]
+fn branches_go_past_their_reach() -> Result<()> {
+    for rig in both_ways::rigs() {
+        let stores = if rig.target.architecture() == Architecture::Aarch64 { 9000 } else { 100 };
+        let body = "place.write_volatile(1);\n".repeat(stores);
+        let tenon = format!("export fn skip(bits: u64, place: *+u32) {{ if bits & 8 == 0 {{ unsafe {{ {body} }} }} }}");
+        let c =
+            "#include \"tenon.h\"\nint main(void) { uint32_t a = 0, b = 0; skip(8, &a), skip(7, &b); return a || !b; }";
+        assert_eq!(outputs(rig, (&tenon, c))?, [""; 2]);
+    }
+    Ok(())
+}
