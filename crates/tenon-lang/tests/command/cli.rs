@@ -30,6 +30,7 @@ fn a_foreign_target_runs_in_its_emulator_or_says_what_it_needs() {
     let project = Project::with(HELLO);
     assert_eq!(project.shell("tenon run main.tn --target aarch64-linux").output(), "hello\n");
     project.shell("t=$(command -v tenon); PATH=/none $t run main.tn --target aarch64-linux").fails(1, "qemu-user");
+    project.shell("t=$(command -v tenon); PATH=/none $t run main.tn --target x86_64-windows").fails(1, "wine");
     let ran = project.shell(r#"tenon run main.tn --runner 'sh -c "echo first; \$0"'"#);
     assert_eq!(ran.output(), "first\nhello\n");
     project.shell("tenon run main.tn --runner no-such-runner").fails(1, "cannot run no-such-runner");
@@ -161,4 +162,20 @@ fn json_has_the_place_and_the_fix() {
     assert_eq!(diagnostics("main.tn"), expected);
     assert_eq!(diagnostics("good.tn"), json!([]));
     assert_eq!(diagnostics("absent.tn")[0]["message"], "cannot read absent.tn: no such file or directory");
+}
+
+#[test]
+fn every_target_builds_with_nothing_but_the_compiler() {
+    let project = Project::with("fn main() { println(\"hello\"); }");
+    let script = "t=$(command -v tenon); for target in $($t targets); do env -i PATH= $t build main.tn --target $target -o $target; done";
+    project.shell(script).output();
+    for (target, magic) in [
+        ("x86_64-linux", &b"\x7fELF"[..]),
+        ("aarch64-linux", b"\x7fELF"),
+        ("arm64-darwin", b"\xcf\xfa\xed\xfe\x0c"),
+        ("x86_64-darwin", b"\xcf\xfa\xed\xfe\x07"),
+        ("x86_64-windows", b"MZ"),
+    ] {
+        assert!(project.read(target).starts_with(magic), "{target}");
+    }
 }

@@ -20,6 +20,8 @@
 //! Each runs at `-O0` and `-O2` on every target, and on the IR interpreter with 64-bit and 32-bit words, which detects
 //! undefined behaviour and leaks. The IR verifier and the allocation checker are on. It starts in an empty folder.
 //!
+//! **`bench/core`** runs likewise, at its small sizes, on every target.
+//!
 //! **`tests/ui/**/*.tn`** must give exactly the diagnostics that it marks, and may mark none:
 //!
 //! | Comment | Meaning |
@@ -97,6 +99,23 @@ fn cases(root: &Path, folder: &Path, found: &mut Vec<Arc<Case>>) {
     }
 }
 
+/// Each benchmark at its small size, as if it had the marks that say so.
+fn benchmarks(project: &Path, suite: &str) -> Vec<Arc<Case>> {
+    let read = |file: &str| std::fs::read_to_string(project.join(suite).join(file)).expect("a readable benchmark");
+    let case = |row: &str| {
+        let [name, small, _] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("cannot read the row `{row}`") };
+        let output: String =
+            read(&format!("{name}.small.out")).lines().map(|line| format!("//~ out: {line}\n")).collect();
+        let text = format!("{}\n//~ only: native\n//~ args: {small}\n{output}", read(&format!("{name}.tn")));
+        Arc::new(Case {
+            path: project.join(suite).join(name).with_extension("tn"),
+            name: format!("{suite}/{name}"),
+            text,
+        })
+    };
+    read("cases.tsv").lines().skip(1).map(case).collect()
+}
+
 /// Shows the first line that differs.
 fn expect_same(what: &str, expected: &str, found: &str) -> Result<(), Failed> {
     if expected == found {
@@ -109,12 +128,14 @@ fn expect_same(what: &str, expected: &str, found: &str) -> Result<(), Failed> {
 }
 
 fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("a workspace").join("tests");
-    let [programs, diagnosed] = ["run", "ui"].map(|tree| {
+    let project = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("a workspace");
+    let root = project.join("tests");
+    let [mut programs, diagnosed] = ["run", "ui"].map(|tree| {
         let mut found = Vec::new();
         cases(&root, &root.join(tree), &mut found);
         found
     });
+    programs.extend(benchmarks(project, "bench/core"));
     let ui = diagnosed.into_iter().map(|case| Trial::test(case.name.clone(), move || ui::test(&case)));
     let trials = ui.chain(programs.iter().flat_map(run::trials)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
