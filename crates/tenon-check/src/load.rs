@@ -88,7 +88,9 @@ impl Loader<'_> {
             }
         };
         let main = match self.modules[ROOT].names.get("main").map(|binding| binding.definition) {
-            Some(Definition::Function(main)) => Some(main),
+            Some(Definition::Function(main)) if !is_c_main(&self.declarations.functions[main].syntax.function) => {
+                Some(main)
+            }
             _ => None,
         };
         Ok(Program {
@@ -376,4 +378,9 @@ impl Loader<'_> {
         });
         self.define(into, item.alias.unwrap_or(item.name), definition, false, true);
     }
+}
+
+/// An export with parameters is C's `main`, where a C linker's start-up code enters an object.
+fn is_c_main(function: &ast::Function) -> bool {
+    function.linkage == ast::Linkage::Export && !function.parameters.is_empty()
 }

@@ -118,8 +118,8 @@ struct Linker<'a> {
     /// The symbols of what is reached.
     functions: IdVec<FunctionId, Option<SymbolId>>,
     globals: IdVec<GlobalId, Option<SymbolId>>,
-    /// Several declarations may import or export one name.
-    global_names: FxHashMap<&'a str, SymbolId>,
+    /// Several declarations may import one name. An executable may have a function of that name too.
+    global_names: FxHashMap<(&'a str, Linkage), SymbolId>,
     /// Local twins of exports. In a shared library, a linker refuses a relative reference to the export itself.
     twins: Vec<(SymbolId, SymbolId)>,
 }
@@ -174,10 +174,10 @@ impl<'a> Linker<'a> {
             }
             let (name, kind, linkage) = self.describe(symbol);
             let global = linkage != Linkage::Local;
-            let known = self.global_names.get(name).copied().filter(|_| global);
+            let known = self.global_names.get(&(name, linkage)).copied().filter(|_| global);
             let id = known.unwrap_or_else(|| self.add_symbol(name.to_owned(), kind, global));
             if global {
-                self.global_names.insert(name, id);
+                self.global_names.insert((name, linkage), id);
             }
             *self.slot(symbol) = Some(id);
             match symbol {

@@ -28,7 +28,7 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
 
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
     let program = context.program;
-    let mut diagnostics = share_symbols(&mut graph);
+    let mut diagnostics = share_symbols(context, &mut graph);
     let exports = graph.nodes.ids().filter(|&node| graph.nodes[node].item.is_export(program));
     let order = reachable(&graph, runtime.iter().map(|item| graph.ids[item]).chain(exports));
     diagnostics.extend(unbuildable(context, &graph, &order));
@@ -84,7 +84,8 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
 }
 
 /// Makes all declarations of one C name refer to one function: the export if there is one, else the first import.
-fn share_symbols(graph: &mut Graph) -> Vec<Diagnostic> {
+/// The library's imports always mean the system's functions.
+fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
     let symbols = |linkage| {
         graph.nodes.entries().filter_map(move |(id, node)| match &node.product {
             Some(Product::Function(declaration, _)) if declaration.linkage == linkage => Some((id, declaration)),
@@ -94,6 +95,19 @@ fn share_symbols(graph: &mut Graph) -> Vec<Diagnostic> {
     let mut owners: FxHashMap<_, _> = symbols(Linkage::Export).map(|symbol| (&symbol.1.name, symbol)).collect();
     let (mut replacements, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for (id, import) in symbols(Linkage::Import) {
+        let program = context.program;
+        if matches!(graph.nodes[id].item, Item::Import(function) if program.is_library(program.function(function).module))
+        {
+            let export = owners.get(&import.name).filter(|(_, owner)| owner.linkage == Linkage::Export);
+            if let Some((_, export)) = export.filter(|_| context.output == Output::Library) {
+                let (name, target) = (&export.name, program.target.name);
+                let message =
+                    format!("`{name}` cannot be exported on {target}: the runtime calls the system's `{name}`");
+                let span = Span::new(export.position, export.position + name.len() as u32);
+                diagnostics.push(Diagnostic::error(span, message).note("give it another name"));
+            }
+            continue;
+        }
         let (owner, declaration) = *owners.entry(&import.name).or_insert((id, import));
         if declaration.linkage == Linkage::Export && declaration.signature != import.signature {
             let span = |position| Span::new(position, position + import.name.len() as u32);

@@ -1,8 +1,8 @@
 //! What the preflight refuses about declarations and about the program as a whole.
 
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, IdVec, Span};
-use tenon_check::{FunctionKind, Program};
+use tenon_base::{Cpu, Diagnostic, IdVec, Platform, Span};
+use tenon_check::{FunctionKind, Global, Program};
 use tenon_ir::{Declaration, Inline};
 
 use crate::graph::{Graph, NodeId};
@@ -25,7 +25,27 @@ pub fn declarations(program: &Program) -> Vec<Diagnostic> {
             diagnostics.push(error.note("C has one set of names for all modules"));
         }
     }
+    if program.target.platform == Platform::Darwin {
+        diagnostics.extend(mach_o_limits(program));
+    }
     diagnostics
+}
+
+fn mach_o_limits(program: &Program) -> Vec<Diagnostic> {
+    const MAX_SECTION_NAME: usize = 16;
+    let page = if program.target.cpu == Cpu::Aarch64 { 0x4000 } else { 0x1000 };
+    let functions = program.function_ids().map(|id| program.function(id));
+    let statics = || program.global_ids().map(|id| program.global(id)).filter(|global| global.is_static);
+    let sections =
+        functions.map(|it| (it.span, &it.attributes.section)).chain(statics().map(|it| (it.span, &it.section)));
+    let long = sections.filter(|(_, name)| name.as_ref().is_some_and(|name| name.len() > MAX_SECTION_NAME));
+    let long = long.map(|(span, _)| (span, format!("on macOS, a section's name has at most {MAX_SECTION_NAME} bytes")));
+    let align =
+        |global: &Global| program.layout(global.ty).map_or(1, |layout| layout.align).max(global.align.unwrap_or(1));
+    let wide = statics().filter(|global| align(global) > page);
+    let wide =
+        wide.map(|global| (global.span, format!("{} aligns a static to at most {page} bytes", program.target.name)));
+    long.chain(wide).map(|(span, message)| Diagnostic::error(span, message)).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -96,6 +96,26 @@ fn two_objects_link_side_by_side() -> Result<()> {
     })
 }
 
+#[test]
+fn an_object_may_be_the_whole_program() -> Result<()> {
+    let source = "export fn main(count: c_int, _arguments: **u8): c_int { println(\"${count}\"); return 0; }";
+    both_ways::rigs().try_for_each(|rig| {
+        let project = Project::new(rig)?;
+        assert_eq!(
+            project.link_and_run(&[&project.tenon("main.o", OptLevel::Speed, Emit::Object, source)?], &[])?,
+            "1\n"
+        );
+        Ok(())
+    })
+}
+
+#[test]
+fn an_object_cannot_export_what_its_runtime_imports() {
+    let source = "export fn write() { println(\"never\"); }";
+    let error = tenon::build(Target::Arm64Darwin, OptLevel::None, Emit::Object, source).unwrap_err();
+    assert!(error.0.contains("`write` cannot be exported on arm64-darwin"), "{error}");
+}
+
 /// The Mach-O loader has no threads.
 #[test]
 fn c_threads_share_the_allocator_and_the_output() -> Result<()> {
