@@ -137,7 +137,7 @@ impl Header<'_> {
     fn record(&mut self, ty: Ty) -> CType {
         let program = self.program;
         let adt = if let &TyKind::Adt(id, _) = program.kind(ty) { Some(program.adt(id)) } else { None };
-        let name = if adt.is_some() { program.show(ty) } else { format!("Tenon_{}", program.show(ty)) };
+        let name = if adt.is_some() { program.show(ty) } else { format!("Tenon {}", program.show(ty)) };
         let layout = match program.c_type(ty) {
             Ok(Type::Record(record)) if name.len() <= MAX_TYPE_NAME => Ok(record),
             _ => Err(Problem::Incomplete(name.clone())),

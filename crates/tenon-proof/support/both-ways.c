@@ -32,6 +32,11 @@ static struct Guarded {
 
 void scribble(void *bytes, unsigned count) { scramble(bytes, count); }
 
+#if defined(__x86_64__)
+/* Breaks Microsoft's convention, to show that the guard notices. */
+__attribute__((sysv_abi)) void change_top_of_xmm15(void) { __asm__ volatile("movlhps %xmm15, %xmm15"); }
+#endif
+
 static Byte *locate(Byte *machine, Byte *stack, const struct Range *range) {
     return range->place < STACK(0) ? machine + range->place : stack + range->place - STACK(0);
 }

@@ -14,6 +14,7 @@ static var received: usize = 0;
 // For a case's `work`.
 @align(64) struct Aligned { bytes: [u8; 64] }
 extern fn scribble(bytes: *+u8, count: u32);
+@target(x86_64) extern \"win64\" fn change_top_of_xmm15();
 
 export fn tenon_connect(to_values: *u8, to_sent: *u64, to_received: *+u64) {
     unsafe { values = to_values as usize; sent = to_sent as usize; received = to_received as usize; }

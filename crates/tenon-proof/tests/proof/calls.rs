@@ -61,11 +61,19 @@ random_tests! {
 }
 
 #[test]
-fn the_guard_notices_a_wrong_value() -> Result<()> {
-    let case = Case::parse(Target::X86_64Linux, 0, "i32 -> i32").expect("it is in the notation");
-    let spoiled = Case { work: "*(sent as *+u64) ^= 1;\n".to_owned(), ..case };
-    let failures = both_ways::check(Rig::new(Target::X86_64Linux), LEVELS[1], &[spoiled])?;
-    assert!(failures.concat().contains("the callee changed the original"), "{failures:?}");
+fn a_wrong_value_and_a_changed_register_are_noticed() -> Result<()> {
+    let faults =
+        [("change_top_of_xmm15();", "a preserved register changed"), ("*(value(0) as *+u8) ^= 1;", "wrong argument")];
+    let spoiled = |(&(work, _), number): (&(&str, _), u32)| {
+        let case = Case::parse(Target::X86_64Linux, number, "i32 -> i32").expect("it is in the notation");
+        Case { convention: Some(Convention::MicrosoftX64), work: work.to_owned(), ..case }
+    };
+    let cases: Vec<Case> = faults.iter().zip(0..).map(spoiled).collect();
+    let failures = both_ways::check(Rig::new(Target::X86_64Linux), LEVELS[1], &cases)?;
+    assert!(
+        failures.len() == 2 && failures.iter().zip(faults).all(|(found, fault)| found.contains(fault.1)),
+        "{failures:?}"
+    );
     Ok(())
 }
 
