@@ -66,6 +66,15 @@ impl Target {
         }
     }
 
+    /// Whether `f32` arithmetic is done by the CPU.
+    pub fn has_single_floats(self) -> bool {
+        match self.cpu {
+            Cpu::X86_64 | Cpu::Aarch64 => true,
+            Cpu::Riscv32 => false,
+            Cpu::Xtensa => self.name != "esp32s2",
+        }
+    }
+
     /// The C ABI: its type layouts and default convention.
     pub fn abi(self) -> tenon_abi::Target {
         use tenon_abi::Target as Abi;

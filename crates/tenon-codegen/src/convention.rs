@@ -7,7 +7,7 @@
 //! own. So that they fit, whoever calls a function that may make a tail call reserves at least the *tail area*: the
 //! most that any tail call in the module needs. In nearly all programs that is nothing.
 
-use tenon_abi::{Convention, Register, RegisterClass};
+use tenon_abi::{Convention, Register, RegisterClass, Window};
 use tenon_base::IdVec;
 use tenon_ir::{Align, Body, Call, Foreign, FunctionId, Module, Place, Terminator, Type};
 
@@ -27,7 +27,9 @@ pub struct Conventions {
     /// The platform's, whose volatile and preserved registers Tenon's own convention keeps.
     pub native: Convention,
     native_registers: Registers,
-    allocatable: RegSet,
+    all: Registers,
+    /// Of the native convention.
+    clobbers: RegSet,
     /// By bank.
     arguments: [Vec<Reg>; 2],
     results: [Vec<Reg>; 2],
@@ -51,25 +53,34 @@ pub fn bank_of(ty: Type) -> Bank {
     if ty.is_float() || ty == Type::V128 { Bank::Float } else { Bank::Integer }
 }
 
-fn registers_of(convention: Convention, allocatable: RegSet, word_bytes: u8) -> Registers {
-    let usable = |registers| machine_registers(registers).collect::<RegSet>() & allocatable;
+/// Divides `all`. Behind a window, a function may overwrite every register.
+fn registers_of(convention: Convention, all: Registers) -> Registers {
+    let usable = |registers| machine_registers(registers).collect::<RegSet>() & all.volatile;
     let roles = convention.registers();
-    Registers { volatile: usable(roles.clobbered), preserved: usable(roles.preserved), word_bytes }
+    match convention.frame().window {
+        Some(_) => all,
+        None => Registers { volatile: usable(roles.clobbered), preserved: usable(roles.preserved), ..all },
+    }
 }
 
 impl Conventions {
     pub fn new<C: Cpu>(module: &Module) -> Conventions {
-        let native = module.target.abi().convention();
-        let native_registers = registers_of(native, C::ALLOCATABLE, module.target.word_bytes() as u8);
+        let (native, allocatable) = (module.target.abi().convention(), C::allocatable(module.target));
+        let word_bytes = module.target.word_bytes() as u8;
+        let all = Registers { volatile: allocatable, preserved: RegSet::EMPTY, preferred: C::PREFERRED, word_bytes };
+        let native_registers = registers_of(native, all);
         let extended = |first: &[Register], bank, spare: RegSet| {
             let rest = (spare & RegSet::bank(bank)) - machine_registers(first).collect::<RegSet>();
             machine_registers(first).chain(rest.iter()).collect()
         };
-        let (roles, volatile) = (native.registers(), native_registers.volatile);
+        // Only the platform's own argument registers cross a window.
+        let volatile = if native.frame().window.is_some() { RegSet::EMPTY } else { native_registers.volatile };
+        let roles = native.registers();
         let mut conventions = Conventions {
             native,
             native_registers,
-            allocatable: C::ALLOCATABLE,
+            all,
+            clobbers: machine_registers(roles.clobbered).collect::<RegSet>() & allocatable,
             arguments: [
                 extended(roles.general_arguments, Bank::Integer, volatile - C::TAIL_CALL_TARGET),
                 extended(roles.float_arguments, Bank::Float, volatile),
@@ -83,7 +94,7 @@ impl Conventions {
         };
         let mut positions = Vec::new();
         for (function, body) in module.bodies.entries().filter_map(|(id, body)| Some((id, body.as_ref()?))) {
-            for call in tail_calls(body) {
+            for call in tail_calls(body).filter(|_| native.frame().window.is_none()) {
                 let types = body.list(call.arguments).iter().map(|&argument| body.ty(argument));
                 let size = conventions.place_arguments(call.foreign.map(|id| body.foreign(id)), types, &mut positions);
                 conventions.tail_area = conventions.tail_area.max(size);
@@ -100,8 +111,22 @@ impl Conventions {
     pub fn registers(&self, foreign: Option<&Foreign>) -> Registers {
         match self.convention(foreign) {
             convention if convention == self.native => self.native_registers,
-            convention => registers_of(convention, self.allocatable, self.native_registers.word_bytes),
+            convention => registers_of(convention, self.all),
         }
+    }
+
+    /// What a call overwrites, as its caller sees it.
+    pub fn clobbers(&self, foreign: Option<&Foreign>) -> RegSet {
+        if self.convention(foreign) == self.native { self.clobbers } else { self.registers(foreign).volatile }
+    }
+
+    pub fn window(&self) -> Option<&'static Window> {
+        self.native.frame().window.as_ref()
+    }
+
+    /// The caller's name for a callee's argument or result register.
+    pub fn for_caller(&self, register: Reg) -> Reg {
+        self.window().map_or(register, |window| Reg::integer(register.number() + window.rotation))
     }
 
     /// The integer registers of Tenon's own convention, in order.

@@ -1,12 +1,15 @@
 //! What a CPU supplies: registers, selection, encodings and the shape of its frames. All else is shared.
 
+use tenon_base::Target;
 use tenon_ir::{Align, Condition, Symbol, Type, Value};
 
 use crate::emit::{Buffer, Emitter, Label};
+use crate::frame::Frame;
+use crate::legalise::Abilities;
 use crate::machine::{Run, VReg};
 use crate::regalloc::Move;
 use crate::register::{Reg, RegSet};
-use crate::select::{Address, Arg, Selector};
+use crate::select::{Address, Arg, Context, Selector};
 
 pub trait Cpu: Sized + Default + Send + 'static {
     /// A machine instruction, or a short sequence that must stay together. It names its operands by [`Arg`].
@@ -15,8 +18,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     /// What the encoder remembers of an instruction that the next one might join; see [`Buffer::note`].
     type Note: Copy + Send;
 
-    /// Leaves out the stack pointer, the frame pointer, and any register that the encoder keeps for itself.
-    const ALLOCATABLE: RegSet;
+    /// Registers to try first, because they make shorter instructions.
+    const PREFERRED: RegSet = RegSet::EMPTY;
     /// Volatile, and never an argument: an indirect tail call jumps through it.
     const TAIL_CALL_TARGET: Reg;
     const LINUX_SYSCALL: Syscall;
@@ -28,9 +31,21 @@ pub trait Cpu: Sized + Default + Send + 'static {
     const LOOP_ALIGN: Option<u32>;
     /// Whether a jump through a table may be copied: it must pay, and copies must share the table.
     const COPIES_DISPATCH: bool = false;
+    /// How far a direct call reaches, if the CPU has a longer form for programs that are larger.
+    const CALL_REACH: Option<u64> = None;
+    /// Whether code loads constants from pools that precede it; see [`Buffer::literal`].
+    const LITERAL_POOLS: bool = false;
     /// What opens an assembly listing, and what starts a comment in it.
     const LISTING_HEADER: &str;
     const COMMENT: &str;
+
+    /// Leaves out the stack pointer, the frame pointer, and any register that the encoder keeps for itself.
+    fn allocatable(target: Target) -> RegSet;
+
+    /// `None` if selection takes all of the IR as it is.
+    fn abilities(_: Target) -> Option<Abilities> {
+        None
+    }
 
     /// Selects any instruction but a call, a system call, a block copy or fill, or a slot marker.
     fn select(selector: &mut Selector<Self>, value: Value);
@@ -51,8 +66,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     fn load(selector: &mut Selector<Self>, to: VReg, bytes: u32, address: Address);
     fn store(selector: &mut Selector<Self>, from: VReg, bytes: u32, address: Address);
 
-    /// The bytes at the top of a frame that the return address, the frame record and `saved` fill.
-    fn save_area_bytes(saved: RegSet) -> u32;
+    /// The bytes at the top of a frame that the return address, the frame record and the saved registers fill.
+    fn save_area_bytes(frame: &Frame) -> u32;
     fn prologue(emitter: &mut Emitter<Self>);
     /// Undoes the prologue, leaving arguments, results and [`Cpu::TAIL_CALL_TARGET`] alone.
     fn epilogue(emitter: &mut Emitter<Self>);
@@ -65,7 +80,7 @@ pub trait Cpu: Sized + Default + Send + 'static {
     fn emit_zero_extension(buffer: &mut Buffer<Self>, register: Reg, from: Type);
     /// What an executable starts with: calls `start` with the stack pointer in `argument`, and `reserve` bytes of
     /// stack for arguments.
-    fn emit_entry(buffer: &mut Buffer<Self>, start: Symbol, argument: Reg, reserve: u32);
+    fn emit_entry(buffer: &mut Buffer<Self>, context: Context, start: Symbol, argument: Reg, reserve: u32);
     /// Appends bytes that do nothing.
     fn pad(bytes: &mut Vec<u8>, count: u32);
 }
@@ -104,15 +119,10 @@ pub trait Branch: Copy + Send {
     /// The size of the shortest encoding that reaches `distance` bytes from its own start, if any does.
     fn size(self, distance: i64) -> Option<u32>;
     /// Appends the encoding of `size` bytes, which is at least what [`Branch::size`] asks for.
-    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>);
+    /// If that holds a word for the target's address, returns its index in `bytes`.
+    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>) -> Option<usize>;
     /// The encoding of `size` bytes as text.
     fn text(self, target: Label, size: u32) -> String;
-}
-
-/// The low `bits` bits of a number, if they hold all of it.
-pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
-    let limit = 1 << (bits - 1);
-    (-limit..limit).contains(&value).then_some((value & (2 * limit - 1)) as u32)
 }
 
 /// Declares a family of instructions, each with the number that selects it in an encoding, and its name.

@@ -94,6 +94,8 @@ pub struct Frame {
     pub saved: RegSet,
     pub size: u32,
     pub align: u32,
+    /// With register windows, the bytes at the top that belong to their handlers. Every function then has a frame.
+    pub window_bytes: Option<u32>,
     slots: IdVec<Slot, u32>,
     spills: IdVec<SpillSlot, u32>,
     areas: Vec<Area>,
@@ -145,12 +147,12 @@ impl Frame {
                 self.areas.push(Area { kind: AreaKind::Local(name), offset, size });
             }
         }
-        let size = (end + u64::from(C::save_area_bytes(self.saved))).next_multiple_of(STACK_ALIGN.into());
+        self.align = self.align.max(widest.min(MAX_FRAME_BYTES) as u32);
+        let size = (end + u64::from(C::save_area_bytes(self))).next_multiple_of(STACK_ALIGN.into());
         if size.saturating_add(widest) > MAX_FRAME_BYTES {
             return Err(size.saturating_add(widest));
         }
-        self.align = self.align.max(widest as u32);
-        if self.areas.is_empty() && self.saved.is_empty() && !selected.makes_calls {
+        if self.areas.is_empty() && self.saved.is_empty() && !selected.makes_calls && self.window_bytes.is_none() {
             (self.prologue, self.size) = (None, C::RETURN_ADDRESS_BYTES);
             return Ok(());
         }

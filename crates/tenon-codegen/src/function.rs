@@ -1,7 +1,7 @@
 //! The pipeline for one function.
 
 use tenon_base::{Diagnostic, OptLevel, Platform, Span};
-use tenon_ir::{Body, Declaration};
+use tenon_ir::{Body, FunctionId, Symbol};
 
 use crate::cpu::Cpu;
 use crate::emit::{self, Buffer, MachineCode};
@@ -29,16 +29,17 @@ impl<C: Cpu> Workspace<C> {
         &mut self,
         context: Context,
         options: Options,
-        declaration: &Declaration,
+        function: FunctionId,
         body: &Body,
     ) -> Result<(MachineCode, FrameDescription), Box<Diagnostic>> {
         let Workspace { layout, selected, allocation, frame, buffer, .. } = self;
+        let (declaration, window) = (&context.module.functions[function], context.conventions.window());
         let error = |message| Box::new(Diagnostic::error(Span::point(declaration.position), message));
         let name = &declaration.name;
 
         layout.compute(context.module, body);
-        // Windows' unwind data can describe only a prologue at the very start.
-        if options.level == OptLevel::Speed && context.module.target.platform != Platform::Windows {
+        // Windows' unwind data, and a register window, need the prologue at the very start.
+        if options.level == OptLevel::Speed && context.module.target.platform != Platform::Windows && window.is_none() {
             layout.find_early_exits(body);
         }
         select::select(context, declaration, body, layout, &mut self.select, selected)?;
@@ -50,13 +51,18 @@ impl<C: Cpu> Workspace<C> {
                 .map_err(|fault| error(format!("compiler bug: wrong register allocation in `{name}`: {fault}")))?;
         }
 
+        frame.window_bytes = window.map(|window| window.spill_at_top_of_frame);
         frame.compute(body, layout, selected, registers, allocation).map_err(|bytes| {
             error(format!("`{name}` needs {bytes} bytes of stack, and a frame holds at most {MAX_FRAME_BYTES}"))
         })?;
 
         let is_fast = options.level == OptLevel::Speed && !declaration.cold;
-        buffer.start(C::FUNCTION_ALIGN[usize::from(is_fast)], options.output == Output::Assembly);
-        emit::emit(context, selected, allocation, frame, &mut self.emit, buffer);
+        buffer.start(
+            Some(Symbol::Function(function)),
+            C::FUNCTION_ALIGN[usize::from(is_fast)],
+            options.output == Output::Assembly,
+        );
+        emit::emit(context, declaration.section.as_deref(), selected, allocation, frame, &mut self.emit, buffer);
         let mut code =
             buffer.finish().ok_or_else(|| error(format!("`{name}` is too large for this CPU's branches")))?;
         let description = frame.describe(selected.incoming_bytes, std::mem::take(&mut code.steps));

@@ -10,16 +10,20 @@ mod emit;
 mod frame;
 mod function;
 mod layout;
+mod legalise;
 mod link;
 mod listing;
 mod machine;
 mod regalloc;
 mod register;
+mod risc32;
+mod riscv32;
 mod select;
 mod slot_sharing;
 mod x86_64;
+mod xtensa;
 
-use tenon_base::{Diagnostic, OptLevel, Span, Target};
+use tenon_base::{Cpu, Diagnostic, OptLevel, Span};
 use tenon_ir::Module;
 
 pub use frame::{Area, AreaKind, FrameDescription, FrameStep};
@@ -45,27 +49,15 @@ pub struct Options {
     pub check: bool,
 }
 
-type BackEnd = fn(&Module, Options) -> Result<Program, Box<Diagnostic>>;
-
-fn back_end(target: Target) -> Option<BackEnd> {
-    match target.cpu {
-        tenon_base::Cpu::X86_64 => Some(link::compile::<x86_64::X86_64>),
-        tenon_base::Cpu::Aarch64 => Some(link::compile::<aarch64::Aarch64>),
-        tenon_base::Cpu::Riscv32 | tenon_base::Cpu::Xtensa => None,
-    }
-}
-
-/// Whether Tenon can generate code for the target.
-pub fn supports(target: Target) -> bool {
-    back_end(target).is_some()
-}
-
 /// Compiles a verified module to machine code. Functions are compiled on the current Rayon pool, and the result
 /// does not depend on its size.
 pub fn compile(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
-    let unsupported =
-        || Diagnostic::error(Span::NONE, format!("Tenon cannot generate code for {}", module.target.name));
-    back_end(module.target).ok_or_else(unsupported)?(module, options)
+    match module.target.cpu {
+        Cpu::X86_64 => link::compile::<x86_64::X86_64>(module, options),
+        Cpu::Aarch64 => link::compile::<aarch64::Aarch64>(module, options),
+        Cpu::Riscv32 => link::compile::<risc32::Risc32<riscv32::Riscv32>>(module, options),
+        Cpu::Xtensa => link::compile::<risc32::Risc32<xtensa::Xtensa>>(module, options),
+    }
 }
 
 /// Compiles a verified module to the bytes of a file.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, Id, IdVec, Platform};
+use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
 use tenon_ir::{Contents, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
 
@@ -11,6 +11,7 @@ use crate::cpu::Cpu;
 use crate::emit::{Buffer, MachineCode};
 use crate::frame::{FrameDescription, STACK_ALIGN};
 use crate::function::Workspace;
+use crate::legalise::legalise;
 use crate::listing::Listing;
 use crate::select::Context;
 use crate::x86_64::windows_unwind;
@@ -39,15 +40,18 @@ pub struct CompiledFunction {
 type Functions = IdVec<FunctionId, Option<(MachineCode, FrameDescription)>>;
 
 pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
+    let legal = C::abilities(module.target).map(|abilities| legalise(module, abilities)).transpose()?;
+    if let Some(Err(fault)) = legal.as_ref().filter(|_| options.check).map(tenon_ir::verify) {
+        return Err(Diagnostic::error(Span::NONE, format!("compiler bug: wrong legalisation: {fault}")).into());
+    }
+    let module = legal.as_ref().unwrap_or(module);
     let conventions = Conventions::new::<C>(module);
-    let context = Context { module, conventions: &conventions, level: options.level };
-    let results: Vec<_> = (module.functions.par_iter().zip(&*module.bodies))
-        .with_min_len(8)
-        .map_init(Workspace::<C>::default, |workspace, (declaration, body)| {
-            body.as_ref().map(|body| workspace.compile(context, options, declaration, body)).transpose()
-        })
-        .collect();
-    let functions: Functions = results.into_iter().collect::<Result<_, _>>()?;
+    let context = Context { module, conventions: &conventions, level: options.level, far_calls: false };
+    let mut functions = compile_functions::<C>(context, options)?;
+    let size = functions.iter().flatten().map(|(code, _)| code.bytes.len() as u64 + u64::from(code.align));
+    if C::CALL_REACH.is_some_and(|reach| size.sum::<u64>() >= reach) {
+        functions = compile_functions::<C>(Context { far_calls: true, ..context }, options)?;
+    }
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
@@ -87,18 +91,27 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     Ok(Program { object: linker.finish(), entry, functions, assembly })
 }
 
+fn compile_functions<C: Cpu>(context: Context, options: Options) -> Result<Functions, Box<Diagnostic>> {
+    let bodies = context.module.bodies.par_iter().enumerate().with_min_len(8);
+    let results = bodies.map_init(Workspace::<C>::default, |workspace, (index, body)| {
+        body.as_ref().map(|body| workspace.compile(context, options, FunctionId::new(index), body)).transpose()
+    });
+    // Gathering them all first makes the error that is reported the same on every run.
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
     conventions.least_area(start, None).next_multiple_of(STACK_ALIGN)
 }
 
 fn entry_stub<C: Cpu>(context: Context, start: FunctionId, options: Options) -> MachineCode {
     let mut buffer = Buffer::<C>::default();
-    buffer.start(C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
+    buffer.start(None, C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
     // dyld calls the stub as C's `main`, whose three arguments go on to `start` ahead of the stack pointer.
     let position = if context.module.target.platform == Platform::Darwin { 3 } else { 0 };
     let (argument, reserve) =
         (context.conventions.integer_arguments()[position], entry_reserve(context.conventions, Some(start)));
-    C::emit_entry(&mut buffer, Symbol::Function(start), argument, reserve);
+    C::emit_entry(&mut buffer, context, Symbol::Function(start), argument, reserve);
     buffer.finish().expect("the entry stub has no branches")
 }
 
@@ -196,6 +209,10 @@ impl<'a> Linker<'a> {
     fn place_code(&mut self, symbol: SymbolId, section: Option<&str>, code: &MachineCode) {
         let section = self.object.section(SectionKind::Code, section);
         let start = self.object.define(symbol, section, &code.bytes, code.bytes.len() as u64, code.align.into());
+        if let Some(definition) = &mut self.object.symbols[symbol].definition {
+            definition.offset += u64::from(code.entry);
+            definition.size -= u64::from(code.entry);
+        }
         for reference in &code.references {
             self.refer(
                 section,

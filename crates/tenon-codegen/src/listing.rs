@@ -15,6 +15,7 @@ use crate::link::section_kind;
 
 /// Private-use characters, which no instruction holds.
 pub const LABEL_MARK: char = '\u{f8f0}';
+pub const ENTRY_MARK: char = '\u{f8f2}';
 const SYMBOL_MARK: char = '\u{f8f1}';
 
 /// Stands for a symbol in a function's text.
@@ -80,22 +81,22 @@ impl<'a> Listing<'a> {
         if linkage == Linkage::Export {
             _ = writeln!(self.text, "    .globl {name}");
         }
-        _ = writeln!(self.text, "    .p2align {}\n{name}:", align.ilog2());
+        _ = writeln!(self.text, "    .p2align {}", align.ilog2());
     }
 
     pub fn add_entry(&mut self, name: &str, code: &MachineCode) {
         self.open(name, Linkage::Export, SectionKind::Code, None, code.align.into());
-        self.add_code(".Lentry_", code);
+        self.add_code(name, ".Lentry_", code);
     }
 
     pub fn add_function(&mut self, id: FunctionId, code: &MachineCode) {
         let (function, name) = (&self.module.functions[id], self.functions[id].clone());
         self.open(&name, function.linkage, SectionKind::Code, function.section.as_deref(), code.align.into());
-        self.add_code(&format!(".L{}_", id.0), code);
+        self.add_code(&name, &format!(".L{}_", id.0), code);
     }
 
-    fn add_code(&mut self, label_prefix: &str, code: &MachineCode) {
-        for (index, part) in code.listing.split(SYMBOL_MARK).enumerate() {
+    fn add_code(&mut self, name: &str, label_prefix: &str, code: &MachineCode) {
+        for (index, part) in code.listing.replace(ENTRY_MARK, &format!("{name}:\n")).split(SYMBOL_MARK).enumerate() {
             let name = self.marked_name(part).filter(|_| index % 2 == 1).map(str::to_owned);
             self.text.push_str(&name.unwrap_or_else(|| part.replace(LABEL_MARK, label_prefix)));
         }
@@ -110,6 +111,7 @@ impl<'a> Listing<'a> {
     pub fn add_global(&mut self, id: GlobalId) {
         let (global, name) = (&self.module.globals[id], self.globals[id].clone());
         self.open(&name, global.linkage, section_kind(global), global.section.as_deref(), global.align.bytes());
+        _ = writeln!(self.text, "{name}:");
         let Contents::Bytes { bytes, relocations } = &global.contents else {
             _ = writeln!(self.text, "    .zero {}", global.size());
             return;

@@ -17,7 +17,7 @@ use tenon_base::{Platform, Target};
 
 pub use model::{Definition, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
 pub use pe::{FUNCTION_TABLE, UNWIND_CODES};
-pub use relocation::{Relocation, RelocationKind};
+pub use relocation::{Relocation, RelocationKind, riscv_jump_field, signed_field};
 
 /// Why a file could not be written.
 #[derive(Clone, PartialEq, Eq, Debug)]

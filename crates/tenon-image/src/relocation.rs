@@ -34,6 +34,16 @@ pub enum RelocationKind {
     Arm64GotPage21,
     /// The low 12 bits of G, in an `ldr`.
     Arm64GotOffset12,
+    /// S + A in a `lui`, rounded so that the signed low 12 bits complete it.
+    RiscvUpper20,
+    /// The low 12 bits of S + A, in an `addi`.
+    RiscvLower12,
+    /// S + A - P in a `jal`.
+    RiscvJump20,
+    /// S + A - P in an `auipc` and the `jalr` that follows it.
+    RiscvCall,
+    /// The distance in words to S + A from the word after P's, in a `call`. The symbol is in the same section.
+    XtensaCall,
 }
 
 impl RelocationKind {
@@ -60,16 +70,35 @@ impl RelocationKind {
             }
             Self::Arm64PageOffset12 => (target as u32 & 0xfff) << 10,
             Self::Arm64GotOffset12 => target.is_multiple_of(8).then_some((target as u32 & 0xfff) >> 3 << 10)?,
+            Self::RiscvUpper20 => u32::try_from(target).ok()?.wrapping_add(0x800) & !0xfff,
+            Self::RiscvLower12 => (target as u32) << 20,
+            Self::RiscvJump20 => riscv_jump_field(distance)?,
+            Self::RiscvCall => {
+                let distance = signed_field(distance, 32)?.into();
+                Self::RiscvLower12.patch(bytes.get_mut(4..)?, place, distance, word_bytes)?;
+                return Self::RiscvUpper20.patch(bytes, place, distance, word_bytes);
+            }
+            Self::XtensaCall => {
+                let words = target.is_multiple_of(4).then_some((target / 4) as i64 - (place / 4) as i64 - 1)?;
+                signed_field(words, 18)? << 6
+            }
         };
-        let field = bytes.first_chunk_mut()?;
-        *field = (u32::from_le_bytes(*field) | bits).to_le_bytes();
+        // An Xtensa instruction has three bytes, and may be the last thing in its section.
+        bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
         Some(())
     }
 }
 
-fn signed_field(value: i64, bits: u32) -> Option<u32> {
+/// The low `bits` bits of a number, if they hold all of it.
+pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
     let limit = 1 << (bits - 1);
     (-limit..limit).contains(&value).then_some((value & ((1 << bits) - 1)) as u32)
+}
+
+/// The bits of a `jal` that make it jump so far.
+pub fn riscv_jump_field(distance: i64) -> Option<u32> {
+    let bits = signed_field(distance, 21).filter(|bits| bits % 2 == 0)?;
+    Some((bits >> 20) << 31 | (bits & 0x7fe) << 20 | (bits & 0x800) << 9 | bits & 0xf_f000)
 }
 
 impl Object {

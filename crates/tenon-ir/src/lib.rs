@@ -8,6 +8,7 @@ pub mod analysis;
 mod body;
 mod builder;
 pub mod eval;
+mod helper;
 mod instruction;
 pub mod interpret;
 pub mod lanes;
@@ -20,6 +21,7 @@ mod verify;
 
 pub use body::{Block, BlockData, Body, Edge, Scope, ScopeId, Slot, SlotData, Switch, Terminator};
 pub use builder::Builder;
+pub use helper::Helper;
 pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
 pub use lanes::LaneOp;
 pub use module::{

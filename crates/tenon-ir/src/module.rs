@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tenon_abi::{Convention, Register};
 use tenon_base::{IdVec, SourceMap, Target, define_ids};
 
-use crate::{Align, Body, Type};
+use crate::{Align, Body, Helper, Type};
 
 define_ids! { pub FunctionId; pub GlobalId; }
 
@@ -239,12 +239,14 @@ pub struct Runtime {
     pub reallocate: Option<FunctionId>,
     /// `() -> count`.
     pub live_blocks: Option<FunctionId>,
+    /// By [`Helper`]. Only a 32-bit target has them.
+    pub helpers: [Option<FunctionId>; Helper::ALL.len()],
 }
 
 impl Runtime {
     /// Every role, with its name in the text form.
-    pub fn roles_mut(&mut self) -> [(&'static str, &mut Option<FunctionId>); 8] {
-        [
+    pub fn roles_mut(&mut self) -> impl Iterator<Item = (&'static str, &mut Option<FunctionId>)> {
+        let roles = [
             ("start", &mut self.start),
             ("trap", &mut self.trap),
             ("block_copy", &mut self.block_copy),
@@ -253,12 +255,13 @@ impl Runtime {
             ("release", &mut self.release),
             ("reallocate", &mut self.reallocate),
             ("live_blocks", &mut self.live_blocks),
-        ]
+        ];
+        roles.into_iter().chain(Helper::ALL.iter().map(|helper| helper.name()).zip(&mut self.helpers))
     }
 
     /// The roles that are filled.
     pub fn roles(mut self) -> impl Iterator<Item = (&'static str, FunctionId)> {
-        self.roles_mut().map(|(name, function)| function.map(|function| (name, function))).into_iter().flatten()
+        self.roles_mut().filter_map(|(name, function)| Some((name, (*function)?))).collect::<Vec<_>>().into_iter()
     }
 
     pub fn is_heap_function(&self, function: FunctionId) -> bool {

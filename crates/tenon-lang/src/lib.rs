@@ -13,9 +13,9 @@ pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
 
-/// The targets that have both a back end and a platform in the library.
+/// The targets that have a platform in the library. Every CPU has a back end.
 pub fn targets() -> impl Iterator<Item = Target> {
-    Target::ALL.into_iter().filter(|&target| tenon_codegen::supports(target) && library::supports(target.platform))
+    Target::ALL.into_iter().filter(|target| library::supports(target.platform))
 }
 
 /// The target whose programs this machine runs by itself, if there is one.

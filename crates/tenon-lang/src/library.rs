@@ -36,6 +36,8 @@ pub const FILES: &[(&str, &str)] = embed![
     "core/print.tn",
     "core/range.tn",
     "core/slice.tn",
+    "core/soft_float.tn",
+    "core/soft_integer.tn",
     "core/sort.tn",
     "core/string.tn",
     "core/testing.tn",

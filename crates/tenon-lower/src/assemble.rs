@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
 use tenon_check::Tys;
-use tenon_ir::{FunctionId, GlobalId, Inline, Linkage, Module, Runtime};
+use tenon_ir::{FunctionId, GlobalId, Helper, Inline, Linkage, Module, Runtime};
 
 use crate::Output;
 use crate::context::{Context, Lowered};
@@ -23,7 +23,8 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
         return Err(Box::new(error.note("an executable starts at `fn main() { ... }`; `--emit obj` needs none")));
     }
     let names = is_executable.then_some("start").into_iter().chain(["report_trap", "block_copy", "block_fill"]);
-    names.map(|name| Ok(Item::function(context.prelude_function(name)?, Tys::default()))).collect()
+    let helpers = Helper::ALL.iter().filter(|_| context.program.target.word_bytes() == 4).map(|helper| helper.name());
+    names.chain(helpers).map(|name| Ok(Item::function(context.prelude_function(name)?, Tys::default()))).collect()
 }
 
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
@@ -76,6 +77,7 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
         release: role("release"),
         reallocate: role("reallocate"),
         live_blocks: role("live_blocks"),
+        helpers: std::array::from_fn(|index| role(Helper::ALL[index].name())),
     };
     for (_, function) in module.runtime.roles().filter(|role| module.runtime.is_heap_function(role.1)) {
         module.functions[function].inline = Inline::Never;

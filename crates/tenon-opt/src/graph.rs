@@ -66,7 +66,10 @@ impl Graph {
     /// What the outside world or a back end may name, and all that this reaches.
     fn needed(&self, module: &Module) -> Vec<bool> {
         let runtime = module.runtime;
-        let roles = [runtime.start, runtime.trap, runtime.block_copy, runtime.block_fill].into_iter().flatten();
+        let roles = [runtime.start, runtime.trap, runtime.block_copy, runtime.block_fill]
+            .into_iter()
+            .chain(runtime.helpers)
+            .flatten();
         let exports = module.functions.ids().filter(|&id| module.functions[id].linkage == Linkage::Export);
         let globals = module
             .globals

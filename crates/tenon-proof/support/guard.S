@@ -91,8 +91,78 @@ NAME(guard):
   ldr x30, [x16, RETURN_ADDRESS]
   ret
 
+#elif defined(__riscv)
+
+/* The guard keeps t0 and t1 for itself, and leaves gp and tp alone: its own C needs them. */
+.macro each_register operation
+  la t0, guard_machine
+  .irp number, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+    \operation x\number, GENERAL(\number)(t0)
+  .endr
+.endm
+.macro consult function
+  each_register sw
+  sw sp, STACK_POINTER(t0)
+  call \function
+  each_register lw
+.endm
+
+guard:
+  la t0, guard_machine
+  sw ra, RETURN_ADDRESS(t0)
+  consult guard_before
+  lw t1, FUNCTION(t0)
+  jalr t1
+  consult guard_after
+  lw ra, RETURN_ADDRESS(t0)
+  ret
+
 #else
-#error "this CPU has no guard yet"
+
+/* Xtensa. The guard keeps a8 and a9 for itself. With windows it has no `entry`, and so makes its calls from its
+   caller's frame, where the callee's a2 is a10. */
+#if defined(__XTENSA_WINDOWED_ABI__)
+#define LINK a8
+#define CALL callx8
+.macro each_register operation
+  movi a9, guard_machine
+  .irp number, 10, 11, 12, 13, 14, 15
+    \operation a\number, a9, GENERAL(\number - 8)
+  .endr
+.endm
+#else
+#define LINK a0
+#define CALL callx0
+.macro each_register operation
+  movi a9, guard_machine
+  .irp number, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15
+    \operation a\number, a9, GENERAL(\number)
+  .endr
+.endm
+#endif
+.macro consult function
+  each_register s32i
+  s32i a1, a9, STACK_POINTER
+  movi a8, \function
+  CALL a8
+  each_register l32i
+.endm
+
+  .literal_position
+  .align 4
+guard:
+  movi a9, guard_machine
+  s32i LINK, a9, RETURN_ADDRESS
+  consult guard_before
+  l32i a8, a9, FUNCTION
+  CALL a8
+  consult guard_after
+  /* A `call8` leaves the window's size in the top two bits, and the program lies in the lowest gigabyte. */
+  l32i a8, a9, RETURN_ADDRESS
+  slli a8, a8, 2
+  srli a8, a8, 2
+  jx a8
+
 #endif
 
 #if defined(__linux__)

@@ -23,7 +23,7 @@ impl Tool {
     pub(crate) const MINGW_GCC: Tool = Tool::new("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32");
     pub(crate) const RISCV_GCC: Tool = Tool::new("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf");
     pub(crate) const XTENSA_GCC: Tool = Tool::new("xtensa-lx106-elf-gcc", "gcc-xtensa-lx106");
-    pub(crate) const XTENSA_AS: Tool = Tool::new("xtensa-lx106-elf-as", "binutils-xtensa-lx106");
+    pub const XTENSA_AS: Tool = Tool::new("xtensa-lx106-elf-as", "binutils-xtensa-lx106");
     pub(crate) const QEMU_AARCH64: Tool = Tool::new("qemu-aarch64", "qemu-user");
     pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
     pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");

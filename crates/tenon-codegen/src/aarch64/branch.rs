@@ -1,9 +1,10 @@
 //! Conditions and jumps. A conditional jump that cannot reach becomes its opposite, around a `b`.
 
+use tenon_image::signed_field;
 use tenon_ir::{Condition, FloatCondition};
 
 use super::assemble::{Width, name};
-use crate::cpu::{Branch, signed_field};
+use crate::cpu::Branch;
 use crate::emit::Label;
 use crate::register::Reg;
 
@@ -133,15 +134,17 @@ impl Branch for Jump {
         }
     }
 
-    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>) {
+    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>) -> Option<usize> {
         let mut put = |jump: Jump, distance| {
             bytes.extend(jump.instruction(distance).expect("relaxation chose a size that reaches").to_le_bytes());
         };
         if size == 4 {
-            return put(self, distance);
+            put(self, distance);
+        } else {
+            put(self.negated(), 8);
+            put(Jump::Always, distance - 4);
         }
-        put(self.negated(), 8);
-        put(Jump::Always, distance - 4);
+        None
     }
 
     fn text(self, target: Label, size: u32) -> String {

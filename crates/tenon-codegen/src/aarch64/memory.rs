@@ -1,9 +1,10 @@
 //! Loads and stores. Two in a row that touch neighbouring memory become one `ldp` or `stp`.
 
+use tenon_image::signed_field;
+
 use super::assemble::{Extension, Width, address_name, name};
 use super::branch::Jump;
 use super::{Aarch64, SCRATCH};
-use crate::cpu::signed_field;
 use crate::emit::{Buffer, list};
 use crate::register::{Bank, Reg};
 

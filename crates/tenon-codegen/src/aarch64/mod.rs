@@ -11,6 +11,7 @@ mod memory;
 mod operands;
 mod select;
 
+use tenon_base::Target;
 use tenon_ir::{Align, Condition, Symbol, Type, Value};
 
 use self::assemble::{Alu, Width};
@@ -19,10 +20,11 @@ use self::instruction::{Flags, Op};
 use self::memory::Access;
 use crate::cpu::{Cpu, Syscall, Transfer};
 use crate::emit::{Buffer, Emitter};
+use crate::frame::Frame;
 use crate::machine::{Run, VReg};
 use crate::regalloc::Move;
 use crate::register::{Reg, RegSet};
-use crate::select::{Address, Selector};
+use crate::select::{Address, Context, Selector};
 
 /// The encoder's own, for offsets and constants that fit no instruction. A linker's stub may change it and `x17`.
 const SCRATCH: Reg = x(16);
@@ -47,7 +49,6 @@ impl Cpu for Aarch64 {
     type Branch = Jump;
     type Note = memory::Single;
 
-    const ALLOCATABLE: RegSet = RegSet::lowest(32, 32).without(&[SCRATCH, PLATFORM, FP, LR, SP]);
     const TAIL_CALL_TARGET: Reg = x(17);
     const LINUX_SYSCALL: Syscall =
         Syscall { inputs: [x(8), x(0), x(1), x(2), x(3), x(4), x(5)], result: x(0), clobbers: RegSet::EMPTY };
@@ -56,6 +57,10 @@ impl Cpu for Aarch64 {
     const LOOP_ALIGN: Option<u32> = None;
     const LISTING_HEADER: &str = "";
     const COMMENT: &str = "//";
+
+    fn allocatable(_: Target) -> RegSet {
+        RegSet::lowest(32, 32).without(&[SCRATCH, PLATFORM, FP, LR, SP])
+    }
 
     fn select(selector: &mut Selector<Self>, value: Value) {
         selector.select_value(value);
@@ -113,8 +118,8 @@ impl Cpu for Aarch64 {
         selector.select_store(Access::store(bytes), from, address);
     }
 
-    fn save_area_bytes(saved: RegSet) -> u32 {
-        frame::save_area_bytes(saved)
+    fn save_area_bytes(frame: &Frame) -> u32 {
+        frame::save_area_bytes(frame.saved)
     }
 
     fn prologue(emitter: &mut Emitter<Self>) {
@@ -149,7 +154,7 @@ impl Cpu for Aarch64 {
         buffer.extract(false, Width::Double, register, register, 0, from.bits());
     }
 
-    fn emit_entry(buffer: &mut Buffer<Self>, start: Symbol, argument: Reg, reserve: u32) {
+    fn emit_entry(buffer: &mut Buffer<Self>, _: Context, start: Symbol, argument: Reg, reserve: u32) {
         // A null frame pointer ends the chain.
         buffer.load_constant(FP, 0);
         buffer.copy(argument, SP);

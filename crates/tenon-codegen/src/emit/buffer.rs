@@ -6,6 +6,7 @@ use tenon_base::{IdVec, define_ids};
 use tenon_image::RelocationKind;
 use tenon_ir::Symbol;
 
+use super::literals::{Literal, Pools, list_words};
 use crate::cpu::{Branch, Cpu};
 use crate::frame::FrameStep;
 use crate::listing;
@@ -54,6 +55,8 @@ enum Filling<B> {
         align: u32,
         limit: u32,
     },
+    /// The literals from this index on.
+    Pool(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +89,8 @@ pub struct Reference {
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     pub align: u32,
+    /// The bytes of literals before the first instruction. The offsets of steps count from there.
+    pub entry: u32,
     pub references: Vec<Reference>,
     pub steps: Vec<(u32, FrameStep)>,
     pub listing: String,
@@ -103,6 +108,9 @@ pub struct Buffer<C: Cpu> {
     references: Vec<(Mark, Reference)>,
     steps: Vec<(Mark, FrameStep)>,
     align: u32,
+    /// The function that this is.
+    owner: Option<Symbol>,
+    pub(super) pools: Pools,
     listing: Option<String>,
     /// About the instruction between these two places.
     note: Option<(Progress, Progress, C::Note)>,
@@ -119,6 +127,8 @@ impl<C: Cpu> Default for Buffer<C> {
             references: Vec::new(),
             steps: Vec::new(),
             align: 1,
+            owner: None,
+            pools: Pools::default(),
             listing: None,
             note: None,
             call_end: None,
@@ -127,7 +137,7 @@ impl<C: Cpu> Default for Buffer<C> {
 }
 
 impl<C: Cpu> Buffer<C> {
-    pub fn start(&mut self, align: u32, listing: bool) {
+    pub fn start(&mut self, owner: Option<Symbol>, align: u32, listing: bool) {
         self.bytes.clear();
         self.call_end = None;
         self.holes.clear();
@@ -136,6 +146,12 @@ impl<C: Cpu> Buffer<C> {
         self.references.clear();
         self.steps.clear();
         (self.align, self.listing, self.note) = (align, listing.then(String::new), None);
+        self.owner = owner;
+        if C::LITERAL_POOLS {
+            self.pools.words.clear();
+            self.open_pool();
+        }
+        self.listing.iter_mut().for_each(|listing| listing.push(listing::ENTRY_MARK));
     }
 
     #[inline]
@@ -177,6 +193,28 @@ impl<C: Cpu> Buffer<C> {
 
     fn add_hole(&mut self, size: u32, filling: Filling<C::Branch>) {
         self.holes.push(Hole { offset: self.bytes.len() as u32, size, filling, listed: self.here().listed as u32 });
+    }
+
+    /// How many fixed bytes and how many holes follow a hole.
+    pub(super) fn since_hole(&self, hole: usize) -> (usize, usize) {
+        (self.bytes.len() - self.holes[hole].offset as usize, self.holes.len() - hole)
+    }
+
+    pub(super) fn open_pool(&mut self) {
+        self.pools.hole = self.holes.len();
+        self.pools.latest.clear();
+        self.add_hole(0, Filling::Pool(self.pools.words.len() as u32));
+    }
+
+    /// Makes room for a word in the latest pool.
+    pub(super) fn grow_pool(&mut self) -> Label {
+        let hole = &mut self.holes[self.pools.hole];
+        hole.size += 4;
+        self.labels.push(Some(Mark { offset: hole.offset + hole.size - 4, holes: self.pools.hole as u32 }))
+    }
+
+    fn pool_words(&self, first: u32, size: u32) -> &[(Label, Literal)] {
+        &self.pools.words[first as usize..][..size as usize / 4]
     }
 
     pub fn new_label(&mut self) -> Label {
@@ -263,12 +301,15 @@ impl<C: Cpu> Buffer<C> {
         Some(())
     }
 
-    fn with_branches(&self, listing: &str) -> String {
+    fn with_holes_filled(&self, listing: &str) -> String {
         let (mut text, mut copied) = (String::new(), 0);
         for hole in &self.holes {
-            if let Filling::Branch(branch, target) = hole.filling {
-                _ = writeln!(text, "{}    {}", &listing[copied..hole.listed as usize], branch.text(target, hole.size));
-                copied = hole.listed as usize;
+            text.push_str(&listing[copied..hole.listed as usize]);
+            copied = hole.listed as usize;
+            match hole.filling {
+                Filling::Branch(branch, target) => _ = writeln!(text, "    {}", branch.text(target, hole.size)),
+                Filling::Pool(first) => list_words(self.pool_words(first, hole.size), &mut text),
+                Filling::Padding { .. } => {}
             }
         }
         text + &listing[copied..]
@@ -278,13 +319,36 @@ impl<C: Cpu> Buffer<C> {
     pub fn finish(&mut self) -> Option<MachineCode> {
         self.relax()?;
         let mut bytes = Vec::with_capacity(self.offset(self.mark()) as usize);
-        let mut copied = 0;
+        let references =
+            self.references.iter().map(|&(at, reference)| Reference { offset: self.offset(at), ..reference });
+        let mut references: Vec<_> = references.collect();
+        let (entry, mut copied) = (if C::LITERAL_POOLS { self.holes[0].size } else { 0 }, 0);
+        let mut point = |at: usize, symbol, addend| {
+            references.push(Reference { offset: at as u32, kind: RelocationKind::Pointer, symbol, addend });
+        };
+        let own = |label| {
+            (self.owner.expect("only a function takes its own address"), self.label_offset(label) as i32 - entry as i32)
+        };
         for hole in &self.holes {
             bytes.extend_from_slice(&self.bytes[copied..hole.offset as usize]);
             copied = hole.offset as usize;
             match hole.filling {
                 Filling::Branch(branch, target) => {
-                    branch.encode(self.label_offset(target) - bytes.len() as i64, hole.size, &mut bytes);
+                    if let Some(field) =
+                        branch.encode(self.label_offset(target) - bytes.len() as i64, hole.size, &mut bytes)
+                    {
+                        point(field, own(target).0, own(target).1);
+                    }
+                }
+                Filling::Pool(first) => {
+                    for &(_, literal) in self.pool_words(first, hole.size) {
+                        match literal {
+                            Literal::Number(_) => {}
+                            Literal::Symbol(symbol) => point(bytes.len(), symbol, 0),
+                            Literal::Label(label) => point(bytes.len(), own(label).0, own(label).1),
+                        }
+                        bytes.extend(if let Literal::Number(number) = literal { number } else { 0 }.to_le_bytes());
+                    }
                 }
                 Filling::Padding { .. } => C::pad(&mut bytes, hole.size),
             }
@@ -296,14 +360,13 @@ impl<C: Cpu> Buffer<C> {
             let value = i32::try_from(self.label_offset(distance.to) - from + i64::from(distance.addend)).ok()?;
             bytes[field as usize..][..4].copy_from_slice(&value.to_le_bytes());
         }
-        let references =
-            self.references.iter().map(|&(at, reference)| Reference { offset: self.offset(at), ..reference });
         Some(MachineCode {
             bytes,
             align: self.align,
-            references: references.collect(),
-            steps: self.steps.iter().map(|&(at, step)| (self.offset(at), step)).collect(),
-            listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_branches(listing)),
+            entry,
+            references,
+            steps: self.steps.iter().map(|&(at, step)| (self.offset(at) - entry, step)).collect(),
+            listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_holes_filled(listing)),
         })
     }
 }

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod edges;
+mod literals;
 mod trap;
 
 use rustc_hash::FxHashMap;
@@ -13,6 +14,7 @@ use tenon_ir::{Linkage, Origin, Symbol};
 
 pub(crate) use buffer::list;
 pub use buffer::{Buffer, Label, MachineCode};
+pub use literals::Literal;
 
 use crate::cpu::{Cpu, Transfer};
 use crate::frame::{Frame, FrameStep};
@@ -42,6 +44,7 @@ pub struct Emitter<'a, C: Cpu> {
     pub frame: &'a Frame,
     /// Whether the prologue has run, on the way to the code being emitted.
     pub framed: bool,
+    section: Option<&'a str>,
     selected: &'a Selected<C>,
     code: &'a Code,
     allocation: &'a Allocation,
@@ -58,6 +61,7 @@ pub struct Emitter<'a, C: Cpu> {
 
 pub fn emit<C: Cpu>(
     context: Context,
+    section: Option<&str>,
     selected: &Selected<C>,
     allocation: &Allocation,
     frame: &Frame,
@@ -72,6 +76,7 @@ pub fn emit<C: Cpu>(
         buffer,
         frame,
         framed: false,
+        section,
         selected,
         code,
         allocation,
@@ -245,6 +250,13 @@ impl<C: Cpu> Emitter<'_, C> {
 
     pub fn spill_bytes(&self, slot: SpillSlot) -> u8 {
         self.allocation.spill_slots[slot].bytes
+    }
+
+    /// Whether a call to the symbol may take the form that reaches [`Cpu::CALL_REACH`].
+    pub fn is_near(&self, symbol: Symbol) -> bool {
+        let Symbol::Function(function) = symbol else { return false };
+        let section = self.context.module.functions[function].section.as_deref();
+        !self.context.far_calls && !self.is_import(symbol) && section == self.section
     }
 
     pub fn is_for_windows(&self) -> bool {

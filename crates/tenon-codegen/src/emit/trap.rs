@@ -52,7 +52,9 @@ impl<C: Cpu> Emitter<'_, C> {
         let (module, conventions) = (self.context.module, self.context.conventions);
         list!(self.buffer, "{} trap: {}", C::COMMENT, stub.kind);
         let Some(handler) = module.runtime.trap else { return C::emit_transfer(self, Transfer::Fault) };
-        let (place, reported) = conventions.integer_arguments().split_at(3);
+        let arguments: [_; 5] =
+            std::array::from_fn(|index| conventions.for_caller(conventions.integer_arguments()[index]));
+        let (place, reported) = arguments.split_at(3);
         if let Some((locations, ty)) = stub.details {
             let moves = locations.iter().zip(reported).map(|(&from, &to)| Move { from, to: Location::Register(to) });
             // With nothing else live, the sequencer always finds a free register, and so needs no slot.

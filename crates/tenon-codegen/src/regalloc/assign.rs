@@ -258,7 +258,8 @@ impl Assignment<'_> {
             }
         }
         let latest = self.state.latest[piece.web].filter(|&register| free.contains(register));
-        latest.or((free & self.registers.volatile).first()).or(free.first())
+        let volatile = free & self.registers.volatile;
+        latest.or((volatile & self.registers.preferred).first()).or(volatile.first()).or(free.first())
     }
 
     pub fn assign(&mut self, id: PieceId, register: Reg) {

@@ -77,6 +77,8 @@ pub struct Registers {
     pub volatile: RegSet,
     /// The prologue must save each one that is used.
     pub preserved: RegSet,
+    /// To try first.
+    pub preferred: RegSet,
     pub word_bytes: u8,
 }
 

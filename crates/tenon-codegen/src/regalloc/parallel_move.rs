@@ -159,7 +159,7 @@ mod tests {
         for (shuffle, volatile) in (0..6_usize.pow(6)).flat_map(|shuffle| [(shuffle, 3), (shuffle, 4)]) {
             let source = |index: usize| places[shuffle / 6_usize.pow(index as u32) % 6];
             let volatile = (0..volatile).map(Reg::integer).collect();
-            let registers = Registers { volatile, preserved: RegSet::EMPTY, word_bytes: 8 };
+            let registers = Registers { volatile, preserved: RegSet::EMPTY, preferred: RegSet::EMPTY, word_bytes: 8 };
             let mut slots = IdVec::filled(Shape { bank: Bank::Integer, bytes: 8 }, 3);
             let moves = (0..6).map(|index| Move { from: source(index), to: places[index] });
             let mut held: FxHashMap<_, _> = places.iter().map(|&place| (place, place)).collect();

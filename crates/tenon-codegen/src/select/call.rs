@@ -178,7 +178,7 @@ impl<'a, C: Cpu> Selector<'a, C> {
     fn pass(&mut self, arguments: &[(VReg, Type)], positions: &[Position], foreign: Option<&Foreign>, area: FramePart) {
         for (&(vreg, ty), &position) in arguments.iter().zip(positions) {
             match position {
-                Position::Register(register) => _ = self.read_in(vreg, register),
+                Position::Register(register) => _ = self.read_in(vreg, self.context.conventions.for_caller(register)),
                 Position::Stack(offset) => {
                     C::store(self, vreg, ty.bytes(), Address { base: Base::Frame(area), offset })
                 }
@@ -211,10 +211,10 @@ impl<'a, C: Cpu> Selector<'a, C> {
             conventions.place_results(foreign, results.iter().map(|result| result.1), &mut positions);
             for (&(vreg, _), &position) in results.iter().zip(&positions) {
                 if let Some(vreg) = vreg {
-                    selector.write_in(vreg, result_register(position));
+                    selector.write_in(vreg, conventions.for_caller(result_register(position)));
                 }
             }
-            selector.clobber(conventions.registers(foreign).volatile);
+            selector.clobber(conventions.clobbers(foreign));
             Action::Call(callee)
         });
         self.scratch.positions = positions;
@@ -226,6 +226,7 @@ impl<'a, C: Cpu> Selector<'a, C> {
         let (target, arguments) = self.operands_of(call);
         let (positions, bytes) = self.place(target, foreign, &arguments);
         let can_jump = conventions.convention(own) == conventions.convention(foreign)
+            && conventions.window().is_none()
             && bytes <= own.map_or(conventions.tail_area, |own| own.stack_size)
             && !positions.iter().any(|position| matches!(position, Position::StackBlock { .. }))
             && self.results_agree(foreign);
@@ -241,7 +242,7 @@ impl<'a, C: Cpu> Selector<'a, C> {
         }
         (self.scratch.positions, self.scratch.arguments) = (positions, arguments);
         if !can_jump {
-            // C's conventions leave no way to do it, so one frame stays where Tenon and C meet.
+            // Neither C's conventions nor a register window leave a way to do it, so one frame stays.
             let results: Vec<_> =
                 self.declaration.signature.results.iter().map(|&ty| (self.temporary(ty), ty)).collect();
             self.call(call, &results.iter().map(|&(vreg, ty)| (Some(vreg), ty)).collect::<Vec<_>>());

@@ -121,6 +121,8 @@ pub struct Context<'a> {
     pub module: &'a Module,
     pub conventions: &'a Conventions,
     pub level: OptLevel,
+    /// The program is larger than [`Cpu::CALL_REACH`].
+    pub far_calls: bool,
 }
 
 pub struct Selector<'a, C: Cpu> {
@@ -280,9 +282,7 @@ impl<C: Cpu> Selector<'_, C> {
     }
 
     pub fn temporary(&mut self, ty: Type) -> VReg {
-        let bank = bank_of(ty);
-        let bytes = if bank == Bank::Integer { self.word().bytes() } else { ty.bytes().max(Type::F64.bytes()) };
-        self.temporary_of(Shape { bank, bytes: bytes as u8 })
+        self.temporary_of(Shape { bank: bank_of(ty), bytes: ty.bytes().max(self.word().bytes()) as u8 })
     }
 
     /// A new word, which `define` writes.

@@ -70,7 +70,7 @@ impl Branch for Jump {
         }
     }
 
-    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>) {
+    fn encode(self, distance: i64, size: u32, bytes: &mut Vec<u8>) -> Option<usize> {
         match (self.0, size) {
             (None, 2) => bytes.push(0xeb),
             (None, _) => bytes.push(0xe9),
@@ -78,6 +78,7 @@ impl Branch for Jump {
             (Some(code), _) => bytes.extend([0x0f, 0x80 + code.0]),
         }
         bytes.extend_from_slice(&(distance - i64::from(size)).to_le_bytes()[..if size == 2 { 1 } else { 4 }]);
+        None
     }
 
     fn text(self, target: Label, _: u32) -> String {

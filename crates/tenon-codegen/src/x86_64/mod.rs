@@ -14,6 +14,7 @@ mod select;
 mod select_float;
 pub mod windows_unwind;
 
+use tenon_base::Target;
 use tenon_ir::{Align, Condition, Symbol, Type, Value};
 
 use self::assemble::{Alu, Jump};
@@ -21,10 +22,11 @@ use self::encode::{Rm, Size};
 use self::instruction::{Flags, Op, Source};
 use crate::cpu::{Cpu, Syscall, Transfer};
 use crate::emit::{Buffer, Emitter};
+use crate::frame::Frame;
 use crate::machine::{Run, VReg};
 use crate::regalloc::Move;
 use crate::register::{Reg, RegSet};
-use crate::select::{Address, Selector};
+use crate::select::{Address, Context, Selector};
 
 const RAX: Reg = Reg::integer(0);
 const RCX: Reg = Reg::integer(1);
@@ -46,7 +48,6 @@ impl Cpu for X86_64 {
     type Branch = Jump;
     type Note = ();
 
-    const ALLOCATABLE: RegSet = RegSet::lowest(16, 16).without(&[RSP, RBP]);
     const TAIL_CALL_TARGET: Reg = R11;
     const LINUX_SYSCALL: Syscall =
         Syscall { inputs: [RAX, RDI, RSI, RDX, R10, R8, R9], result: RAX, clobbers: RegSet::of(&[RCX, R11]) };
@@ -56,6 +57,10 @@ impl Cpu for X86_64 {
     const COPIES_DISPATCH: bool = true;
     const LISTING_HEADER: &str = "    .intel_syntax noprefix\n";
     const COMMENT: &str = "#";
+
+    fn allocatable(_: Target) -> RegSet {
+        RegSet::lowest(16, 16).without(&[RSP, RBP])
+    }
 
     fn select(selector: &mut Selector<Self>, value: Value) {
         selector.select_value(value);
@@ -107,8 +112,8 @@ impl Cpu for X86_64 {
         selector.select_store(from, Size::of_bytes(bytes), address);
     }
 
-    fn save_area_bytes(saved: RegSet) -> u32 {
-        frame::save_area_bytes(saved)
+    fn save_area_bytes(frame: &Frame) -> u32 {
+        frame::save_area_bytes(frame.saved)
     }
 
     fn prologue(emitter: &mut Emitter<Self>) {
@@ -147,7 +152,7 @@ impl Cpu for X86_64 {
         buffer.zero_extend(Size::of(from), register, Rm::Register(register));
     }
 
-    fn emit_entry(buffer: &mut Buffer<Self>, start: Symbol, argument: Reg, reserve: u32) {
+    fn emit_entry(buffer: &mut Buffer<Self>, _: Context, start: Symbol, argument: Reg, reserve: u32) {
         // A null frame pointer ends the chain.
         buffer.load_constant(RBP, 0);
         buffer.copy(argument, RSP);

@@ -1,31 +1,38 @@
 //! The text that an encoder lists must be what it encodes: another assembler makes the same bytes of it.
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::collections::{HashMap, HashSet};
+
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SymbolKind, elf};
 use tenon_base::{Cpu, OptLevel};
 use tenon_codegen::{Options, Output};
 use tenon_ir::Module;
 use tenon_rig::Tool;
 
 use crate::harness::{for_each_seed, for_each_target};
+use crate::helpers::with_helpers;
 use crate::{frames, operators, pressure};
 
 const LLVM_MC: Tool = Tool::new("llvm-mc-19", "llvm-19");
+/// What `xtensa-options.inc` writes for an instruction that the assembler lacks.
+const LACKED: u8 = 0xee;
 
 fn assemble(module: &Module, text: &str) -> tenon_rig::Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
     let (source, object) = (folder.path().join("listing.s"), folder.path().join("listing.o"));
-    std::fs::write(&source, text)?;
-    let flags: &[&str] = match module.target.cpu {
-        Cpu::X86_64 => &["-triple=x86_64-linux"],
-        Cpu::Aarch64 => &["-triple=aarch64-linux"],
-        Cpu::Riscv32 | Cpu::Xtensa => &[],
+    let macros = if module.target.cpu == Cpu::Xtensa { include_str!("xtensa-options.inc") } else { "" };
+    std::fs::write(&source, [macros, text].concat())?;
+    let (tool, flags): (Tool, &[&str]) = match module.target.cpu {
+        Cpu::X86_64 => (LLVM_MC, &["-filetype=obj", "-triple=x86_64-linux"]),
+        Cpu::Aarch64 => (LLVM_MC, &["-filetype=obj", "-triple=aarch64-linux"]),
+        Cpu::Riscv32 => (LLVM_MC, &["-filetype=obj", "-triple=riscv32", "-mattr=+m,+a,+c"]),
+        Cpu::Xtensa => (Tool::XTENSA_AS, &["--no-transform"]),
     };
-    tenon_rig::succeed(LLVM_MC.command()?.args(flags).arg("-filetype=obj").arg(&source).arg("-o").arg(&object))?;
+    tenon_rig::succeed(tool.command()?.args(flags).arg(&source).arg("-o").arg(&object))?;
     Ok(std::fs::read(object)?)
 }
 
 fn reassembles(module: &Module) -> Result<(), String> {
-    let mut module = module.clone();
+    let mut module = with_helpers(module);
     for (index, function) in module.functions.iter_mut().enumerate() {
         function.name = format!("function{index}").into();
     }
@@ -34,18 +41,28 @@ fn reassembles(module: &Module) -> Result<(), String> {
     // A call to a weak symbol stays blank, as in our own code before it is linked.
     let declare = |function: &tenon_ir::Declaration| format!(".weak {0}\n.type {0}, %function\n", function.name);
     let text = program.assembly + &module.functions.iter().map(declare).collect::<String>();
-    let file = assemble(&module, &text).map_err(|error| error.0.chars().take(1500).collect::<String>())?;
+    let file = assemble(&module, &text).map_err(|error| error.0.chars().take(600).collect::<String>())?;
     let file = object::File::parse(&*file).expect("the assembler writes an object");
-    let code = file.section_by_name(".text").and_then(|section| section.data().ok()).expect("it has code");
+    let section = file.section_by_name(".text").expect("it has code");
+    let code = section.data().expect("the file is whole");
+    // RISC-V's assembler leaves even the entries of a jump table to the linker.
+    let is_entry =
+        |flags| module.target.cpu == Cpu::Riscv32 && flags == RelocationFlags::Elf { r_type: elf::R_RISCV_ADD32 };
+    let entries = section.relocations().filter(|(_, relocation)| is_entry(relocation.flags()));
+    let entries: HashSet<_> = entries.flat_map(|(offset, _)| offset as usize..offset as usize + 4).collect();
+    let is_blank =
+        |offset| entries.contains(&offset) || module.target.cpu == Cpu::Xtensa && code.get(offset) == Some(&LACKED);
     let starts = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-    let starts: std::collections::HashMap<_, _> =
-        starts.map(|symbol| (symbol.name().ok(), symbol.address() as usize)).collect();
+    let starts: HashMap<_, _> = starts.map(|symbol| (symbol.name().ok(), symbol.address() as usize)).collect();
     for function in &program.functions {
         let symbol = &program.object.symbols[function.symbol];
         let at = symbol.definition.expect("it was compiled");
         let ours = &program.object.sections[at.section].bytes[at.offset as usize..][..at.size as usize];
-        let theirs = &code[starts[&Some(symbol.name.as_str())]..];
-        if let Some(offset) = (0..ours.len()).find(|&offset| theirs.get(offset) != Some(&ours[offset])) {
+        let start = starts[&Some(symbol.name.as_str())];
+        let theirs = &code[start..];
+        if let Some(offset) =
+            (0..ours.len()).find(|&offset| theirs.get(offset) != Some(&ours[offset]) && !is_blank(start + offset))
+        {
             let [ours, theirs] =
                 [ours, theirs].map(|bytes| &bytes[offset.saturating_sub(4)..bytes.len().min(offset + 12)]);
             return Err(format!("{} differs at {offset:#x}: we wrote {ours:02x?}, and not {theirs:02x?}", symbol.name));

@@ -79,7 +79,8 @@ pub fn far_branches(target: Target, lengths: &[u64]) -> Script {
             let is_odd = ir.compare_constant(Condition::NotEqual, bit, 0);
             ir.branch(is_odd, long, join);
             ir.switch_to(long);
-            (0..length).for_each(|_| ir.store(cell, 0, round, VOLATILE));
+            let half = ir.resize(round, Type::I16, false);
+            (0..length).for_each(|_| ir.store(cell, 0, half, VOLATILE));
             ir.jump(join, &[]);
             ir.switch_to(join);
             let next = ir.binary_constant(BinaryOp::Add, round, 1);
@@ -128,8 +129,10 @@ pub fn tail_calls(target: Target) -> Script {
         let callee = ir.load(ir.word(), cell, 0, access);
         ir.tail_call(callee, &[inputs[0], sum], None);
     });
+    // Behind a register window they are ordinary calls.
+    let rounds = if target.abi().convention().frame().window.is_some() { 100 } else { 100_000 };
     script.case("tail calls", |ir| {
-        let arguments = [ir.constant(Type::I32, 100_000), ir.constant(Type::I32, 1)];
+        let arguments = [ir.constant(Type::I32, rounds), ir.constant(Type::I32, 1)];
         let result = call(ir, few, &arguments, &[Type::I32]);
         hash_of(ir, &result)
     });

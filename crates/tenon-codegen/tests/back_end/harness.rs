@@ -10,11 +10,13 @@ use tenon_ir::interpret::{self, Ending};
 use tenon_ir::{Builder, Conversion, Declaration, FloatCondition, FunctionId, Inline, Module, Signature, Type, Value};
 use tenon_rig::Rig;
 
-/// The targets whose programs need nothing but system calls.
+use crate::helpers::with_helpers;
+
+/// The targets whose programs need nothing but system calls; and the one Xtensa without floats, as if it ran Linux.
 pub fn targets() -> Vec<Target> {
     let only = std::env::var("TENON_TARGET").ok();
-    let wanted = |target: &Target| only.as_ref().map_or(tenon_codegen::supports(*target), |only| only == target.name);
-    Target::ALL.into_iter().filter(|target| target.platform == Platform::Linux).filter(wanted).collect()
+    let runs = |target: &Target| target.platform == Platform::Linux || target.name == "esp32s2";
+    Target::ALL.into_iter().filter(runs).filter(|target| only.as_ref().is_none_or(|only| only == target.name)).collect()
 }
 
 /// Runs a test for each target and each seed, and reports all that fail.
@@ -39,7 +41,7 @@ pub fn for_each_target(test: impl Fn(Target) -> Result<(), String> + Sync) {
 }
 
 pub fn build(module: &Module, output: Output, level: OptLevel) -> Result<Vec<u8>, String> {
-    tenon_codegen::build(module, Options { output, level, check: true }).map_err(|error| error.message)
+    tenon_codegen::build(&with_helpers(module), Options { output, level, check: true }).map_err(|error| error.message)
 }
 
 pub fn run_file(target: Target, path: &Path) -> Result<String, String> {

@@ -6,6 +6,8 @@ mod assembler;
 mod files;
 mod frames;
 mod harness;
+mod helpers;
 mod operators;
 mod pressure;
 mod random;
+mod soft_arithmetic;

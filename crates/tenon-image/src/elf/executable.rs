@@ -57,7 +57,7 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
         e_type: elf::ET_EXEC,
         e_machine: machine(object.target.cpu),
         e_entry: address_of(entry).ok_or_else(|| Error::Undefined(object.symbols[entry].name.clone()))?,
-        e_flags: 0,
+        e_flags: super::header_flags(object.target.cpu),
     })?;
     writer.write_align_program_headers();
     for segment in &segments {

@@ -2,7 +2,7 @@
 
 mod executable;
 
-use object::{BinaryFormat, RelocationFlags, elf};
+use object::{BinaryFormat, FileFlags, RelocationFlags, elf};
 use tenon_base::Cpu;
 
 pub(crate) use executable::executable;
@@ -10,16 +10,38 @@ pub(crate) use executable::executable;
 use crate::{Error, Object, Relocation, RelocationKind};
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
+    let resolved = (object.target.cpu == Cpu::Xtensa).then(|| with_calls_resolved(object)).transpose()?;
+    let object = resolved.as_ref().unwrap_or(object);
     let flags = |to: &Relocation| Some(RelocationFlags::Elf { r_type: relocation_type(object.target.cpu, to.kind)? });
     let mut file = crate::relocatable::translate(object, BinaryFormat::Elf, flags)?;
+    file.flags =
+        FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: header_flags(object.target.cpu) };
     // Without this note, linkers make the stack executable.
     file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
     Ok(file.write()?)
 }
 
+fn header_flags(cpu: Cpu) -> u32 {
+    if cpu == Cpu::Riscv32 { elf::EF_RISCV_RVC } else { 0 }
+}
+
+/// Some Xtensa linkers cannot relocate a `call8`, and none needs to: a section moves as a whole.
+fn with_calls_resolved(object: &Object) -> Result<Object, Error> {
+    let mut resolved = object.clone();
+    for (id, section) in object.sections.ids().zip(resolved.sections.iter_mut()) {
+        for call in section.relocations.extract_if(.., |relocation| relocation.kind == RelocationKind::XtensaCall) {
+            let (symbol, field) = (&object.symbols[call.symbol], &mut section.bytes[call.offset as usize..]);
+            let target = symbol.definition.filter(|target| target.section == id);
+            let patched = target.and_then(|target| call.kind.patch(field, call.offset, target.offset, 4));
+            patched.ok_or_else(|| Error::OutOfReach(symbol.name.clone()))?;
+        }
+    }
+    Ok(resolved)
+}
+
 fn relocation_type(cpu: Cpu, kind: RelocationKind) -> Option<u32> {
     Some(match kind {
-        RelocationKind::ImageOffset32 => return None,
+        RelocationKind::ImageOffset32 | RelocationKind::XtensaCall => return None,
         RelocationKind::Pointer => match cpu {
             Cpu::X86_64 => elf::R_X86_64_64,
             Cpu::Aarch64 => elf::R_AARCH64_ABS64,
@@ -34,5 +56,9 @@ fn relocation_type(cpu: Cpu, kind: RelocationKind) -> Option<u32> {
         RelocationKind::Arm64PageOffset12 => elf::R_AARCH64_ADD_ABS_LO12_NC,
         RelocationKind::Arm64GotPage21 => elf::R_AARCH64_ADR_GOT_PAGE,
         RelocationKind::Arm64GotOffset12 => elf::R_AARCH64_LD64_GOT_LO12_NC,
+        RelocationKind::RiscvUpper20 => elf::R_RISCV_HI20,
+        RelocationKind::RiscvLower12 => elf::R_RISCV_LO12_I,
+        RelocationKind::RiscvJump20 => elf::R_RISCV_JAL,
+        RelocationKind::RiscvCall => elf::R_RISCV_CALL_PLT,
     })
 }

@@ -25,7 +25,7 @@ pub fn parse(text: &str) -> Result<Module, ParseError> {
     }
     while !cursor.is_done() {
         if cursor.eat("runtime") {
-            let mut roles = module.runtime.roles_mut().into_iter();
+            let mut roles = module.runtime.roles_mut();
             let (_, role) = cursor.read("a runtime role", |text| roles.find(|&(name, _)| name == text))?;
             cursor.expect("=")?;
             let Symbol::Function(function) = symbols.read(cursor)? else {

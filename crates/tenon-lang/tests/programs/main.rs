@@ -14,7 +14,7 @@
 //! | `//~ in: TEXT` | The next line of standard input |
 //! | `//~ env: NAME=VALUE` | A variable of its environment |
 //! | `//~ only: WORD...` | It runs only on targets that match each word of `@target`, or `64` or `32` for the word size; |
-//! | | `native` keeps it from the interpreter |
+//! | | `native` keeps it from the interpreter, and `windowless` from targets with register windows |
 //! | `//~ leaks` | It may end with live heap blocks |
 //!
 //! Each runs at `-O0` and `-O2` on every target, and on the IR interpreter with 64-bit and 32-bit words, which detects

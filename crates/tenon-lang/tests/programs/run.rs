@@ -42,6 +42,7 @@ impl Machine {
     fn matches(self, word: &str) -> bool {
         match word {
             "native" => !self.is_interpreter,
+            "windowless" => self.target.abi().convention().frame().window.is_none(),
             "32" => self.target.word_bytes() == 4,
             "64" => self.target.word_bytes() == 8,
             _ => self.target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),

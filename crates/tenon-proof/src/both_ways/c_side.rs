@@ -93,8 +93,9 @@ fn plan(target: Target, call: &Call) -> String {
         Some(_) => roles.returned_result_pointer.map(|register| whole(register, word)),
         None => call.result.as_ref().map(ranges),
     };
+    // A callee cannot name the registers that a window preserves.
     let preserved: String = (roles.preserved.iter().chain(roles.reserved))
-        .filter(|&&register| register != roles.stack_pointer)
+        .filter(|&&register| register != roles.stack_pointer && call.convention.frame().window.is_none())
         .map(|&it| whole(it, if it.class() == RegisterClass::Float { roles.preserved_float_bytes } else { word }))
         .collect();
     // A C caller may keep its own data right after the last slot.

@@ -1,0 +1,52 @@
+//! Loads and stores, in pieces no wider than a word or than their alignment.
+
+use tenon_ir::{Access, Align, BinaryOp, Type, Value};
+
+use super::{Parts, Rewriter};
+
+/// The type and the access of each piece of a `ty` at this alignment, and their offsets.
+fn pieces(ty: Type, access: Access) -> (Type, Access, impl Iterator<Item = u32>) {
+    let bytes = u64::from(ty.bytes()).min(access.align.bytes()) as u32;
+    let piece = if bytes == ty.bytes() { ty } else { Type::integer(bytes).expect("it is a power of two") };
+    (piece, Access { align: Align::of(piece), ..access }, (0..ty.bytes()).step_by(bytes as usize))
+}
+
+impl Rewriter<'_> {
+    pub(super) fn load(&mut self, ty: Type, address: Value, mut offset: i32, access: Access) -> Parts {
+        let address = self.one(address);
+        if ty == Type::F32 && access.align.bytes() < 4 {
+            let bits = self.load_part(Type::I32, address, offset, access);
+            return self.reinterpreted(Parts::One(bits), ty);
+        }
+        self.each_part(ty, |this, ty| {
+            offset += 4;
+            this.load_part(ty, address, offset - 4, access)
+        })
+    }
+
+    fn load_part(&mut self, ty: Type, address: Value, offset: i32, access: Access) -> Value {
+        let (piece, access, offsets) = pieces(ty, access);
+        if piece == ty {
+            return self.ir.load(ty, address, offset, access);
+        }
+        offsets.fold(self.ir.constant(ty, 0), |whole, at| {
+            let loaded = self.ir.load(piece, address, offset + at as i32, access);
+            let extended = self.ir.resize(loaded, ty, false);
+            let placed = self.with(BinaryOp::ShiftLeft, extended, 8 * at);
+            self.binary(BinaryOp::Or, whole, placed)
+        })
+    }
+
+    pub(super) fn store(&mut self, address: Value, offset: i32, value: Value, access: Access) {
+        let address = self.one(address);
+        let parts = if access.align.bytes() < 4 { self.bits(value) } else { self.parts(value) };
+        for (part, offset) in parts.iter().zip([offset, offset + 4]) {
+            let (piece, access, offsets) = pieces(self.ir.ty(part), access);
+            for at in offsets {
+                let lowered = if at == 0 { part } else { self.with(BinaryOp::UnsignedShiftRight, part, 8 * at) };
+                let cut = if piece == self.ir.ty(part) { part } else { self.ir.resize(lowered, piece, false) };
+                self.ir.store(address, offset + at as i32, cut, access);
+            }
+        }
+    }
+}

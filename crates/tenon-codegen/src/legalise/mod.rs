@@ -1,0 +1,253 @@
+//! Rewrites a module for a CPU with 32-bit words and no flags, so that selection meets only what the CPU can do.
+//!
+//! An `i64` or `f64` becomes two words, and an `f32` one. Overflow checks become comparisons, unaligned accesses
+//! become smaller ones, and what is too long to write out calls a [`Helper`] in the library. Narrow integers stay,
+//! for the operators whose low bits depend only on low bits, and for comparisons.
+
+mod control;
+mod float;
+mod memory;
+mod wide;
+mod word;
+
+use rayon::prelude::*;
+use tenon_base::{Diagnostic, IdVec, Span};
+use tenon_ir::analysis::Cfg;
+use tenon_ir::{Block, Body, Builder, Conversion, Declaration, Helper, Module, Op, Origin, Type, Value};
+
+use self::wide::Wide;
+
+/// What a CPU can do beyond the least.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    pub high_products: bool,
+    pub leading_zeros: bool,
+    /// Registers for `f32`, with all operators but division and square root. Calls still pass words.
+    pub single_floats: bool,
+}
+
+/// What a value has become.
+#[derive(Clone, Copy)]
+enum Parts {
+    One(Value),
+    Two(Wide),
+}
+
+impl Parts {
+    /// The only part, or the low one.
+    fn low(self) -> Value {
+        let (Parts::One(part) | Parts::Two(Wide { low: part, .. })) = self;
+        part
+    }
+
+    fn iter(self) -> impl Iterator<Item = Value> {
+        let (first, second) = match self {
+            Parts::One(value) => (value, None),
+            Parts::Two(wide) => (wide.low, Some(wide.high)),
+        };
+        std::iter::once(first).chain(second)
+    }
+}
+
+struct Rewriter<'a> {
+    module: &'a Module,
+    abilities: Abilities,
+    old: &'a Body,
+    ir: Builder,
+    parts: IdVec<Value, Option<Parts>>,
+    missing: Option<Helper>,
+}
+
+pub fn legalise(module: &Module, abilities: Abilities) -> Result<Module, Box<Diagnostic>> {
+    let rewritten = module.functions.par_iter().zip(&*module.bodies).map(|(declaration, body)| {
+        let signature = control::signature(&declaration.signature);
+        let body = body.as_ref().map(|body| rewrite(module, abilities, declaration, body)).transpose()?;
+        Ok((Declaration { signature, ..declaration.clone() }, body))
+    });
+    let rewritten: Vec<Result<_, Box<Diagnostic>>> = rewritten.collect();
+    let mut legal = Module::new(module.target, module.sources.clone());
+    (legal.globals, legal.runtime) = (module.globals.clone(), module.runtime);
+    for function in rewritten {
+        let (declaration, body) = function?;
+        legal.add_function(declaration, body);
+    }
+    Ok(legal)
+}
+
+fn rewrite(
+    module: &Module,
+    abilities: Abilities,
+    declaration: &Declaration,
+    old: &Body,
+) -> Result<Body, Box<Diagnostic>> {
+    let mut ir = Builder::new(Type::I32, []);
+    old.slots.iter().for_each(|slot| _ = ir.slot(slot.size, slot.align, slot.name.clone()));
+    ir.body.scopes = old.scopes.clone();
+    // Blocks keep their numbers, and any new ones follow.
+    old.blocks.iter().skip(1).for_each(|_| _ = ir.block());
+    let mut rewriter =
+        Rewriter { module, abilities, old, ir, parts: IdVec::filled(None, old.values.len()), missing: None };
+    Cfg::new(old).order().iter().for_each(|&block| rewriter.rewrite_block(block));
+    match rewriter.missing {
+        Some(helper) => {
+            let message = format!("`{}` needs the runtime's `{helper}`, which this program lacks", declaration.name);
+            Err(Diagnostic::error(Span::point(declaration.position), message).into())
+        }
+        None => Ok(rewriter.ir.finish()),
+    }
+}
+
+fn is_wide(ty: Type) -> bool {
+    ty.bytes() == 8
+}
+
+impl Rewriter<'_> {
+    fn rewrite_block(&mut self, block: Block) {
+        let old = self.old;
+        self.ir.switch_to(block);
+        for &parameter in &old[block].parameters {
+            let ty = old.ty(parameter);
+            self.parts[parameter] = Some(match block {
+                Body::ENTRY => self.received(ty, |this, ty| this.ir.block_parameter(block, ty)),
+                _ => self.each_part(ty, |this, ty| this.ir.block_parameter(block, ty)),
+            });
+        }
+        for &value in &old[block].instructions {
+            self.with_origin(old[value].origin, |this| this.parts[value] = this.rewrite_instruction(value));
+        }
+        self.with_origin(old[block].origin, |this| this.rewrite_terminator(&old[block].terminator));
+    }
+
+    fn with_origin(&mut self, origin: Origin, write: impl FnOnce(&mut Self)) {
+        let (values, blocks, current) = (self.ir.body.values.len(), self.ir.body.blocks.len(), self.ir.current_block());
+        write(self);
+        let body = &mut self.ir.body;
+        body.values.iter_mut().skip(values).for_each(|value| value.origin = origin);
+        body.blocks.iter_mut().skip(blocks).for_each(|block| block.origin = origin);
+        current.into_iter().for_each(|block| body[block].origin = origin);
+    }
+
+    fn rewrite_instruction(&mut self, value: Value) -> Option<Parts> {
+        let (mut op, ty) = (self.old.op(value), self.old.ty(value));
+        Some(match op {
+            Op::Unary(op, operand) if op.is_float() => self.float_unary(op, operand),
+            Op::Unary(op, operand) => match self.parts(operand) {
+                Parts::One(operand) => Parts::One(self.unary(op, operand)),
+                Parts::Two(operand) => Parts::Two(self.wide_unary(op, operand)),
+            },
+            Op::Binary(op, left, right) if op.is_float() => self.float_binary(op, left, right),
+            Op::Binary(op, left, right) if is_wide(ty) => {
+                let (left, right) = (self.wide(left), self.wide(right));
+                Parts::Two(self.wide_binary(op, left, right))
+            }
+            Op::Binary(op, left, right) => {
+                let (left, right) = (self.one(left), self.one(right));
+                Parts::One(self.binary(op, left, right))
+            }
+            Op::Convert(conversion, from) => self.convert(conversion, from, ty),
+            Op::Compare(condition, left, right) => {
+                let test = self.comparison(condition, left, right);
+                Parts::One(self.truth(test))
+            }
+            Op::FloatCompare(condition, left, right) => Parts::One(self.float_compare(condition, left, right)),
+            Op::Overflows(op, left, right) => {
+                let (_, overflows) = self.checked(op, left, right);
+                Parts::One(self.truth(overflows))
+            }
+            Op::Checked(op, left, right) => {
+                let (result, overflows) = self.checked(op, left, right);
+                self.trap_if(overflows, tenon_ir::TrapKind::Overflow);
+                result
+            }
+            Op::Select { condition, then, otherwise } => {
+                let (condition, then, otherwise) = (self.one(condition), self.parts(then), self.parts(otherwise));
+                let mut pairs = then.iter().zip(otherwise.iter());
+                self.each_part(ty, |this, _| {
+                    let (then, otherwise) = pairs.next().expect("both have the result's type");
+                    this.select(condition, then, otherwise)
+                })
+            }
+            Op::Load { address, offset, access } => self.load(ty, address, offset, access),
+            Op::Store { address, offset, value, access } => {
+                self.store(address, offset, value, access);
+                return None;
+            }
+            Op::Check { condition, left, right, trap } => {
+                self.check(condition, left, right, trap);
+                return None;
+            }
+            Op::Call(call) => {
+                self.call(value, call);
+                return None;
+            }
+            Op::Syscall(inputs) => {
+                let inputs = self.sent(inputs);
+                Parts::One(self.ir.syscall(&inputs))
+            }
+            _ => {
+                op.visit_direct_operands(|operand| *operand = self.one(*operand));
+                Parts::One(self.ir.push(op, ty))
+            }
+        })
+    }
+
+    /// Makes each part of a value of this type, low first.
+    fn each_part(&mut self, ty: Type, mut make: impl FnMut(&mut Self, Type) -> Value) -> Parts {
+        match ty {
+            Type::I64 | Type::F64 => Parts::Two(Wide { low: make(self, Type::I32), high: make(self, Type::I32) }),
+            Type::F32 if !self.abilities.single_floats => Parts::One(make(self, Type::I32)),
+            _ => Parts::One(make(self, ty)),
+        }
+    }
+
+    fn parts(&mut self, value: Value) -> Parts {
+        let ty = self.old.ty(value);
+        match self.old.op(value) {
+            Op::Constant(mut bits) => self.each_part(ty, |this, ty| {
+                let part = this.ir.constant(ty, bits);
+                bits >>= 32;
+                part
+            }),
+            Op::Undefined => self.each_part(ty, |this, ty| this.ir.undefined(ty)),
+            Op::SlotAddress(slot) => Parts::One(self.ir.slot_address(slot)),
+            Op::GlobalAddress(global) => Parts::One(self.ir.global_address(global)),
+            Op::FunctionAddress(function) => Parts::One(self.ir.function_address(function)),
+            _ => self.parts[value].expect("definitions come before their uses"),
+        }
+    }
+
+    fn one(&mut self, value: Value) -> Value {
+        self.parts(value).low()
+    }
+
+    fn wide(&mut self, value: Value) -> Wide {
+        self.extended(value, false)
+    }
+
+    /// An integer of any type, in 64 bits.
+    fn extended(&mut self, value: Value, signed: bool) -> Wide {
+        match self.parts(value) {
+            Parts::Two(wide) => wide,
+            Parts::One(part) => {
+                let low = self.ir.resize(part, Type::I32, signed);
+                Wide { low, high: if signed { self.sign_mask(low) } else { self.number(0) } }
+            }
+        }
+    }
+
+    fn truncated(&mut self, wide: Wide, ty: Type) -> Parts {
+        if is_wide(ty) { Parts::Two(wide) } else { Parts::One(self.ir.resize(wide.low, ty, false)) }
+    }
+
+    fn convert(&mut self, conversion: Conversion, from: Value, ty: Type) -> Parts {
+        let signed = conversion == Conversion::SignExtend;
+        match conversion {
+            Conversion::ZeroExtend | Conversion::SignExtend if is_wide(ty) => Parts::Two(self.extended(from, signed)),
+            Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate => {
+                let low = self.one(from);
+                Parts::One(self.ir.resize(low, ty, signed))
+            }
+            _ => self.float_conversion(conversion, from, ty),
+        }
+    }
+}

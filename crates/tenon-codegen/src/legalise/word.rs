@@ -1,0 +1,228 @@
+//! Integers of up to one word. Constants are folded on the way, since the halves of wide values are often zero.
+
+use tenon_ir::BinaryOp::{self, *};
+use tenon_ir::{CheckedOp, Condition, TrapKind, Type, UnaryOp, Value, eval};
+
+use super::{Parts, Rewriter, is_wide};
+
+/// A comparison that is not yet an instruction, so that a check can take it whole.
+#[derive(Clone, Copy)]
+pub struct Test(pub Condition, pub Value, pub Value);
+
+impl Rewriter<'_> {
+    pub(super) fn number(&mut self, number: u32) -> Value {
+        self.ir.word_constant(number.into())
+    }
+
+    pub(super) fn with(&mut self, op: BinaryOp, left: Value, right: u32) -> Value {
+        let right = self.ir.constant(self.ir.ty(left), right.into());
+        self.binary(op, left, right)
+    }
+
+    /// All ones if a word is negative, and otherwise zero.
+    pub(super) fn sign_mask(&mut self, word: Value) -> Value {
+        self.with(SignedShiftRight, word, 31)
+    }
+
+    pub(super) fn against(&mut self, condition: Condition, left: Value, right: u32) -> Test {
+        Test(condition, left, self.ir.constant(self.ir.ty(left), right.into()))
+    }
+
+    fn known(&self, Test(condition, left, right): Test) -> Option<bool> {
+        match (condition, self.ir.body.constant(left), self.ir.body.constant(right)) {
+            (_, Some(first), Some(second)) => Some(eval::compare(condition, self.ir.ty(left), first, second)),
+            (Condition::UnsignedLess, _, Some(0)) => Some(false),
+            _ => (left == right).then(|| eval::compare(condition, Type::I32, 0, 0)),
+        }
+    }
+
+    pub(super) fn truth(&mut self, test: Test) -> Value {
+        match self.known(test) {
+            Some(truth) => self.ir.bool_constant(truth),
+            None => self.ir.compare(test.0, test.1, test.2),
+        }
+    }
+
+    /// The word 1 if `left` is below `right`, and otherwise 0.
+    pub(super) fn is_below(&mut self, left: Value, right: Value) -> Value {
+        let truth = self.truth(Test(Condition::UnsignedLess, left, right));
+        self.ir.resize(truth, Type::I32, false)
+    }
+
+    pub(super) fn trap_if(&mut self, test: Test, trap: TrapKind) {
+        if self.known(test) != Some(false) {
+            self.ir.check(test.0.negated(), test.1, test.2, trap);
+        }
+    }
+
+    pub(super) fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        match self.ir.body.constant(condition) {
+            Some(0) => otherwise,
+            None if then != otherwise => self.ir.select(condition, then, otherwise),
+            _ => then,
+        }
+    }
+
+    pub(super) fn comparison(&mut self, condition: Condition, left: Value, right: Value) -> Test {
+        match (self.parts(left), self.parts(right)) {
+            (Parts::Two(left), Parts::Two(right)) => self.wide_comparison(condition, left, right),
+            _ => Test(condition, self.one(left), self.one(right)),
+        }
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        let (ty, constant) = (self.ir.ty(left), |value| self.ir.body.constant(value));
+        if let Some(bits) =
+            constant(left).zip(constant(right)).and_then(|(left, right)| eval::binary(op, ty, left, right))
+        {
+            return self.ir.constant(ty, bits);
+        }
+        let (left, right) = if op.is_commutative() && constant(left).is_some() { (right, left) } else { (left, right) };
+        let signed = matches!(op, SignedMulHigh | SignedDiv | SignedRem | SignedShiftRight);
+        match (op, constant(right)) {
+            (And | Mul | UnsignedMulHigh, Some(0)) => right,
+            (Add | Sub | Or | Xor | ShiftLeft | UnsignedShiftRight | SignedShiftRight, Some(0)) | (Mul, Some(1)) => {
+                left
+            }
+            (And, Some(mask)) if mask == ty.mask() => left,
+            (Add | Offset | Sub | Mul | And | Or | Xor | ShiftLeft, _) => self.ir.binary(op, left, right),
+            (RotateLeft | RotateRight, _) => self.rotate(op == RotateLeft, left, right),
+            _ if ty != Type::I32 => {
+                let (left, right) = (self.ir.resize(left, Type::I32, signed), self.ir.resize(right, Type::I32, signed));
+                let result = match op {
+                    SignedMulHigh | UnsignedMulHigh => {
+                        let product = self.binary(Mul, left, right);
+                        self.with(UnsignedShiftRight, product, ty.bits())
+                    }
+                    _ => self.binary(op, left, right),
+                };
+                self.ir.resize(result, ty, false)
+            }
+            (SignedMulHigh | UnsignedMulHigh, _) if !self.abilities.high_products => {
+                self.high_product(signed, left, right)
+            }
+            _ => self.ir.binary(op, left, right),
+        }
+    }
+
+    fn rotate(&mut self, leftward: bool, value: Value, count: Value) -> Value {
+        let (mask, negated) = (self.ir.ty(value).bits() - 1, self.unary(UnaryOp::Neg, count));
+        let counts = if leftward { [count, negated] } else { [negated, count] };
+        let [up, down] = counts.map(|count| self.with(And, count, mask));
+        let (upper, lower) = (self.binary(ShiftLeft, value, up), self.binary(UnsignedShiftRight, value, down));
+        self.binary(Or, upper, lower)
+    }
+
+    /// Long multiplication in 16-bit digits. Only the upper digits have signs.
+    fn high_product(&mut self, signed: bool, left: Value, right: Value) -> Value {
+        let shift = if signed { SignedShiftRight } else { UnsignedShiftRight };
+        let [[a, b], [c, d]] = [left, right].map(|word| [self.with(shift, word, 16), self.with(And, word, 0xffff)]);
+        let [highest, first, second, lowest] = [(a, c), (a, d), (b, c), (b, d)].map(|(x, y)| self.binary(Mul, x, y));
+        let carried = self.with(UnsignedShiftRight, lowest, 16);
+        let first = self.binary(Add, first, carried);
+        let kept = self.with(And, first, 0xffff);
+        let second = self.binary(Add, second, kept);
+        [first, second].into_iter().fold(highest, |sum, middle| {
+            let carried = self.with(shift, middle, 16);
+            self.binary(Add, sum, carried)
+        })
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, value: Value) -> Value {
+        let ty = self.ir.ty(value);
+        if let Some(bits) = self.ir.body.constant(value) {
+            return self.ir.constant(ty, eval::unary(op, ty, bits));
+        }
+        if matches!(op, UnaryOp::Neg | UnaryOp::Not) {
+            return self.ir.unary(op, value);
+        }
+        let word = self.ir.resize(value, Type::I32, false);
+        let result = match op {
+            UnaryOp::CountOnes => self.count_ones(word),
+            UnaryOp::SwapBytes => (0..ty.bits()).step_by(8).fold(self.number(0), |swapped, shift| {
+                let (raised, lowered) = (self.with(ShiftLeft, swapped, 8), self.with(UnsignedShiftRight, word, shift));
+                let byte = if shift + 8 == ty.bits() { lowered } else { self.with(And, lowered, 0xff) };
+                self.binary(Or, raised, byte)
+            }),
+            UnaryOp::LeadingZeros => {
+                let zeros = self.leading_zeros(word);
+                self.with(Sub, zeros, 32 - ty.bits())
+            }
+            _ => {
+                let (less, inverse) = (self.with(Sub, word, 1), self.with(Xor, word, ty.mask() as u32));
+                let trailing = self.binary(And, less, inverse);
+                self.count_low_ones(trailing)
+            }
+        };
+        self.ir.resize(result, ty, false)
+    }
+
+    /// Counts the ones of a word in which they are all at the bottom.
+    fn count_low_ones(&mut self, word: Value) -> Value {
+        if !self.abilities.leading_zeros {
+            return self.count_ones(word);
+        }
+        let (all, zeros) = (self.number(32), self.leading_zeros(word));
+        self.binary(Sub, all, zeros)
+    }
+
+    fn leading_zeros(&mut self, word: Value) -> Value {
+        if self.abilities.leading_zeros {
+            return self.ir.unary(UnaryOp::LeadingZeros, word);
+        }
+        let smeared = [1, 2, 4, 8, 16].into_iter().fold(word, |word, shift| {
+            let lowered = self.with(UnsignedShiftRight, word, shift);
+            self.binary(Or, word, lowered)
+        });
+        let zeros = self.unary(UnaryOp::Not, smeared);
+        self.count_ones(zeros)
+    }
+
+    /// Adds the bits in pairs, then in fours and in bytes, and sums the bytes with a multiplication.
+    fn count_ones(&mut self, word: Value) -> Value {
+        let bytes =
+            [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)].into_iter().fold(word, |word, (shift, mask)| {
+                let lowered = self.with(UnsignedShiftRight, word, shift);
+                let (upper, lower) = (self.with(And, lowered, mask), self.with(And, word, mask));
+                self.binary(Add, upper, lower)
+            });
+        let sums = self.with(Mul, bytes, 0x0101_0101);
+        self.with(UnsignedShiftRight, sums, 24)
+    }
+
+    /// The wrapped result, and the test for its overflow.
+    pub(super) fn checked(&mut self, op: CheckedOp, left: Value, right: Value) -> (Parts, Test) {
+        let (ty, signed) = (self.old.ty(left), op.is_signed());
+        if is_wide(ty) {
+            let (left, right) = (self.wide(left), self.wide(right));
+            return self.wide_checked(op, left, right);
+        }
+        let [left, right] = [left, right].map(|value| {
+            let narrow = self.one(value);
+            self.ir.resize(narrow, Type::I32, signed)
+        });
+        let result = self.binary(op.wrapping(), left, right);
+        let wrapped = self.ir.resize(result, ty, false);
+        let overflows = match (op, self.ir.body.signed_constant(right)) {
+            _ if ty != Type::I32 => Test(Condition::NotEqual, result, self.ir.resize(wrapped, Type::I32, signed)),
+            (CheckedOp::UnsignedAdd, _) => Test(Condition::UnsignedLess, result, left),
+            (CheckedOp::UnsignedSub, _) => Test(Condition::UnsignedLess, left, right),
+            (CheckedOp::UnsignedMul | CheckedOp::SignedMul, _) => {
+                let high = self.binary(if signed { SignedMulHigh } else { UnsignedMulHigh }, left, right);
+                Test(Condition::NotEqual, high, if signed { self.sign_mask(result) } else { self.number(0) })
+            }
+            (_, Some(step)) if (step < 0) == (op == CheckedOp::SignedSub) => Test(Condition::SignedLess, result, left),
+            (_, Some(_)) => Test(Condition::SignedLess, left, result),
+            (_, None) => self.sign_overflow(op, left, right, result),
+        };
+        (Parts::One(wrapped), overflows)
+    }
+
+    /// A sum overflows if its sign differs from that of both terms. The arguments are the words with the signs.
+    pub(super) fn sign_overflow(&mut self, op: CheckedOp, left: Value, right: Value, result: Value) -> Test {
+        let (sum, terms) = if op == CheckedOp::SignedAdd { (result, [left, right]) } else { (left, [result, right]) };
+        let [first, second] = terms.map(|term| self.binary(Xor, sum, term));
+        let both = self.binary(And, first, second);
+        self.against(Condition::SignedLess, both, 0)
+    }
+}
