@@ -38,8 +38,8 @@
 //! In both trees, a file that contains `//~ module` is only there to be used by its neighbours.
 //!
 //! ```text
-//! cargo test -p tenon-lang --test programs -- run/text       names are PATH@MACHINE-LEVEL; any part filters
-//! TENON_HOST_ONLY=1 cargo test -p tenon-lang --test programs  this machine and the 64-bit interpreter alone
+//! cargo test -p tenon-lang --test programs -- run/text       names are PATH@TARGET; any part filters
+//! TENON_HOST_ONLY=1 cargo test -p tenon-lang --test programs  this machine's target alone
 //! ```
 
 mod marks;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use libtest_mimic::{Failed, Trial};
 use tenon_base::{OptLevel, Target};
 use tenon_ir::interpret::{self, Ending};
-use tenon_lang::{Emit, Options, files, report};
+use tenon_lang::{Compilation, Emit, Options, files, report};
 use tenon_rig::Rig;
 
 use crate::marks::marks;
@@ -13,54 +13,28 @@ use crate::{Case, expect_same};
 
 const TRAP_STATUS: i32 = 101;
 
-#[derive(Clone, Copy)]
-struct Machine {
-    target: Target,
-    is_interpreter: bool,
-}
+/// A target for each word size, whose IR is also interpreted.
+const INTERPRETED: [&str; 2] = ["x86_64-linux", "riscv32-linux"];
 
-impl Machine {
-    fn all() -> impl Iterator<Item = Machine> {
-        let interpreted = ["x86_64-linux", "riscv32-linux"].into_iter().filter_map(Target::named);
-        let machines = (interpreted.map(|target| Machine { target, is_interpreter: true }))
-            .chain(tenon_lang::targets().map(|target| Machine { target, is_interpreter: false }));
-        let is_host_only = std::env::var_os("TENON_HOST_ONLY").is_some();
-        machines.filter(move |machine| match machine.is_interpreter {
-            true => !is_host_only || machine.target.word_bytes() == 8,
-            false => !is_host_only || Some(machine.target) == tenon_lang::host(),
-        })
-    }
-
-    fn name(self) -> String {
-        if self.is_interpreter {
-            format!("interpreter{}", 8 * self.target.word_bytes())
-        } else {
-            self.target.name.into()
-        }
-    }
-
-    fn matches(self, word: &str) -> bool {
-        match word {
-            "native" => !self.is_interpreter,
-            "windowless" => self.target.abi().convention().frame().window.is_none(),
-            "32" => self.target.word_bytes() == 4,
-            "64" => self.target.word_bytes() == 8,
-            _ => self.target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
-        }
-    }
-}
-
+/// One for each target. It does both levels and the interpreter, which share much of the compiling.
 pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
     let only = marks(&case.text).filter(|mark| mark.key == "only");
     let words: Vec<&str> = only.flat_map(|mark| mark.text.split_whitespace()).collect();
-    let mut trials = Vec::new();
-    for machine in Machine::all().filter(|machine| words.iter().all(|word| machine.matches(word))) {
-        for (flag, level) in [("O0", OptLevel::None), ("O2", OptLevel::Speed)] {
-            let (name, case) = (format!("{}@{}-{flag}", case.name, machine.name()), case.clone());
-            trials.push(Trial::test(name, move || test(&case, machine, level)));
-        }
-    }
-    trials
+    let matches = |target: Target, word: &str| match word {
+        "native" => true,
+        "windowless" => target.abi().convention().frame().window.is_none(),
+        "32" => target.word_bytes() == 4,
+        "64" => target.word_bytes() == 8,
+        _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
+    };
+    let is_host_only = std::env::var_os("TENON_HOST_ONLY").is_some();
+    let targets = tenon_lang::targets().filter(|&target| !is_host_only || Some(target) == tenon_lang::host());
+    let trial = |target: Target| {
+        let (name, case) = (format!("{}@{}", case.name, target.name), case.clone());
+        let is_interpreted = INTERPRETED.contains(&target.name) && !words.contains(&"native");
+        Trial::test(name, move || test(&case, target, is_interpreted))
+    };
+    targets.filter(|&target| words.iter().all(|word| matches(target, word))).map(trial).collect()
 }
 
 /// What a program is given, and what it must do.
@@ -136,18 +110,22 @@ impl Script {
     }
 }
 
-fn test(case: &Case, machine: Machine, level: OptLevel) -> Result<(), Failed> {
+fn test(case: &Case, target: Target, is_interpreted: bool) -> Result<(), Failed> {
     let scripts = Script::all(case)?;
-    case.compile(Options { verify: true, ..Options::new(machine.target, level) }, |mut compilation| {
-        let module = compilation.module(Emit::Executable);
-        let outcome = module.and_then(|module| match machine.is_interpreter {
-            true => Some(scripts.iter().try_for_each(|script| run_interpreted(script, &module))),
-            false => {
-                let executable = compilation.emit(&module, Emit::Executable)?;
-                Some(scripts.iter().try_for_each(|script| run_natively(script, machine.target, &executable)))
+    case.compile(Options { verify: true, ..Options::new(target, OptLevel::None) }, |mut compilation| {
+        for (flag, level) in [("-O0", OptLevel::None), ("-O2", OptLevel::Speed)] {
+            compilation.options.level = level;
+            let refusal =
+                |compilation: &Compilation| report::text(&compilation.sources, &compilation.diagnostics, false);
+            let blame = |machine, failure: Failed| format!("{machine} at {flag}: {}", failure.message().unwrap_or(""));
+            let module = compilation.module(Emit::Executable).ok_or_else(|| refusal(&compilation))?;
+            for script in scripts.iter().filter(|_| is_interpreted) {
+                run_interpreted(script, &module).map_err(|failure| blame("the interpreter", failure))?;
             }
-        });
-        outcome.unwrap_or_else(|| Err(report::text(&compilation.sources, &compilation.diagnostics, false).into()))
+            let executable = compilation.emit(&module, Emit::Executable).ok_or_else(|| refusal(&compilation))?;
+            run_natively(&scripts, target, &executable).map_err(|failure| blame("machine code", failure))?;
+        }
+        Ok(())
     })
 }
 
@@ -166,20 +144,22 @@ fn run_interpreted(script: &Script, module: &tenon_ir::Module) -> Result<(), Fai
     Ok(())
 }
 
-fn run_natively(script: &Script, target: Target, executable: &[u8]) -> Result<(), Failed> {
-    /// A child that is forked while an executable is open for writing keeps it busy, so the two never overlap.
+fn run_natively(scripts: &[Script], target: Target, executable: &[u8]) -> Result<(), Failed> {
+    /// A child that is forked while an executable is open for writing keeps the kernel from running it.
     static WRITING: std::sync::RwLock<()> = std::sync::RwLock::new(());
-    let (home, folder) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let home = tempfile::tempdir()?;
     let path = home.path().join("program.exe");
-    let writing = WRITING.write();
+    let writing = (Some(target) == tenon_lang::host()).then(|| WRITING.write());
     files::write_output(&path, executable, true)?;
     drop(writing);
 
-    let _running = WRITING.read();
-    let mut command = Rig::new(target.abi()).command(&path)?;
-    command.current_dir(&folder).args(&script.arguments);
-    command.envs(script.environment.iter().filter_map(|entry| entry.split_once('=')));
-    let outcome = tenon_rig::capture_with_input(&mut command, script.stdin.as_bytes())?;
-    let status = outcome.status.code().ok_or_else(|| format!("ended with {}", outcome.status));
-    script.judge(status, &outcome.stdout, &outcome.stderr)
+    scripts.iter().try_for_each(|script| {
+        let (folder, _running) = (tempfile::tempdir()?, WRITING.read());
+        let mut command = Rig::new(target.abi()).command(&path)?;
+        command.current_dir(&folder).args(&script.arguments);
+        command.envs(script.environment.iter().filter_map(|entry| entry.split_once('=')));
+        let outcome = tenon_rig::capture_with_input(&mut command, script.stdin.as_bytes())?;
+        let status = outcome.status.code().ok_or_else(|| format!("ended with {}", outcome.status));
+        script.judge(status, &outcome.stdout, &outcome.stderr)
+    })
 }
