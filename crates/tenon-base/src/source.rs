@@ -101,6 +101,10 @@ impl SourceMap {
     }
 
     pub fn file_at(&self, position: u32) -> Option<FileId> {
+        // The root file is the likeliest, and a large program's names are looked up by the million.
+        if self.files.first().is_some_and(|root| (root.start..=root.end()).contains(&position)) {
+            return Some(FileId(0));
+        }
         self.files.partition_point(|file| file.start <= position).checked_sub(1).map(FileId::new)
     }
 

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use tenon_base::{IdVec, define_ids};
 
 use crate::{
-    Align, Call, Foreign, ForeignId, FunctionId, GlobalId, Instruction, List, Op, Origin, TrapKind, Type, Value,
+    Align, BinaryOp, Call, Conversion, Foreign, ForeignId, FunctionId, GlobalId, Instruction, List, Op, Origin, TrapKind, Type, Value,
 };
 
 define_ids! { pub Block; pub Slot; pub ScopeId; }
@@ -235,6 +235,28 @@ impl Body {
     #[inline]
     pub fn signed_constant(&self, value: Value) -> Option<i64> {
         self.constant(value).map(|bits| self.ty(value).signed(bits))
+    }
+
+    /// A bound on an unsigned value that the last few instructions make plain.
+    pub fn plain_maximum(&self, value: Value) -> u64 {
+        self.maximum_within(value, 4)
+    }
+
+    fn maximum_within(&self, value: Value, depth: u32) -> u64 {
+        let (all, inner) = (self.ty(value).mask(), |operand| self.maximum_within(operand, depth - 1));
+        match self.op(value) {
+            Op::Constant(bits) => bits,
+            Op::Compare(..) | Op::FloatCompare(..) | Op::Overflows(..) => 1,
+            _ if depth == 0 => all,
+            Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, operand) => inner(operand).min(all),
+            Op::Select { then, otherwise, .. } => inner(then).max(inner(otherwise)),
+            Op::Binary(BinaryOp::And, left, right) => inner(left).min(inner(right)),
+            Op::Binary(BinaryOp::UnsignedRem, _, divisor) => inner(divisor).saturating_sub(1),
+            Op::Binary(BinaryOp::UnsignedShiftRight, left, count) => inner(left) >> self.constant(count).unwrap_or(0).min(63),
+            Op::Binary(BinaryOp::Add, left, right) => inner(left).saturating_add(inner(right)).min(all),
+            Op::Binary(BinaryOp::Mul, left, right) => inner(left).saturating_mul(inner(right)).min(all),
+            _ => all,
+        }
     }
 
     #[inline]

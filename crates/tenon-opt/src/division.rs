@@ -64,7 +64,7 @@ fn unsigned_quotient(out: &mut Emitter<'_>, dividend: Value, divisor: u64, word:
     if divisor.is_power_of_two() {
         return out.binary_constant(BinaryOp::UnsignedShiftRight, dividend, divisor.ilog2().into());
     }
-    let (width, significant) = (ty.bits(), crate::edit::plain_maximum(out.body, dividend).max(1).ilog2() + 1);
+    let (width, significant) = (ty.bits(), out.body.plain_maximum(dividend).max(1).ilog2() + 1);
     let (factor, shift) = reciprocal(divisor, significant, width);
     if factor > ty.mask().into() && divisor.is_multiple_of(2) {
         // A dividend with fewer bits needs a shorter factor.

@@ -184,29 +184,6 @@ pub fn use_counts(body: &Body, cfg: &Cfg) -> IdVec<Value, u32> {
     counts
 }
 
-/// A bound on an unsigned value that its own instruction makes plain.
-pub fn plain_maximum(body: &Body, value: Value) -> u64 {
-    fn search(body: &Body, value: Value, depth: u32) -> u64 {
-        let (all, inner) = (body.ty(value).mask(), |operand| search(body, operand, depth - 1));
-        match body.op(value) {
-            Op::Constant(bits) => bits,
-            Op::Compare(..) | Op::FloatCompare(..) | Op::Overflows(..) => 1,
-            _ if depth == 0 => all,
-            Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, operand) => inner(operand).min(all),
-            Op::Select { then, otherwise, .. } => inner(then).max(inner(otherwise)),
-            Op::Binary(BinaryOp::And, left, right) => inner(left).min(inner(right)),
-            Op::Binary(BinaryOp::UnsignedRem, _, divisor) => inner(divisor).saturating_sub(1),
-            Op::Binary(BinaryOp::UnsignedShiftRight, left, count) => {
-                inner(left) >> body.constant(count).unwrap_or(0).min(63)
-            }
-            Op::Binary(BinaryOp::Add, left, right) => inner(left).saturating_add(inner(right)).min(all),
-            Op::Binary(BinaryOp::Mul, left, right) => inner(left).saturating_mul(inner(right)).min(all),
-            _ => all,
-        }
-    }
-    search(body, value, 4)
-}
-
 /// Whether an edge that closes a cycle leads here.
 pub fn is_cycle_header(cfg: &Cfg, block: Block) -> bool {
     cfg.predecessors(block).last().is_some_and(|last| cfg.rank(last.block) >= cfg.rank(block))

@@ -98,15 +98,15 @@ pub fn finish_function(unit: &mut Unit<'_>) {
         if ROTATE.run(unit) | is_untidy {
             clean(unit);
         }
-        is_untidy = HOIST.run(unit);
-        if VERSION.run(unit) {
+        HOIST.run(unit);
+        is_untidy = VERSION.run(unit);
+        if is_untidy {
             clean(unit);
             FORWARD.run(unit);
             PROVE.run(unit);
             clean(unit);
             choose(unit);
             HOIST.run(unit);
-            is_untidy = true;
         }
         is_untidy |= PROMOTE.run(unit) | IDIOM.run(unit);
         if is_untidy {

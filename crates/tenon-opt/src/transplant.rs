@@ -130,12 +130,15 @@ impl<'a> Transplant<'a> {
     }
 }
 
-/// Rebuilds the body without garbage, with its blocks numbered in reverse post-order.
+/// Rebuilds the body without garbage, unless it has little.
 pub fn compact(unit: &mut Unit<'_>) {
     unit.need_cfg();
     let order = unit.flow.cfg.order();
     let listed: usize =
         order.iter().map(|&block| unit.body[block].instructions.len() + unit.body[block].parameters.len()).sum();
+    if unit.body.values.len() < listed + listed / 2 && unit.body.slots.is_empty() {
+        return;
+    }
     let mut body = Body::default();
     body.values.as_vec_mut().reserve((listed + listed / 2).min(unit.body.values.len()));
     body.blocks.as_vec_mut().reserve(order.len());

@@ -54,6 +54,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
     fn cut(self, start: usize) -> (TokenKind, usize) {
         let bytes = self.text.as_bytes();
         match bytes[start..] {
@@ -79,6 +80,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
     fn word(self, start: usize) -> (TokenKind, usize) {
         let bytes = self.text.as_bytes();
         let end = run_end(bytes, start, is_word_byte);
@@ -136,7 +138,7 @@ fn number_end(bytes: &[u8], start: usize) -> usize {
     end
 }
 
-#[inline]
+#[inline(always)]
 fn symbol(bytes: &[u8]) -> TokenKind {
     use TokenKind::*;
     match bytes {

@@ -211,6 +211,7 @@ impl<'p> Checker<'p> {
         &self.typed.nodes[node].kind
     }
 
+    #[inline]
     fn ty(&self, node: NodeId) -> Ty {
         self.infer.shallow(self.typed.nodes[node].ty)
     }

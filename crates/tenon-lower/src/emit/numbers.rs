@@ -30,8 +30,13 @@ impl<'a> Emitter<'a> {
 
     /// Traps unless the condition holds.
     pub fn check(&mut self, condition: Condition, left: Value, right: Value, trap: TrapKind) {
-        let ty = self.ir.ty(left);
-        if !self.constants(left, right).is_some_and(|(left, right)| eval::compare(condition, ty, left, right)) {
+        let (body, ty) = (&self.ir.body, self.ir.ty(left));
+        // Settling a masked index here spares every later step its check.
+        let worst = match condition {
+            Condition::UnsignedLess | Condition::UnsignedLessEqual => Some(body.plain_maximum(left)),
+            _ => body.constant(left),
+        };
+        if !worst.zip(body.constant(right)).is_some_and(|(left, right)| eval::compare(condition, ty, left, right)) {
             self.ir.check(condition, left, right, trap);
         }
     }

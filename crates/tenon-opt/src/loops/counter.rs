@@ -148,7 +148,7 @@ impl Counter {
     pub fn most_rounds(&self, body: &Body) -> u64 {
         let top = if self.is_rising() { self.limit } else { self.variable.start };
         let bottom = if self.is_rising() { self.variable.start } else { self.limit };
-        match (body.signed_constant(bottom), crate::edit::plain_maximum(body, top)) {
+        match (body.signed_constant(bottom), body.plain_maximum(top)) {
             (Some(bottom @ 0..), top) => top.saturating_sub(bottom as u64).saturating_add(1),
             _ => u64::MAX,
         }

@@ -7,9 +7,9 @@ mod arithmetic;
 mod bits;
 mod compare;
 mod memory;
+mod numbers;
 mod span;
 
-use rustc_hash::FxHashMap;
 use tenon_base::IdVec;
 use tenon_ir::{
     BinaryOp, Block, Body, Condition, Conversion, Instruction, NoWrap, Op, Origin, Terminator, Type, Value,
@@ -20,6 +20,7 @@ pub use span::Span;
 
 use crate::edit::{Replacements, argument, is_cycle_header, take_instructions};
 use crate::unit::Unit;
+use numbers::Numbers;
 
 /// What a rule makes of an instruction.
 enum Rewrite {
@@ -33,8 +34,8 @@ struct Simplifier<'a, 'u> {
     unit: &'a mut Unit<'u>,
     block: Block,
     origin: Origin,
-    /// The latest value for each computation, and its block. It is usable if that block dominates.
-    numbers: FxHashMap<(Op, Type), (Value, Block)>,
+    /// An entry is usable if its block dominates.
+    numbers: Numbers,
     replacements: Replacements,
     /// The bits of each value that may be 1.
     possible: IdVec<Value, u64>,
@@ -47,16 +48,15 @@ struct Simplifier<'a, 'u> {
 pub fn simplify(unit: &mut Unit<'_>) -> bool {
     unit.need_dominators();
     let body = &unit.body;
+    let mut possible = IdVec::with_capacity(body.values.len() + body.values.len() / 4 + 8);
+    let bits = |value: &Instruction| if let Op::Constant(bits) = value.op { bits } else { value.ty.mask() };
+    possible.as_vec_mut().extend(body.values.iter().map(bits));
     let mut simplifier = Simplifier {
         block: Body::ENTRY,
         origin: Origin::NONE,
-        numbers: FxHashMap::with_capacity_and_hasher(body.values.len() / 2, Default::default()),
+        numbers: Numbers::with_capacity(body.values.len() * 3 / 4),
         replacements: Replacements::new(body),
-        possible: body
-            .values
-            .iter()
-            .map(|value| if let Op::Constant(bits) = value.op { bits } else { value.ty.mask() })
-            .collect(),
+        possible,
         has_news: false,
         has_swapped_edges: false,
         unit,
@@ -69,12 +69,14 @@ impl Simplifier<'_, '_> {
         for (value, &Instruction { op, ty, .. }) in
             self.unit.body.values.entries().filter(|(_, value)| value.op.is_floating())
         {
-            let &mut (first, _) = self.numbers.entry((op, ty)).or_insert((value, Body::ENTRY));
-            self.replacements.insert(value, first);
+            match self.numbers.entry(&self.unit.body, op, ty) {
+                (first, true) => self.replacements.insert(value, first.value),
+                (entry, false) => entry.value = value,
+            }
         }
         // A block is live once a live block has an edge to it. Blocks that turn out dead must not be believed.
         let mut states = IdVec::filled(State::Unseen, self.unit.body.blocks.len());
-        let mut old = Vec::new();
+        let mut old = Vec::with_capacity(64);
         let mut has_lost_edges = false;
         for index in 0..self.unit.flow.cfg.order().len() {
             self.block = self.unit.flow.dominators.preorder()[index];
@@ -245,22 +247,19 @@ impl Simplifier<'_, '_> {
     /// Finds an earlier value for a computation, or appends it to the block.
     #[inline]
     fn number(&mut self, op: Op, ty: Type, existing: Option<Value>) -> Value {
-        let key = match op {
-            Op::Binary(binary, left, right) if binary.is_commutative() && right < left => {
-                Some(Op::Binary(binary, right, left))
-            }
-            Op::Checked(..) | Op::Check { .. } => Some(op),
+        let is_numbered = match op {
+            Op::Checked(..) | Op::Check { .. } => true,
             // A shared vector could come to live across a call.
-            Op::Load { .. } | Op::Lanes(..) | Op::Splat(_) => None,
-            _ => (!op.has_effect()).then_some(op),
+            Op::Load { .. } | Op::Lanes(..) | Op::Splat(_) => false,
+            _ => !op.has_effect(),
         };
         let fresh = existing.unwrap_or(self.unit.body.values.next_id());
-        if let Some(key) = key {
-            let known = self.numbers.entry((key, ty)).or_insert((fresh, self.block));
-            if known.0 != fresh && self.unit.flow.dominators.dominates(known.1, self.block) {
-                return known.0;
+        if is_numbered {
+            let (entry, is_known) = self.numbers.entry(&self.unit.body, op, ty);
+            if is_known && self.unit.flow.dominators.dominates(entry.block, self.block) {
+                return entry.value;
             }
-            *known = (fresh, self.block);
+            (entry.value, entry.block) = (fresh, self.block);
         }
         match existing {
             Some(value) => self.unit.body[value].op = op,
@@ -294,9 +293,13 @@ impl Simplifier<'_, '_> {
     }
 
     fn floating(&mut self, op: Op, ty: Type) -> Value {
-        let fresh = self.unit.body.values.next_id();
-        let &mut (value, _) = self.numbers.entry((op, ty)).or_insert((fresh, Body::ENTRY));
-        if value == fresh { self.add(op, ty) } else { value }
+        match self.numbers.entry(&self.unit.body, op, ty) {
+            (entry, true) => entry.value,
+            (entry, false) => {
+                entry.value = self.unit.body.values.next_id();
+                self.add(op, ty)
+            }
+        }
     }
 
     fn constant(&mut self, ty: Type, bits: u64) -> Value {

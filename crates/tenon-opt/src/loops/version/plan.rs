@@ -8,7 +8,7 @@ use tenon_base::IdVec;
 use tenon_ir::{BinaryOp, Block, Body, CheckedOp, Condition, Conversion, Op, Terminator, Value};
 
 use crate::alias::{Aliases, Write};
-use crate::edit::{is_check, is_speculable, plain_maximum};
+use crate::edit::{is_check, is_speculable};
 use crate::loops::counter::{Counter, Induction};
 use crate::loops::{Homes, Shape, always_goes_on};
 use crate::unit::Unit;
@@ -239,7 +239,7 @@ impl Plan {
 
     fn total(&self, body: &Body, value: Value) -> Option<Action> {
         let Op::Checked(op, total, addend) = body.op(value) else { return None };
-        let (counter, most, ty) = (self.counter?, plain_maximum(body, addend), body.ty(value));
+        let (counter, most, ty) = (self.counter?, body.plain_maximum(addend), body.ty(value));
         let is_total = self.shape.arguments(body, total).is_some_and(|(_, next)| next == value);
         // The bound must leave room for a realistic number of rounds.
         let is_small = most <= ty.mask() >> (ty.bits() / 2 - 1).min(24) && ty.bytes() >= 4;
