@@ -22,6 +22,7 @@ const SLOW_SECONDS: f64 = 20.0;
 struct Build {
     compiler: Compiler,
     seconds: f64,
+    cpu_seconds: f64,
     peak_bytes: u64,
     executable_bytes: u64,
 }
@@ -44,7 +45,7 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
     let hello = build_all(bench, &compilers[..3], &folder.join("hello"), 10 * bench.repeats)?;
     print_builds("hello world", &hello);
 
-    print_heading("ratios of wall time", &["ratio"]);
+    print_heading("ratios", &["wall time", "CPU time"]);
     for (label, over, under) in [
         ("go build over tenon -O2", &big[3], &big[0]),
         ("tenon -O2 over tcc", &big[0], &big[2]),
@@ -52,16 +53,16 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
         ("ten times the lines, -O2", &huge[0], &big[0]),
         ("hello, tenon -O2 over tcc", &hello[0], &hello[2]),
     ] {
-        print_row(label, [format!("{:.2}", over.seconds / under.seconds)]);
+        print_row(label, [over.seconds / under.seconds, over.cpu_seconds / under.cpu_seconds].map(|ratio| format!("{ratio:.2}")));
     }
     Ok(())
 }
 
 fn print_builds(title: &str, builds: &[Build]) {
-    print_heading(title, &["wall time", "peak memory", "executable"]);
+    print_heading(title, &["wall time", "CPU time", "peak memory", "executable"]);
     for build in builds {
         let cells = [
-            format!("{:.4} s", build.seconds),
+            format!("{:.4} s", build.seconds), format!("{:.4} s", build.cpu_seconds),
             format!("{} MB", build.peak_bytes >> 20),
             format!("{} KB", build.executable_bytes >> 10),
         ];
@@ -74,7 +75,7 @@ fn build_all(bench: &Bench, compilers: &[Compiler], stem: &Path, repeats: u32) -
     let executable = bench.scratch.path().join("built");
     let mut builds: Vec<_> = compilers
         .iter()
-        .map(|&compiler| Build { compiler, seconds: f64::INFINITY, peak_bytes: 0, executable_bytes: 0 })
+        .map(|&compiler| Build { compiler, seconds: f64::INFINITY, cpu_seconds: f64::INFINITY, peak_bytes: 0, executable_bytes: 0 })
         .collect();
     let mut expected = None;
     for round in 0..repeats {
@@ -89,6 +90,7 @@ fn build_all(bench: &Bench, compilers: &[Compiler], stem: &Path, repeats: u32) -
             }
             let run = measure(&mut build.compiler.command(bench, stem, &executable))?;
             (build.seconds, build.peak_bytes) = (build.seconds.min(run.wall_seconds), run.peak_bytes);
+            build.cpu_seconds = build.cpu_seconds.min(run.cpu_seconds);
             build.executable_bytes = fs::metadata(&executable)?.len();
             let printed = measure(&mut Command::new(&executable))?.stdout;
             let expected = expected.get_or_insert_with(|| printed.clone());

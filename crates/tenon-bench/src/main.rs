@@ -4,6 +4,7 @@
 
 mod big_program;
 mod build_time;
+mod code_size;
 mod compiler;
 mod measure;
 mod run_time;
@@ -45,6 +46,8 @@ enum Task {
         #[arg(long, default_value_t = DEFAULT_LINES)]
         lines: usize,
     },
+    /// Bytes of -Os code for RV32IMC and Xtensa, over those of gcc -Os
+    Size,
     /// Write the large program as big.tn, big.c, big.go and big.rs
     Generate {
         folder: PathBuf,
@@ -87,6 +90,7 @@ fn main() -> Result<()> {
     match command {
         Some(Task::Run { names, small }) => run_time::report(&bench, &names, small),
         Some(Task::Build { lines }) => build_time::report(&bench, lines),
+        Some(Task::Size) => code_size::report(&bench),
         _ => run_time::report(&bench, &[], false).and_then(|()| build_time::report(&bench, DEFAULT_LINES)),
     }
 }
