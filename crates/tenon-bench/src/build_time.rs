@@ -53,7 +53,10 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
         ("ten times the lines, -O2", &huge[0], &big[0]),
         ("hello, tenon -O2 over tcc", &hello[0], &hello[2]),
     ] {
-        print_row(label, [over.seconds / under.seconds, over.cpu_seconds / under.cpu_seconds].map(|ratio| format!("{ratio:.2}")));
+        print_row(
+            label,
+            [over.seconds / under.seconds, over.cpu_seconds / under.cpu_seconds].map(|ratio| format!("{ratio:.2}")),
+        );
     }
     Ok(())
 }
@@ -62,7 +65,8 @@ fn print_builds(title: &str, builds: &[Build]) {
     print_heading(title, &["wall time", "CPU time", "peak memory", "executable"]);
     for build in builds {
         let cells = [
-            format!("{:.4} s", build.seconds), format!("{:.4} s", build.cpu_seconds),
+            format!("{:.4} s", build.seconds),
+            format!("{:.4} s", build.cpu_seconds),
             format!("{} MB", build.peak_bytes >> 20),
             format!("{} KB", build.executable_bytes >> 10),
         ];
@@ -75,7 +79,13 @@ fn build_all(bench: &Bench, compilers: &[Compiler], stem: &Path, repeats: u32) -
     let executable = bench.scratch.path().join("built");
     let mut builds: Vec<_> = compilers
         .iter()
-        .map(|&compiler| Build { compiler, seconds: f64::INFINITY, cpu_seconds: f64::INFINITY, peak_bytes: 0, executable_bytes: 0 })
+        .map(|&compiler| Build {
+            compiler,
+            seconds: f64::INFINITY,
+            cpu_seconds: f64::INFINITY,
+            peak_bytes: 0,
+            executable_bytes: 0,
+        })
         .collect();
     let mut expected = None;
     for round in 0..repeats {

@@ -25,8 +25,15 @@ pub fn report(bench: &Bench) -> Result<()> {
     print_heading(&format!("-Os code for {LINES} lines"), &["gcc", "tenon", "ratio"]);
     for (target, gcc, options) in PAIRS {
         let (ours, theirs) = (folder.join("tenon.out"), folder.join("gcc.o"));
-        measure(Command::new(&bench.tenon).args(["build", "-Os", "--target", target, "-o"]).arg(&ours).arg(folder.join("big.tn")))?;
-        measure(Command::new(gcc).args(options).args(["-Os", "-c", "-I.", "big.c", "-o"]).arg(&theirs).current_dir(folder))?;
+        measure(
+            Command::new(&bench.tenon)
+                .args(["build", "-Os", "--target", target, "-o"])
+                .arg(&ours)
+                .arg(folder.join("big.tn")),
+        )?;
+        measure(
+            Command::new(gcc).args(options).args(["-Os", "-c", "-I.", "big.c", "-o"]).arg(&theirs).current_dir(folder),
+        )?;
         let (ours, theirs) = (function_bytes(&ours)?, function_bytes(&theirs)?);
         print_row(target, [format!("{theirs} B"), format!("{ours} B"), format!("{:.2}", ours as f64 / theirs as f64)]);
     }
@@ -37,5 +44,9 @@ pub fn report(bench: &Bench) -> Result<()> {
 fn function_bytes(path: &Path) -> Result<u64> {
     let bytes = std::fs::read(path)?;
     let is_own = |name: &str| name == "main" || name.starts_with("step");
-    Ok(object::File::parse(&*bytes)?.symbols().filter(|symbol| symbol.name().is_ok_and(is_own)).map(|symbol| symbol.size()).sum())
+    Ok(object::File::parse(&*bytes)?
+        .symbols()
+        .filter(|symbol| symbol.name().is_ok_and(is_own))
+        .map(|symbol| symbol.size())
+        .sum())
 }

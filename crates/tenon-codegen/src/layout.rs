@@ -67,7 +67,8 @@ impl Layout {
                 _ => body.successors(block).all(|successor| self.blocks[successor].doomed),
             };
             let calls_cold = |&value| matches!(body.op(value), Op::Call(call) if is_cold(call));
-            self.blocks[block].doomed = ends_badly || body[block].instructions.iter().any(calls_cold);
+            self.blocks[block].doomed =
+                ends_badly || body[block].is_rare || body[block].instructions.iter().any(calls_cold);
         }
     }
 

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 use tenon_base::{IdVec, define_ids};
 
 use crate::{
-    Align, BinaryOp, Call, Conversion, Foreign, ForeignId, FunctionId, GlobalId, Instruction, List, Op, Origin, TrapKind, Type, Value,
+    Align, BinaryOp, Call, Conversion, Foreign, ForeignId, FunctionId, GlobalId, Instruction, List, Op, Origin,
+    TrapKind, Type, Value,
 };
 
 define_ids! { pub Block; pub Slot; pub ScopeId; }
@@ -98,6 +99,8 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// The terminator's.
     pub origin: Origin,
+    /// A hint: control seldom comes here.
+    pub is_rare: bool,
 }
 
 /// Memory in the function's frame.
@@ -252,7 +255,9 @@ impl Body {
             Op::Select { then, otherwise, .. } => inner(then).max(inner(otherwise)),
             Op::Binary(BinaryOp::And, left, right) => inner(left).min(inner(right)),
             Op::Binary(BinaryOp::UnsignedRem, _, divisor) => inner(divisor).saturating_sub(1),
-            Op::Binary(BinaryOp::UnsignedShiftRight, left, count) => inner(left) >> self.constant(count).unwrap_or(0).min(63),
+            Op::Binary(BinaryOp::UnsignedShiftRight, left, count) => {
+                inner(left) >> self.constant(count).unwrap_or(0).min(63)
+            }
             Op::Binary(BinaryOp::Add, left, right) => inner(left).saturating_add(inner(right)).min(all),
             Op::Binary(BinaryOp::Mul, left, right) => inner(left).saturating_mul(inner(right)).min(all),
             _ => all,

@@ -291,7 +291,8 @@ impl Op {
 }
 
 /// Extra preconditions of an `add`, `sub` or `mul`: that it does not overflow. They keep what a removed check
-/// proved, hold only where the instruction stands, and mean nothing to a back end.
+/// proved, hold only where the instruction stands, and mean nothing to a back end. On an `offset`, `unsigned`
+/// says that the result is not null.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub struct NoWrap {
     pub signed: bool,

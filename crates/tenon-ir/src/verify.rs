@@ -191,8 +191,12 @@ impl Verifier<'_> {
         let ty = body.ty(value);
         let all = |values: &[Value], ty: Type| values.iter().all(|&value| body.ty(value) == ty);
         let integers = |left: Value, right: Value| body.ty(left).is_integer() && body.ty(left) == body.ty(right);
-        let may_wrap = matches!(body.op(value), Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..));
-        require(may_wrap || body[value].no_wrap == NoWrap::default(), "only add, sub and mul can promise not to wrap")?;
+        let may_wrap =
+            matches!(body.op(value), Op::Binary(BinaryOp::Add | BinaryOp::Offset | BinaryOp::Sub | BinaryOp::Mul, ..));
+        require(
+            may_wrap || body[value].no_wrap == NoWrap::default(),
+            "only add, offset, sub and mul can promise not to wrap",
+        )?;
         let well_typed = match body.op(value) {
             Op::Constant(_)
             | Op::Undefined

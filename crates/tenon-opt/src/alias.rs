@@ -7,7 +7,7 @@
 use tenon_base::{Id, IdVec};
 use tenon_ir::{AliasClass, BinaryOp, Block, Body, Borrow, GlobalId, Op, Slot, Terminator, Value};
 
-use crate::edit::{argument, pointer_base};
+use crate::edit::{argument, pointer_base, readable_bytes};
 use crate::summary::Effects;
 use crate::unit::Unit;
 
@@ -273,13 +273,7 @@ pub fn is_always_readable(unit: &Unit<'_>, load: Value) -> bool {
     let size = match body.op(address) {
         Op::SlotAddress(slot) => body.slots[slot].size.into(),
         Op::GlobalAddress(global) => unit.program.module.globals[global].size(),
-        Op::Parameter(Body::ENTRY) => {
-            let mut declared = body.parameters().iter().zip(&unit.declaration().signature.parameters);
-            match declared.find(|&(&value, _)| value == address).and_then(|(_, parameter)| parameter.borrow) {
-                Some(Borrow::Unique(size) | Borrow::Frozen(size)) => size.into(),
-                None => 0,
-            }
-        }
+        Op::Parameter(Body::ENTRY) => readable_bytes(unit, address).into(),
         _ => 0,
     };
     !access.volatile && u64::try_from(offset).is_ok_and(|offset| offset + u64::from(body.ty(load).bytes()) <= size)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tenon_base::{Id, IdVec};
 use tenon_ir::analysis::{Cfg, Predecessor};
 use tenon_ir::{
-    BinaryOp, Block, Body, Condition, Conversion, Edge, Linkage, List, Op, Origin, Terminator, Type, Value,
+    BinaryOp, Block, Body, Borrow, Condition, Conversion, Edge, Linkage, List, Op, Origin, Terminator, Type, Value,
 };
 
 use crate::unit::Unit;
@@ -251,6 +251,15 @@ pub fn pointer_base(body: &Body, mut pointer: Value) -> Value {
     pointer
 }
 
+/// How many bytes may be read at any time through one of the function's parameters.
+pub fn readable_bytes(unit: &Unit<'_>, parameter: Value) -> u32 {
+    let mut declared = unit.body.parameters().iter().zip(&unit.declaration().signature.parameters);
+    match declared.find(|&(&value, _)| value == parameter).and_then(|(_, declared)| declared.borrow) {
+        Some(Borrow::Unique(size) | Borrow::Frozen(size)) => size,
+        None => 0,
+    }
+}
+
 /// Whether a value is the address of an object, or of a part of one.
 pub fn is_never_null(unit: &Unit<'_>, mut value: Value) -> bool {
     let (body, module) = (&unit.body, unit.program.module);
@@ -264,6 +273,8 @@ pub fn is_never_null(unit: &Unit<'_>, mut value: Value) -> bool {
         Op::GlobalAddress(global) => module.globals[global].linkage != Linkage::Import,
         Op::FunctionAddress(function) => module.functions[function].linkage != Linkage::Import,
         Op::Result(_) => unit.is_allocation(value),
+        Op::Binary(BinaryOp::Offset, ..) => body[value].no_wrap.unsigned,
+        Op::Parameter(Body::ENTRY) => readable_bytes(unit, value) > 0,
         _ => false,
     }
 }

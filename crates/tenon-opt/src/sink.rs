@@ -34,7 +34,7 @@ pub fn sink(unit: &mut Unit<'_>) -> bool {
                 matches!(flow.cfg.predecessors(arm), [only] if body[only.block].terminator.edges().len() > 1 && (!is_load || only.block == block))
                     && flow.loops.innermost(arm) == flow.loops.innermost(block)
             };
-            let may_move = !op.has_effect() && !(is_load && is_memory_changed);
+            let may_move = !(op.has_effect() || is_load && is_memory_changed);
             let below =
                 std::iter::successors(needed[value].filter(|_| may_move), |&lower| flow.dominators.parent(lower));
             let home = below.take(MAX_CLIMB).take_while(|&lower| lower != block).find(is_arm);

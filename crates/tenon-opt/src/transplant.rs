@@ -56,6 +56,7 @@ impl<'a> Transplant<'a> {
                 _ => {}
             }
             self.to[copy].terminator = terminator;
+            self.to[copy].is_rare = from[block].is_rare;
             self.to[copy].origin = self.origin(from[block].origin);
         }
         blocks[Body::ENTRY]

@@ -71,6 +71,7 @@ impl<'a> Parser<'a> {
                     bind(&mut self.values, name, self.body.add_parameter(block, ty), &line)?;
                 }
             }
+            self.body[block].is_rare = line.eat("rare");
             line.expect(":")?;
         }
         if self.body.blocks.is_empty() { Err(self.cursor.expected("a block")) } else { Ok(()) }

@@ -192,6 +192,7 @@ impl<'a> BodyPrinter<'a> {
                 self.definitions(out, self.body[block].parameters.iter().copied())?;
                 out.write_char(')')?;
             }
+            write_flag(out, self.body[block].is_rare, "rare")?;
             writeln!(out, ":")?;
             for &value in &self.body[block].instructions {
                 self.instruction(out, value)?;

@@ -113,7 +113,10 @@ impl<'a> Emitter<'a> {
                 let align = array.align.at_offset(element.size.into());
                 // The constant goes first: the base alone plus the index could leave an empty slice's object.
                 let start = self.pointer(array);
-                Address { base: self.ir.offset(start, bytes), offset: 0, align, ..array }
+                let base = self.ir.offset(start, bytes);
+                // An optional borrow of the element then needs no test.
+                self.ir.body[base].no_wrap.unsigned = array.class != Some(AliasClass::ANY);
+                Address { base, offset: 0, align, ..array }
             }
         }
     }

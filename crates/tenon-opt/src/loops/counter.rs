@@ -148,9 +148,9 @@ impl Counter {
     pub fn most_rounds(&self, body: &Body) -> u64 {
         let top = if self.is_rising() { self.limit } else { self.variable.start };
         let bottom = if self.is_rising() { self.variable.start } else { self.limit };
-        match (body.signed_constant(bottom), body.plain_maximum(top)) {
-            (Some(bottom @ 0..), top) => top.saturating_sub(bottom as u64).saturating_add(1),
-            _ => u64::MAX,
-        }
+        let is_unsigned = !self.test.is_signed() && self.test != Condition::NotEqual;
+        let Some(bottom @ 0..) = body.signed_constant(bottom).or(is_unsigned.then_some(0)) else { return u64::MAX };
+        (body.plain_maximum(top).saturating_sub(bottom as u64) / self.variable.step.map_or(1, i64::unsigned_abs))
+            .saturating_add(1)
     }
 }

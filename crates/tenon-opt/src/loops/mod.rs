@@ -79,12 +79,10 @@ impl Shape {
         Shape { id, preheader: entry.block, header, latch: (latches.len() == 1).then(|| latches[0]), spine }
     }
 
+    /// The innermost loops, without those that versioning keeps for the rare case.
     fn innermost(unit: &Unit<'_>) -> Vec<Shape> {
-        unit.flow
-            .loops
-            .all()
-            .entries()
-            .filter(|(_, found)| found.is_innermost)
+        let all = unit.flow.loops.all().entries();
+        all.filter(|(_, found)| found.is_innermost && !unit.body[found.header].is_rare)
             .map(|(id, _)| Shape::of(unit, id))
             .collect()
     }

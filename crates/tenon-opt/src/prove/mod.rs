@@ -7,7 +7,7 @@ mod range;
 
 use tenon_base::IdVec;
 use tenon_ir::analysis::Predecessor;
-use tenon_ir::{BinaryOp, Block, Body, Conversion, NoWrap, Op, Terminator, Type, UnaryOp, Value};
+use tenon_ir::{BinaryOp, Block, Body, Conversion, NoWrap, Op, Terminator, UnaryOp, Value};
 
 use crate::edit::{Values, argument, is_check};
 use crate::unit::Unit;

@@ -10,7 +10,9 @@ mod memory;
 mod numbers;
 mod span;
 
+use smallvec::SmallVec;
 use tenon_base::IdVec;
+use tenon_ir::analysis::Predecessor;
 use tenon_ir::{
     BinaryOp, Block, Body, Condition, Conversion, Instruction, NoWrap, Op, Origin, Terminator, Type, Value,
 };
@@ -18,7 +20,7 @@ use tenon_ir::{
 pub use bits::smear;
 pub use span::Span;
 
-use crate::edit::{Replacements, argument, is_cycle_header, take_instructions};
+use crate::edit::{Replacements, argument, as_sum, is_cycle_header, take_instructions};
 use crate::unit::Unit;
 use numbers::Numbers;
 
@@ -124,7 +126,7 @@ impl Simplifier<'_, '_> {
         if block != Body::ENTRY && !(is_parent_live && predecessors.iter().any(|from| may_lead_here(from.block))) {
             return false;
         }
-        let is_intact = |from: &tenon_ir::analysis::Predecessor| {
+        let is_intact = |from: &Predecessor| {
             let edge = body[from.block].terminator.edges().get(from.edge as usize);
             states[from.block] == State::Live && edge.is_some_and(|edge| edge.block == block)
         };
@@ -140,6 +142,12 @@ impl Simplifier<'_, '_> {
                 self.possible[parameter] =
                     predecessors.iter().fold(0, |bits, &from| bits | self.possible[argument(body, from, index)]);
             }
+        }
+        if let &[entry, latch] = predecessors
+            && is_intact(&entry)
+            && states[latch.block] == State::Unseen
+        {
+            merge_counters(body, block, [entry, latch], &mut self.replacements);
         }
         true
     }
@@ -390,6 +398,23 @@ impl Simplifier<'_, '_> {
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Less => self.make(Op::Convert(Conversion::Truncate, value), ty),
             std::cmp::Ordering::Greater => self.make(Op::Convert(extension, value), ty),
+        }
+    }
+}
+
+/// Makes one of loop variables that start alike and take the same step, as those of zipped iterators do.
+fn merge_counters(body: &Body, header: Block, [entry, latch]: [Predecessor; 2], replacements: &mut Replacements) {
+    const MAX_COUNTERS: usize = 16;
+    let mut counters = SmallVec::<[(Value, Value, i64); MAX_COUNTERS]>::new();
+    for (index, &parameter) in body[header].parameters.iter().enumerate() {
+        let (start, next) = (argument(body, entry, index), argument(body, latch, index));
+        // Pointers are left alone, as each has its own object.
+        let is_number = !matches!(body.op(next), Op::Binary(BinaryOp::Offset, ..)) && body.op(start) != Op::Undefined;
+        let Some((_, step)) = as_sum(body, next).filter(|&(from, _)| from == parameter && is_number) else { continue };
+        match counters.iter().find(|&&(_, first, other)| (first, other) == (start, step)) {
+            Some(&(twin, ..)) => replacements.insert(parameter, twin),
+            None if counters.len() < MAX_COUNTERS => counters.push((parameter, start, step)),
+            None => break,
         }
     }
 }

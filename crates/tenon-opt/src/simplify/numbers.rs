@@ -50,7 +50,9 @@ impl Numbers {
     #[cold]
     fn grow(&mut self) {
         let mask = 2 * self.entries.len() - 1;
-        for entry in std::mem::replace(&mut self.entries, vec![EMPTY; mask + 1]).into_iter().filter(|entry| entry.hash != 0) {
+        for entry in
+            std::mem::replace(&mut self.entries, vec![EMPTY; mask + 1]).into_iter().filter(|entry| entry.hash != 0)
+        {
             let mut places = (entry.hash as usize..).map(|index| index & mask);
             let free = places.find(|&index| self.entries[index].hash == 0).expect("the table is half empty");
             self.entries[free] = entry;
@@ -61,7 +63,9 @@ impl Numbers {
 #[inline]
 fn is_same(known: Op, op: Op) -> bool {
     match (known, op) {
-        (Op::Binary(first, a, b), Op::Binary(second, c, d)) => first == second && ((a, b) == (c, d) || (a, b) == (d, c) && first.is_commutative()),
+        (Op::Binary(first, a, b), Op::Binary(second, c, d)) => {
+            first == second && ((a, b) == (c, d) || (a, b) == (d, c) && first.is_commutative())
+        }
         _ => known == op,
     }
 }

@@ -82,9 +82,16 @@ impl<'a> Guard<'a> {
     }
 
     fn exact(&mut self, op: CheckedOp, left: Value, right: Value) -> Value {
-        let overflows = self.out.push(Op::Overflows(op, left, right), Type::BOOL);
+        let result = self.out.binary(op.wrapping(), left, right);
+        // A comparison joins its branch, and the prover can use it.
+        let overflows = match op {
+            CheckedOp::UnsignedAdd => Op::Compare(Condition::UnsignedLess, result, left),
+            CheckedOp::UnsignedSub => Op::Compare(Condition::UnsignedLess, left, right),
+            _ => Op::Overflows(op, left, right),
+        };
+        let overflows = self.out.push(overflows, Type::BOOL);
         self.branch(overflows, false);
-        self.out.binary(op.wrapping(), left, right)
+        result
     }
 
     fn motion(&self, value: Value) -> Motion {

@@ -48,6 +48,7 @@ pub fn version_loops(unit: &mut Unit<'_>) -> bool {
     for plan in plans {
         let blocks = unit.flow.loops.blocks(plan.shape.id);
         let checked = duplicates.region(&mut unit.body, blocks)[0];
+        unit.body[checked].is_rare = true;
         Guard::write(&mut unit.body, &plan, checked);
         let mut gone: Vec<Value> = Vec::new();
         for &(value, action) in &plan.actions {
