@@ -212,7 +212,7 @@ pub enum Rvalue {
     Borrow(Access, Place),
     /// A `void` that keeps the place, and every borrow on the way to it, from changing until it is touched.
     Freeze(Place),
-    /// The address of a `static var`, as a `*+T`.
+    /// The address of a `static var`, or of a constant with its own section or alignment, as a `*+T`.
     Static(GlobalId),
     /// With the checks that the language gives the operator.
     Unary(UnaryOp, Operand),

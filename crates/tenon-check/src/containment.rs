@@ -5,6 +5,7 @@ use tenon_base::Diagnostic;
 
 use crate::Program;
 use crate::items::{AdtId, Bound, Generics};
+use crate::program::Knot;
 use crate::ty::{Ty, TyKind};
 
 pub(crate) struct AdtFacts {
@@ -25,10 +26,16 @@ impl Program {
             }
             facts
         };
-        self.adt_facts[id].force(compute, || {
+        self.adt_facts[id].force(compute, |knot| {
             let adt = self.adt(id);
-            let diagnostic = Diagnostic::error(adt.span, format!("`{}` contains itself, so it has no size", adt.name));
-            self.report(diagnostic.note(format!("keep the inner one on the heap, as `Box<{}>`", adt.name)));
+            match knot {
+                Knot::Cycle => {
+                    let diagnostic =
+                        Diagnostic::error(adt.span, format!("`{}` contains itself, so it has no size", adt.name));
+                    self.report(diagnostic.note(format!("keep the inner one on the heap, as `Box<{}>`", adt.name)));
+                }
+                Knot::Chain => self.report_knot(knot, adt.span),
+            }
             AdtFacts { always_drops: false, owns: Vec::new() }
         })
     }

@@ -5,44 +5,53 @@ use tenon_syntax::ast;
 
 use crate::attributes::Site;
 use crate::items::*;
-use crate::program::AdtSyntax;
+use crate::program::{AdtSyntax, Knot, MAX_CHAIN};
 use crate::resolve::Scope;
-use crate::ty::{Access, IntKind, Ty, TyKind};
+use crate::ty::{Access, IntKind, MAX_WEIGHT, Ty, TyKind};
 use crate::{Program, Value};
 
 impl Program {
-    fn report_cycle(&self, name: Span) {
-        self.error(name, format!("`{}` is defined in terms of itself", self.text(name)));
+    pub(crate) fn report_knot(&self, knot: Knot, name: Span) {
+        let text = self.text(name);
+        self.error(
+            name,
+            match knot {
+                Knot::Cycle => format!("`{text}` is defined in terms of itself"),
+                Knot::Chain => {
+                    format!("`{text}` is reached through more than {MAX_CHAIN} declarations that each need the next")
+                }
+            },
+        );
     }
 
     #[inline]
     pub fn adt(&self, id: AdtId) -> &Adt {
         let declared = &self.declarations.adts[id];
-        let on_cycle = || {
-            self.report_cycle(declared.syntax.name());
+        let stand_in = |knot| {
+            self.report_knot(knot, declared.syntax.name());
             let variant = Variant { name: String::new(), span: Span::NONE, fields: Vec::new(), discriminant: 0 };
             Adt { variants: vec![variant], ..self.adt_outline(id) }
         };
-        declared.resolved.force(|| self.resolve_adt(id), on_cycle)
+        declared.resolved.force(|| self.resolve_adt(id), stand_in)
     }
 
     #[inline]
     pub fn function(&self, id: FunctionId) -> &Function {
         let declared = &self.declarations.functions[id];
-        let on_cycle = || {
-            self.report_cycle(declared.syntax.function.name);
+        let stand_in = |knot| {
+            self.report_knot(knot, declared.syntax.function.name);
             self.function_outline(id)
         };
-        declared.resolved.force(|| self.resolve_function(id), on_cycle)
+        declared.resolved.force(|| self.resolve_function(id), stand_in)
     }
 
     pub fn global(&self, id: GlobalId) -> &Global {
         let declared = &self.declarations.globals[id];
-        let on_cycle = || {
-            self.report_cycle(declared.syntax.global.name);
+        let stand_in = |knot| {
+            self.report_knot(knot, declared.syntax.global.name);
             self.global_outline(id)
         };
-        declared.resolved.force(|| self.resolve_global(id), on_cycle)
+        declared.resolved.force(|| self.resolve_global(id), stand_in)
     }
 
     pub(crate) fn alias(&self, id: AliasId) -> Ty {
@@ -54,8 +63,8 @@ impl Program {
             let ty = self.resolve_type(Scope { params: &generics.params, ..scope }, &declared.syntax.ty);
             self.limit_weight(ty, declared.syntax.name)
         };
-        *declared.resolved.force(resolve, || {
-            self.report_cycle(declared.syntax.name);
+        *declared.resolved.force(resolve, |knot| {
+            self.report_knot(knot, declared.syntax.name);
             Ty::ERROR
         })
     }
@@ -78,8 +87,8 @@ impl Program {
         };
         declared.resolved.force(
             || with(&head.generics),
-            || {
-                self.report_cycle(head.name);
+            |knot| {
+                self.report_knot(knot, head.name);
                 with(&[])
             },
         )
@@ -108,15 +117,14 @@ impl Program {
             }
             with(generics, subject, interface)
         };
-        declared.resolved.force(resolve, || {
-            self.report_cycle(syntax.span);
+        declared.resolved.force(resolve, |knot| {
+            self.report_knot(knot, syntax.span);
             with(Generics::default(), Ty::ERROR, None)
         })
     }
 
     /// Types can double in size with each line that builds on the last, and every walk over them with it.
     pub(crate) fn limit_weight(&self, ty: Ty, span: Span) -> Ty {
-        const MAX_WEIGHT: u32 = 10_000;
         if self.types.weight(ty) <= MAX_WEIGHT {
             return ty;
         }

@@ -14,6 +14,9 @@ use crate::ty::{Access, IntKind, Ty, TyKind};
 use crate::typed::{Conversion, Kind, NodeId, Target, Typed};
 use crate::{Program, Value, typing};
 
+/// Constants can double in size with each one that builds on the last. `[value; count]` has the parts of one value.
+const MAX_PARTS: u32 = 1 << 22;
+
 pub(crate) struct Evaluator<'a> {
     pub program: &'a Program,
     pub typed: &'a Typed,
@@ -39,7 +42,8 @@ impl Program {
 
     fn evaluate_typed(&self, (typed, root): (Typed, NodeId)) -> Option<Value> {
         match (Evaluator { program: self, typed: &typed }).value(root) {
-            Ok(value) => return Some(value),
+            Ok(value) if value.fits(&mut { MAX_PARTS }) => return Some(value),
+            Ok(_) => self.error(typed.nodes[root].span, format!("this constant has more than {MAX_PARTS} parts")),
             Err(Failure::Trap(span, kind)) => self.error(span, format!("{kind} in a constant")),
             Err(Failure::NotConstant(span)) => {
                 self.report(Diagnostic::error(span, "this cannot be computed while compiling").note(

@@ -103,6 +103,20 @@ impl<'p> Infer<'p> {
         }
     }
 
+    /// Whether the type, as far as it is inferred, takes at most `budget` names to write. It looks at no more.
+    pub fn fits(&self, ty: Ty, budget: &mut u32) -> bool {
+        let (ty, types) = (self.shallow(ty), &self.program.types);
+        let is_open = types.has_unknowns(ty);
+        let Some(rest) = budget.checked_sub(if is_open { 1 } else { types.weight(ty) }) else { return false };
+        *budget = rest;
+        !is_open || self.kind(ty).parts().all(|part| self.fits(part, budget))
+    }
+
+    /// Makes every unknown an error, so that nothing walks a type that has grown too large.
+    pub fn abandon(&mut self) {
+        self.unknowns.iter_mut().for_each(|unknown| unknown.value = Some(Ty::ERROR));
+    }
+
     /// `None` once the top of the type is known.
     pub fn sort(&self, ty: Ty) -> Option<Sort> {
         match self.kind(ty) {

@@ -202,3 +202,10 @@ pub struct Global {
     pub section: Option<String>,
     pub align: Option<u32>,
 }
+
+impl Global {
+    /// Any other constant may share its bytes with equal ones, or have none.
+    pub(crate) fn has_own_place(&self) -> bool {
+        self.is_static || self.section.is_some() || self.align.is_some()
+    }
+}

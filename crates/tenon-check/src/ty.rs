@@ -161,6 +161,9 @@ pub enum TyKind {
     Error,
 }
 
+/// How many names it may take to write a type out.
+pub(crate) const MAX_WEIGHT: u32 = 10_000;
+
 pub const NONE: u32 = 0;
 pub const SOME: u32 = 1;
 pub const OK: u32 = 0;

@@ -29,6 +29,17 @@ pub enum Value {
 }
 
 impl Value {
+    /// Whether it has at most `budget` parts. It looks at no more.
+    pub(crate) fn fits(&self, budget: &mut u32) -> bool {
+        let Some(rest) = budget.checked_sub(1) else { return false };
+        *budget = rest;
+        match self {
+            Value::Aggregate { fields: parts, .. } | Value::Slice(parts) => parts.iter().all(|part| part.fits(budget)),
+            Value::Repeat(part) | Value::Borrow(part) => part.fits(budget),
+            _ => true,
+        }
+    }
+
     pub fn unit(variant: u32) -> Value {
         Value::Aggregate { variant, fields: Arc::default() }
     }

@@ -16,6 +16,9 @@ pub const TABLE_SIZE: u32 = 1;
 pub const TABLE_ALIGN: u32 = 2;
 pub const TABLE_METHODS: u32 = 3;
 
+/// These bytes are held in memory several times over on their way to the output.
+const MAX_WRITTEN: u32 = 64 << 20;
+
 pub fn constant(context: &Context, item: &Item, value: &Value, ty: Ty) -> Lowered<(Product, References)> {
     let (global, references) = global(context, item.name(context.program), value, ty, Span::NONE)?;
     Ok((Product::Data(global), references))
@@ -24,7 +27,7 @@ pub fn constant(context: &Context, item: &Item, value: &Value, ty: Ty) -> Lowere
 pub fn variable(context: &Context, id: GlobalId) -> Lowered<(Product, References)> {
     let declared = context.program.global(id);
     let (mut global, references) = global(context, declared.name.clone(), &declared.value, declared.ty, declared.span)?;
-    global.writable = true;
+    global.writable = declared.is_static;
     global.align = global.align.max(Align::new(declared.align.unwrap_or(1).into()));
     global.section = declared.section.as_deref().map(Arc::from);
     Ok((Product::Data(global), references))
@@ -36,6 +39,9 @@ fn global(context: &Context, name: String, value: &Value, ty: Ty, span: Span) ->
     let mut global = Global::constant(name, Vec::new(), Vec::new(), shape.align);
     global.contents = if is_zero(context, value, shape) {
         Contents::Zeroed(shape.size.into())
+    } else if shape.size > MAX_WRITTEN {
+        let message = format!("a constant or static that is not all zeros is at most {} MiB", MAX_WRITTEN >> 20);
+        return refuse(span, message);
     } else {
         let Image { bytes, relocations, .. } = Image::of(context, &mut references, value, shape, span)?;
         Contents::Bytes { bytes, relocations }
@@ -191,8 +197,17 @@ impl<'a> Image<'a> {
             }
             Value::Repeat(value) => {
                 let (element, length) = shapes.element(shape);
-                for index in 0..length as u32 {
-                    self.value(offset + index * element.size, value, element)?;
+                let (start, size, relocations) = (offset as usize, element.size as usize, self.relocations.len());
+                self.value(offset, value, element)?;
+                if self.relocations.len() > relocations {
+                    return (1..length as u32)
+                        .try_for_each(|index| self.value(offset + index * element.size, value, element));
+                }
+                // Each copy doubles what is there.
+                let (array, mut done) = (&mut self.bytes[start..][..shape.size as usize], size);
+                while done < array.len() {
+                    array.copy_within(..done.min(array.len() - done), done);
+                    done *= 2;
                 }
             }
             Value::Borrow(target) => {

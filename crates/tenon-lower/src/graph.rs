@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Span, define_ids};
-use tenon_check::{BodyId, FunctionKind, Program, Tys};
+use tenon_check::{BodyId, FunctionId, FunctionKind, Program, Tys};
 
 use crate::context::{Context, Lowered};
 use crate::item::{Item, Obligation, Product, References};
@@ -19,6 +19,8 @@ const MAX_WEIGHT: u32 = 4096;
 /// Recursion that grows its types in two ways doubles at each step, and would never reach [`MAX_GROWTH`].
 const MAX_GROWN_ITEMS: u32 = 20_000;
 const GROWN: u32 = 8;
+/// Recursion that only shuffles its type arguments makes no larger types, but may make very many.
+const MAX_SPECIALISATIONS: u32 = 20_000;
 
 define_ids! { pub NodeId; }
 
@@ -39,6 +41,7 @@ pub struct Graph {
     pub ids: FxHashMap<Item, NodeId>,
     pub obligations: Vec<Obligation>,
     grown_items: u32,
+    specialisations: FxHashMap<FunctionId, u32>,
 }
 
 impl Graph {
@@ -53,6 +56,13 @@ impl Graph {
             let wave = &graph.nodes.iter().as_slice()[done..];
             if let Some(index) = wave.iter().position(|node| graph.is_runaway(node)) {
                 diagnostics.push(graph.runaway(program, NodeId::new(done + index)));
+                break;
+            }
+            if let Some(index) = wave.iter().position(|node| graph.is_too_common(node)) {
+                let span = graph.users_place(program, NodeId::new(done + index), Span::NONE).unwrap_or(Span::NONE);
+                let message =
+                    format!("this function is needed for more than {MAX_SPECIALISATIONS} sets of type arguments");
+                diagnostics.push(Diagnostic::error(span, message).note("hide some of the types behind `&dyn`"));
                 break;
             }
             let wave: Vec<_> = wave.par_iter().map(|node| lower_item(context, &node.item)).collect();
@@ -83,6 +93,11 @@ impl Graph {
             let (growth, before) = user.map_or((0, 0), |user| (user.growth, user.greatest_weight));
             let (growth, greatest_weight) = (growth + u32::from(weight > before), weight.max(before));
             self.grown_items += u32::from(growth >= GROWN);
+            if let Item::Code(function, BodyId::FUNCTION, types) = item
+                && !types.is_empty()
+            {
+                *self.specialisations.entry(*function).or_default() += 1;
+            }
             let item = item.clone();
             self.nodes.push(Node { item, product: None, references: Vec::new(), first_use, growth, greatest_weight })
         })
@@ -92,6 +107,11 @@ impl Graph {
         node.growth > MAX_GROWTH
             || node.greatest_weight > MAX_WEIGHT
             || node.growth >= GROWN && self.grown_items > MAX_GROWN_ITEMS
+    }
+
+    fn is_too_common(&self, node: &Node) -> bool {
+        let count = node.item.source().and_then(|(function, _)| self.specialisations.get(&function));
+        count.is_some_and(|&count| count > MAX_SPECIALISATIONS)
     }
 
     /// The uses that led to a node, nearest first.

@@ -45,7 +45,7 @@ pub fn lower(program: &Program, output: Output) -> Result<Module, Vec<Diagnostic
 fn judge(context: &Context, runtime: &[item::Item]) -> Result<Graph, Vec<Diagnostic>> {
     let (graph, mut diagnostics) = Graph::explore(context, runtime);
     diagnostics.extend(rules::declarations(context.program));
-    diagnostics.extend(rules::inline_cycles(&graph));
+    diagnostics.extend(rules::inlining(&graph));
     if diagnostics.is_empty() {
         diagnostics = effects::check(context, &graph.obligations);
     }

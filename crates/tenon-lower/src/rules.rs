@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Cpu, Diagnostic, IdVec, Platform, Span};
 use tenon_check::{FunctionKind, Global, Program};
-use tenon_ir::{Declaration, Inline};
+use tenon_ir::{Declaration, Inline, Op};
 
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Graph, Node, NodeId};
 use crate::item::Product;
 
 pub fn declarations(program: &Program) -> Vec<Diagnostic> {
@@ -56,8 +56,13 @@ enum Visit {
     Finished,
 }
 
+/// How many instructions the `@inline` functions that one calls may add to it. They can double with each level.
+const MAX_INLINED: u64 = 1 << 20;
+
+/// Refuses cycles of `@inline` functions, and those that grow too large.
+///
 /// One function's reference to another is always a call: a function value goes through a thunk or a table.
-pub fn inline_cycles(graph: &Graph) -> Vec<Diagnostic> {
+pub fn inlining(graph: &Graph) -> Vec<Diagnostic> {
     let inlined = |node: NodeId| match &graph.nodes[node].product {
         Some(Product::Function(declaration @ Declaration { inline: Inline::Always | Inline::AtCaller, .. }, _)) => {
             Some(declaration)
@@ -65,6 +70,7 @@ pub fn inline_cycles(graph: &Graph) -> Vec<Diagnostic> {
         _ => None,
     };
     let mut diagnostics = Vec::new();
+    let mut sizes = IdVec::filled(0, graph.nodes.len());
     let mut visits = IdVec::filled(Visit::Unseen, graph.nodes.len());
     for root in graph.nodes.ids().filter(|&node| inlined(node).is_some()) {
         // Each open node, and how many of its references have been followed.
@@ -73,7 +79,17 @@ pub fn inline_cycles(graph: &Graph) -> Vec<Diagnostic> {
         while let Some((node, followed)) = path.pop() {
             let next = graph.nodes[node].references.get(followed).filter(|_| visits[node] != Visit::Finished);
             let Some(&(callee, _)) = next else {
-                visits[node] = Visit::Finished;
+                if std::mem::replace(&mut visits[node], Visit::Finished) != Visit::Finished {
+                    sizes[node] = size_when_inlined(&graph.nodes[node], &sizes);
+                }
+                if let Some(Declaration { name, position, .. }) = inlined(node).filter(|_| sizes[node] > MAX_INLINED) {
+                    let message =
+                        format!("with all that it inlines, `{name}` has more than {MAX_INLINED} instructions");
+                    diagnostics.push(
+                        Diagnostic::error(Span::point(*position), message).note("remove `@inline` from some of them"),
+                    );
+                    return diagnostics;
+                }
                 continue;
             };
             visits[node] = Visit::Open(path.len());
@@ -91,6 +107,15 @@ pub fn inline_cycles(graph: &Graph) -> Vec<Diagnostic> {
         }
     }
     diagnostics
+}
+
+fn size_when_inlined(node: &Node, sizes: &IdVec<NodeId, u64>) -> u64 {
+    let Some(Product::Function(_, Some(body))) = &node.product else { return 0 };
+    let callees = body.values.ids().filter_map(|value| match body.op(value) {
+        Op::Call(call) => body.direct_callee(&call),
+        _ => None,
+    });
+    body.values.len() as u64 + callees.map(|callee| sizes[node.references[callee.0 as usize].0]).sum::<u64>()
 }
 
 /// Each call is given with the name of its callee.

@@ -186,7 +186,9 @@ impl<'a> Builder<'a, '_> {
     /// The drops before it carry its span, by which [`crate::moves`] knows to refuse any that is due.
     fn tail_call(&mut self, call: NodeId, span: Span) {
         let Kind::Call(target, arguments) = &self.node(call).kind else { return self.diverge(Exit::Unreachable) };
+        let outer = std::mem::replace(&mut self.in_tail_call, true);
         let mut call = self.call(target, arguments);
+        self.in_tail_call = outer;
         for argument in &mut call.arguments {
             if let Operand::Move(place) = *argument {
                 *argument = Operand::Move(self.hold(Rvalue::Use(*argument), self.body.place_ty(place), place.span));

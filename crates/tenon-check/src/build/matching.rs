@@ -283,6 +283,13 @@ impl<'a> Builder<'a, '_> {
         (subject, is_owned): (Place, bool),
         scope: usize,
     ) {
+        let copies = self.shared.copies;
+        if guard.is_some() && copies > 1 && candidates.len() > 1 && copies * candidates.len() > MAX_COMBINATIONS {
+            return self.report(Diagnostic::error(
+                pattern.span,
+                "too many patterns with alternatives lie in each other's guards",
+            ));
+        }
         let meeting = (candidates.len() != 1).then(|| self.block());
         for candidate in candidates {
             self.start(candidate.matched);
@@ -291,7 +298,9 @@ impl<'a> Builder<'a, '_> {
                 let mut homes = Vec::new();
                 pattern.for_each_binding(&mut |variable, _| homes.push((variable, self.shared.homes[variable])));
                 self.bind(pattern, subject, &mut binding(Stage::BeforeGuard));
+                self.shared.copies = copies * candidates.len();
                 self.guard(guard, subject, Way { depth: scope, block: candidate.rejected });
+                self.shared.copies = copies;
                 for (variable, home) in homes {
                     if !matches!(self.shared.homes[variable], Home::Own(_)) {
                         self.shared.homes[variable] = home;

@@ -42,6 +42,8 @@ struct Shared<'a> {
     homes: IdVec<VariableId, Home>,
     /// A number that is never borrowed, the commonest variable by far, has nothing to do at the end of its scope.
     may_be_borrowed: IdVec<VariableId, bool>,
+    /// How often the code being built is built, since each alternative of a pattern has its own copy of the guard.
+    copies: usize,
     failed: bool,
 }
 
@@ -66,6 +68,8 @@ struct Builder<'a, 's> {
     returning: Way,
     /// Temporaries that a `let` borrows, each with the scope that it lasts for.
     extended: FxHashMap<NodeId, usize>,
+    /// The arguments of a `become` are being built, where even a constant temporary belongs to the frame.
+    in_tail_call: bool,
     /// Takes the results that are `void`.
     sink: Option<Local>,
 }
@@ -80,6 +84,7 @@ pub(crate) fn build(program: &Program, id: FunctionId, checked: &TypedFunction) 
         bodies: IdVec::filled(Body::default(), 1),
         homes: IdVec::filled(Home::Unset, typed.variables.len()),
         may_be_borrowed: borrowed_variables(typed),
+        copies: 1,
         failed: false,
     };
     let mut builder = Builder::new(&mut shared, function.result, typed.nodes[checked.root].span);
@@ -123,6 +128,7 @@ impl<'a, 's> Builder<'a, 's> {
             loops: Vec::new(),
             returning: Way { depth: 0, block: exit },
             extended: FxHashMap::default(),
+            in_tail_call: false,
             sink: None,
         };
         builder.local(result, span);

@@ -21,7 +21,7 @@ impl Builder<'_, '_> {
         let (ty, span) = (node.ty, node.span);
         let (base, projection) = match node.kind {
             Kind::Variable(variable) => return self.variable_place(variable, span),
-            Kind::Global(global) if self.program.global(global).is_static => {
+            Kind::Global(global) if self.program.global(global).has_own_place() => {
                 let pointer = self.program.types.intern(TyKind::Pointer(Access::Write, ty));
                 (self.hold(Rvalue::Static(global), pointer, span), Projection::Deref)
             }
@@ -58,6 +58,7 @@ impl Builder<'_, '_> {
                 (self.read_only(Value::unit(0), ty, span), Projection::Deref)
             }
             _ if access == Access::Read
+                && !self.in_tail_call
                 && let Some(value) = self.literal(id) =>
             {
                 (self.read_only(value, ty, span), Projection::Deref)

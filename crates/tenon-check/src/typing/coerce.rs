@@ -114,16 +114,16 @@ impl Checker<'_> {
     }
 
     fn weaken_function(&mut self, node: NodeId, own: &FnType, wanted: &FnType, to: Ty) -> Option<NodeId> {
-        self.signature_fits(own, wanted).then(|| {
+        (self.signature_fits(own, wanted)
+            && (own.promises.includes(wanted.promises) || self.add_promises(node, wanted.promises, 1)))
+        .then(|| {
             let node = self.value(node);
             self.converted(Conversion::Weaken, node, to)
         })
     }
 
     fn signature_fits(&mut self, own: &FnType, wanted: &FnType) -> bool {
-        own.promises.includes(wanted.promises)
-            && self.infer.unify_all(&own.params, &wanted.params)
-            && self.infer.unify(own.result, wanted.result)
+        self.infer.unify_all(&own.params, &wanted.params) && self.infer.unify(own.result, wanted.result)
     }
 
     fn implements_dyn(&mut self, ty: Ty, target: Ty, node: NodeId) -> bool {
@@ -199,10 +199,14 @@ impl Checker<'_> {
         if *needs > wanted || !self.signature_fits(own, signature) {
             return None;
         }
-        let is_closure = matches!(self.kind(self.ty(place)), TyKind::Closure(..));
-        if is_closure
-            && matches!(*self.node(node), Kind::Borrow { access: Access::Write, place: lent, .. } if lent == place)
+        let is_shared = matches!(self.node(node), Kind::Borrow { access: Access::Read, .. });
+        if !own.promises.includes(signature.promises)
+            && !self.add_promises(place, signature.promises, (!is_shared).into())
         {
+            return None;
+        }
+        // A `&` that is written out has been counted already.
+        if !is_shared && matches!(self.kind(self.ty(place)), TyKind::Closure(..)) {
             self.note_lent(place);
         }
         let view = self.view_closure(*needs, place, to, true);

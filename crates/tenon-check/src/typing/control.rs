@@ -157,10 +157,11 @@ impl Checker<'_> {
             }
         };
         let span = self.body[pattern].span;
-        let ty = self.program.limit_weight(self.infer.resolve(written.unwrap_or(self.ty(subject))), span);
+        let ty = self.infer.resolve(written.unwrap_or(self.ty(subject)));
         let pattern = match self.body[pattern].kind {
             ast::PatternKind::Name => {
                 let variable = self.declare(span, ty, Origin::Let(Some(keyword)), mutable);
+                self.note_first_value(variable, subject);
                 Pattern { kind: PatternKind::Bind(variable, None), ty, span }
             }
             ast::PatternKind::Wildcard => return Statement::Run(self.add(Kind::Discard(subject), Ty::VOID, span)),

@@ -12,7 +12,7 @@ use crate::infer::Sort;
 use crate::items::{AdtKind, Bound};
 use crate::modules::suggest;
 use crate::resolve::access;
-use crate::ty::{Access, NONE, SOME, Ty, TyKind};
+use crate::ty::{Access, MAX_WEIGHT, NONE, SOME, Ty, TyKind};
 use crate::typed::{Kind, NodeId};
 
 pub(super) type Hint = Option<Ty>;
@@ -106,7 +106,12 @@ impl Checker<'_> {
             ExprKind::Become(call) => self.tail_call(*call, span),
             ExprKind::Error => self.error_node(span),
         };
-        self.diverges |= self.ty(node) == Ty::NEVER;
+        let ty = self.ty(node);
+        self.diverges |= ty == Ty::NEVER;
+        if !ty.is_primitive() && !self.infer.fits(ty, &mut { MAX_WEIGHT }) {
+            self.infer.abandon();
+            return self.error(span, format!("this type is made of more than {MAX_WEIGHT} names"));
+        }
         node
     }
 

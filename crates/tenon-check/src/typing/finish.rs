@@ -18,6 +18,7 @@ impl Checker<'_> {
         if self.failed {
             return None;
         }
+        self.note_harmless_borrows();
         self.write_types();
         for node in self.typed.nodes.ids() {
             let ty = self.typed.nodes[node].ty;

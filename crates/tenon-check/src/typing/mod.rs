@@ -10,6 +10,7 @@ mod coerce;
 mod control;
 mod expr;
 mod finish;
+mod local_closure;
 mod loops;
 mod method;
 mod mismatch;
@@ -86,6 +87,10 @@ struct Checker<'p> {
     constants: Vec<LocalConstant>,
     pending: Vec<Obligation>,
     frames: Vec<Frame<'p>>,
+    /// The variables that start as a closure literal or a function, each with that value.
+    function_values: FxHashMap<VariableId, NodeId>,
+    /// The variables that start as a `&+` of a closure, each with the variable that holds it.
+    closure_borrows: Vec<(VariableId, VariableId)>,
     loop_count: usize,
     in_unsafe: bool,
     in_test: bool,
@@ -153,6 +158,8 @@ impl<'p> Checker<'p> {
             constants: Vec::new(),
             pending: Vec::new(),
             frames: vec![Frame { result, loops: Vec::new(), captures: Vec::new(), first_write: None }],
+            function_values: FxHashMap::default(),
+            closure_borrows: Vec::new(),
             loop_count: 0,
             in_unsafe: false,
             in_test: false,

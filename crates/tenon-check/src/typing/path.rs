@@ -114,6 +114,13 @@ impl Checker<'_> {
 
     pub(super) fn item(&mut self, span: Span, type_arguments: &[ast::Type]) -> Meaning {
         match self.program.type_name(self.scope(), span) {
+            // A function may have a name such as `str`, which as a type is only of use before a dot.
+            Some(TypeName::Complete(_))
+                if let Some(function @ Definition::Function(_)) = self.program.lookup(self.module, self.text(span))
+                    && !self.text(Span::new(span.end, self.file.end())).starts_with('.') =>
+            {
+                self.named(TypeName::Item(function), type_arguments, span)
+            }
             Some(name) => self.named(name, type_arguments, span),
             None if self.text(span) == "syscall" => Meaning::Syscall,
             None => {

@@ -288,13 +288,6 @@ impl Checker<'_> {
         }
     }
 
-    /// Records a use that cannot move or replace the variable, so that a closure in it may stay in the frame.
-    pub(super) fn note_lent(&mut self, place: NodeId) {
-        if let (&Kind::Variable(variable), false) = (self.node(place), self.probing) {
-            self.typed.variables[variable].owning_uses -= 1;
-        }
-    }
-
     pub(super) fn is_packed(&self, mut place: NodeId) -> bool {
         while let Kind::Field(base, _) | Kind::Index { base, .. } | Kind::Slice { base, .. } = *self.node(place) {
             if matches!(self.kind(self.ty(base)), TyKind::Adt(adt, _) if self.program.adt(*adt).packed) {

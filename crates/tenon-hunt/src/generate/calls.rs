@@ -165,13 +165,13 @@ impl Generator {
         let (body, cost) =
             self.in_frame(Frame { result: U64, fuel: 30, may_leave: true, ..Frame::default() }, |this| {
                 this.declare_borrow(&twin!("self"), ty, true);
-                this.declare(&twin!("n"), U64, false);
+                this.declare(&twin!("given"), U64, false);
                 this.body()
             });
         self.pokable.push((ty, cost));
         twin!(
-            "\nimpl Poke for $0 {\nfn poke(&+self, n: u64): u64 {\n$1}\n}\n",
-            "\nstatic u64 poke_$0($0 *self, u64 n) {\n$1}\n",
+            "\nimpl Poke for $0 {\nfn poke(&+self, given: u64): u64 {\n$1}\n}\n",
+            "\nstatic u64 poke_$0($0 *self, u64 given) {\n$1}\n",
             self.name(ty),
             body
         )

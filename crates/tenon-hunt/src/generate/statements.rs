@@ -273,7 +273,7 @@ impl Generator {
 
     fn index_loop(&mut self) -> Option<Code> {
         let (place, turns) = self.find_sequence(Use::Read)?;
-        let (sequence, name, first) = (self.spell(&place), self.fresh_name("i"), self.choices.below(3));
+        let (sequence, name, first) = (self.spell(&place), self.fresh_name("index"), self.choices.below(3));
         let behind = self.choices.below(first + 1);
         let (end, name_of_end) = (twin!("$0.len()", "$0->length", sequence), self.fresh_name("end"));
         Some(self.repeat(turns, |this| {

@@ -1,5 +1,7 @@
 //! A quick slice of each hunt, and the compiler's limits.
 
+mod limits;
+
 use std::path::Path;
 
 use tenon_base::Target;

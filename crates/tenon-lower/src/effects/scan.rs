@@ -356,6 +356,7 @@ impl<'a> BodyScanner<'a, '_> {
         match rvalue {
             Rvalue::Borrow(_, place) => return Ok(self.address(*place).0),
             Rvalue::ViewClosure(_, place) => return Ok(self.read(*place)),
+            Rvalue::Static(global) if !self.out.program.global(*global).is_static => {}
             // All that the library keeps, apart from the heap, is the state of streams and of the process.
             Rvalue::Static(_) if self.is_library => self.out.offend(Promise::Pure, "does I/O"),
             Rvalue::Static(global) => {
