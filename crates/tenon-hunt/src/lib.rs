@@ -2,10 +2,12 @@
 //!
 //! Internal to Tenon's tests; nothing here is a stable API.
 
+mod borrows;
 mod choices;
 mod generate;
 mod judge;
 mod mutate;
 
+pub use borrows::{Family, hunt_borrows};
 pub use judge::{Finding, Rival, Verdict, hunt};
 pub use mutate::{Corpus, Mutant, survives};

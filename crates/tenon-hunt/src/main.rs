@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use tenon_base::Target;
+use tenon_check::Rule;
 use tenon_hunt::{Corpus, Mutant, Rival, Verdict};
 
 /// A mutant that takes longer has found a hang.
@@ -19,6 +20,8 @@ enum Quarry {
     WrongCode,
     /// Mutated programs must be built or explained
     Crashes,
+    /// Programs that borrow at random must be refused, or else touch no dead memory
+    Borrows,
 }
 
 #[derive(Parser)]
@@ -33,6 +36,9 @@ struct Arguments {
     /// Run on this target; by default, on all
     #[arg(long)]
     target: Vec<String>,
+    /// Switch off one rule of the borrow checker, to see that the hunt notices
+    #[arg(long, value_parser = rule_named)]
+    waive: Option<Rule>,
     /// Report programs as they were generated
     #[arg(long)]
     no_shrink: bool,
@@ -84,6 +90,26 @@ fn crashes(arguments: &Arguments, corpus: &Corpus, seed: u64) -> Outcome<Fate> {
     Ok(Fate::Fault)
 }
 
+fn rule_named(name: &str) -> Result<Rule, String> {
+    Rule::ALL.into_iter().find(|rule| format!("{rule:?}") == name).ok_or(format!("the rules are {:?}", Rule::ALL))
+}
+
+/// A seed gives several programs, of which all but the last are refused.
+fn borrows(arguments: &Arguments, seed: u64, refused: &AtomicU64) -> Outcome<Fate> {
+    let family = tenon_hunt::hunt_borrows(seed, arguments.waive);
+    refused.fetch_add(
+        u64::from(family.refused) - u64::from(!family.accepted && family.fault.is_none()),
+        Ordering::Relaxed,
+    );
+    let Some((program, complaint)) = family.fault else {
+        return Ok(if family.accepted { Fate::Finished } else { Fate::Stopped });
+    };
+    let path = arguments.findings.join(format!("borrows-{seed}.tn"));
+    std::fs::write(&path, program)?;
+    println!("{}: {complaint}", path.display());
+    Ok(Fate::Fault)
+}
+
 fn main() -> Outcome<ExitCode> {
     let arguments = Arguments::parse();
     let named = arguments.target.iter().map(|name| Target::named(name).ok_or(format!("there is no target {name}")));
@@ -102,6 +128,7 @@ fn main() -> Outcome<ExitCode> {
                 let fate = match arguments.quarry {
                     Quarry::WrongCode => wrong_code(&arguments, &rivals, seed)?,
                     Quarry::Crashes => crashes(&arguments, &corpus, seed)?,
+                    Quarry::Borrows => borrows(&arguments, seed, &tally[Fate::Stopped as usize])?,
                 };
                 tally[fate as usize].fetch_add(1, Ordering::Relaxed);
             }
@@ -117,6 +144,7 @@ fn main() -> Outcome<ExitCode> {
     let [finished, stopped, faults] = tally.map(AtomicU64::into_inner);
     match arguments.quarry {
         Quarry::WrongCode => println!("{finished} ran to their end, {stopped} trapped, {faults} found a fault"),
+        Quarry::Borrows => println!("{finished} were accepted and ran, {stopped} were refused, {faults} found a fault"),
         Quarry::Crashes => println!("{finished} were built, {stopped} were refused, {faults} found a fault"),
     }
     Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -120,11 +120,16 @@ impl BodyChecker<'_> {
         for loan in self.loans.ids() {
             let Loan::Input(input, memory) = self.loans[loan] else { continue };
             if input.depth == Depth::Direct {
-                self.add(HolderId(input.param + 1), &[Entry { loan, tag: input.tag, blurred: false }]);
+                self.add(HolderId(input.param + 1), &[Entry::new(loan, input.tag)]);
             }
             let depth = if input.tag.is_opaque() { Depth::Within } else { Depth::Behind };
             let held = |&tag: &Tag| {
-                Some(Entry { loan: *loans.get(&Input { tag, depth, ..input })?, tag, blurred: depth == Depth::Within })
+                Some(Entry {
+                    loan: *loans.get(&Input { tag, depth, ..input })?,
+                    tag,
+                    blurred: depth == Depth::Within,
+                    is_guard: false,
+                })
             };
             self.add(memory, &self.holder_tags[memory].iter().filter_map(held).collect::<Entries>());
         }
@@ -132,7 +137,7 @@ impl BodyChecker<'_> {
 
     pub(super) fn habit(&mut self, habit: Habit, span: Span, tag: Tag) -> Entry {
         let loan = *self.habits.entry((habit, span)).or_insert_with(|| self.loans.push(Loan::Habit(habit, span)));
-        Entry { loan, tag, blurred: true }
+        Entry { blurred: true, ..Entry::new(loan, tag) }
     }
 
     fn statement(&mut self, statement: &Statement) {
@@ -276,7 +281,7 @@ impl BodyChecker<'_> {
             &Rvalue::Freeze(place) => {
                 self.inspect(place, span);
                 let loan = self.loan(place, Access::Read, None, span);
-                [Entry { loan, tag: Tag::Frame, blurred: false }].into_iter().collect()
+                [Entry::new(loan, Tag::Frame)].into_iter().collect()
             }
             Rvalue::Closure(body, environment) => self.make_closure(*body, environment, ty, span),
             Rvalue::Call(call) => {
@@ -310,17 +315,22 @@ impl BodyChecker<'_> {
     fn borrow(&mut self, place: Place, access: Access, tag: Tag, span: Span) -> Entries {
         self.act(place, if access == Access::Write { Action::BorrowExclusively } else { Action::Borrow }, true, span);
         self.use_place(place, true, span);
-        let located = self.locate(place);
+        let mut located = self.locate(place);
+        if matches!(self.program.kind(self.body.place_ty(place)), TyKind::ClosureView(..))
+            && matches!(tag, Tag::View(_))
+        {
+            located.support.iter_mut().for_each(|entry| entry.is_guard = true);
+        }
         let mut value: Entries = located.support.into_iter().map(|entry| Entry { tag, ..entry }).collect();
         if !located.is_detached {
-            value.push(Entry { loan: self.loan(place, access, Some(tag), span), tag, blurred: false });
+            value.push(Entry::new(self.loan(place, access, Some(tag), span), tag));
         }
         value
     }
 
     /// An exclusive borrow of a whole local, which nothing will hold.
     pub(super) fn point_to(&mut self, place: Place, tag: Tag, span: Span) -> Entries {
-        [Entry { loan: self.loan(place, Access::Write, Some(tag), span), tag, blurred: false }].into_iter().collect()
+        [Entry::new(self.loan(place, Access::Write, Some(tag), span), tag)].into_iter().collect()
     }
 
     fn view(&mut self, place: Place, access: Access, tag: Tag, span: Span) -> Entries {

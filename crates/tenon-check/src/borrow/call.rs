@@ -4,11 +4,12 @@ use smallvec::SmallVec;
 use tenon_base::Span;
 
 use super::Behaviour;
+use super::apply::Site;
 use super::body::BodyChecker;
 use super::shape::{Shapes, Tag};
 use super::signature::{self, Signature};
 use super::state::{Entries, Entry};
-use super::summary::{Depth, Flow, Habit, Input, Mix, Origin, Summary};
+use super::summary::Mix;
 use crate::body::{Call, Callee};
 use crate::items::{FunctionId, Generics};
 use crate::ty::{Ty, TyKind};
@@ -39,7 +40,10 @@ impl<'a> BodyChecker<'a> {
                             params: signature.params[..].into(),
                             result: signature.result,
                         };
-                        self.apply(&signature.trusted(), &[], &arguments[1..], span)
+                        self.apply(
+                            &signature.trusted(),
+                            Site { signature: &signature, types: &[], arguments: &arguments[1..], span },
+                        )
                     }
                     _ => Entries::new(),
                 }
@@ -59,16 +63,33 @@ impl<'a> BodyChecker<'a> {
         }
         match self.knowledge.behaviour(id, types, self.shapes.generics) {
             Behaviour::Inert => Entries::new(),
-            Behaviour::Known(summary, own_types) => {
-                self.apply(summary, own_types.as_deref().unwrap_or(types), arguments, span)
+            Behaviour::Known(summary, chosen) => {
+                let (function, types) =
+                    chosen.as_ref().map_or((function, types), |(id, types)| (self.program.function(*id), types));
+                let signature = Signature::of(self.shapes_of(&function.generics), function);
+                self.apply(summary, Site { signature: &signature, types, arguments, span })
             }
             Behaviour::Dispatched(summary) => {
+                let made: Entries =
+                    summary.made.iter().map(|&(habit, made)| self.habit(habit, made, Tag::Closure)).collect();
                 for &mix in &summary.mixes {
-                    let from = mix.from.map(|from| (function.params[from as usize].ty, &arguments[from as usize][..]));
-                    self.mix(mix, from, &arguments[mix.into as usize], span);
+                    let from = mix.from.map(|from| {
+                        self.storage_and_held(function.params[from as usize].ty, &arguments[from as usize])
+                    });
+                    self.mix(
+                        mix,
+                        from.unwrap_or_else(|| (Entries::new(), made.clone())),
+                        &arguments[mix.into as usize],
+                    );
                 }
+                let all: Entries = arguments.iter().flatten().copied().collect();
+                self.offer_places(&self.all_from(&all), [&self.writable(&all); 2], span);
                 let signature = Signature::of(self.shapes_of(&function.generics), function);
-                self.call_unknown(&signature, types, arguments, 0, span)
+                let mut result = self.call_unknown(&signature, types, arguments, 0, span);
+                for &tag in self.shapes.tags(self.program.types.substitute(function.result, types)) {
+                    result.extend(made.iter().map(|&entry| Entry { tag, ..entry }));
+                }
+                result
             }
         }
     }
@@ -80,12 +101,8 @@ impl<'a> BodyChecker<'a> {
         (held.drain(..if is_borrow { argument.len() } else { 0 }).collect(), held)
     }
 
-    fn mix(&mut self, mix: Mix, from: Option<(Ty, &[Entry])>, into: &[Entry], span: Span) {
-        let mut given = match from.map(|(declared, argument)| self.storage_and_held(declared, argument)) {
-            Some((storage, _)) if mix.of_storage => storage,
-            Some((_, held)) => held,
-            None => [self.habit(Habit::Returns(u64::MAX), span, Tag::Closure)].into_iter().collect(),
-        };
+    fn mix(&mut self, mix: Mix, (storage, held): (Entries, Entries), into: &[Entry]) {
+        let mut given = if mix.of_storage { storage } else { held };
         given.retain(|entry| {
             mix.exclusive || entry.tag.is_opaque() && self.origin(*entry).is_some() || !self.is_exclusive(*entry)
         });
@@ -102,7 +119,7 @@ impl<'a> BodyChecker<'a> {
         span: Span,
     ) -> Entries {
         for argument in &arguments[callees..] {
-            self.absorb(argument);
+            self.rearrange(argument);
             self.hand_to_unknown(argument, span);
         }
         let mut result = Entries::new();
@@ -117,131 +134,28 @@ impl<'a> BodyChecker<'a> {
                     result.extend(tags.iter().filter_map(|&tag| self.recast(entry, tag)));
                 }
             }
-            if matches!(slot, Tag::Closure | Tag::View(_)) {
-                result.push(self.habit(Habit::Returns(u64::MAX), span, slot));
-            }
         }
         result
-    }
-
-    /// The entries, here, that one of a callee's inputs stands for.
-    fn resolve(&self, input: Input, types: &[Ty], arguments: &[Entries]) -> Entries {
-        let (argument, mut found) = (&arguments[input.param as usize], Entries::new());
-        if argument.is_empty() {
-            return found;
-        }
-        let tags = self.shapes.instantiate(input.tag, types);
-        if input.depth != Depth::Behind {
-            found.extend(argument.iter().copied().filter(|entry| tags.contains(&entry.tag)));
-        }
-        if input.depth != Depth::Direct && !tags.is_empty() {
-            self.behind(argument, |_| true)
-                .into_iter()
-                .for_each(|(entry, blurred)| self.sort_into(entry, blurred, &tags, &mut found));
-        }
-        if input.depth == Depth::Within { self.all_from(&found) } else { found }
-    }
-
-    fn origin_entries(&mut self, origin: Origin, types: &[Ty], arguments: &[Entries]) -> Entries {
-        match origin {
-            Origin::Input(input) => self.resolve(input, types, arguments),
-            Origin::Habit(habit, span) => [self.habit(habit, span, Tag::Closure)].into_iter().collect(),
-        }
-    }
-
-    fn follow(&mut self, flow: Flow, types: &[Ty], arguments: &[Entries]) -> Entries {
-        let tags = self.shapes.instantiate(flow.tag, types);
-        let entries = if tags.is_empty() { Entries::new() } else { self.origin_entries(flow.origin, types, arguments) };
-        let blur = |entry: Entry| Entry { blurred: entry.blurred || flow.blurred, ..entry };
-        match flow.origin {
-            Origin::Input(input) if input.tag == flow.tag && input.depth != Depth::Within => {
-                entries.into_iter().map(blur).collect()
-            }
-            Origin::Input(input) if !input.tag.is_opaque() && !flow.tag.is_opaque() => {
-                entries.into_iter().map(|entry| Entry { tag: tags[0], ..blur(entry) }).collect()
-            }
-            _ => {
-                let this = &*self;
-                entries.iter().flat_map(|&entry| tags.iter().filter_map(move |&tag| this.recast(entry, tag))).collect()
-            }
-        }
-    }
-
-    /// Makes a summary's stores, and says whether any was news.
-    pub(super) fn apply_stores<'s>(
-        &mut self,
-        stores: impl Iterator<Item = &'s (Input, Flow)>,
-        types: &[Ty],
-        arguments: &[Entries],
-    ) -> bool {
-        // Inputs name what was there before the call, so all are read before any store is made.
-        let mut pending = Vec::new();
-        for &(through, flow) in stores {
-            let is_opaque = through.tag.is_opaque();
-            let value = if is_opaque {
-                self.origin_entries(flow.origin, types, arguments)
-            } else {
-                self.follow(flow, types, arguments)
-            };
-            if !value.is_empty() {
-                let pointers = self.resolve(through, types, arguments);
-                pending.push((if is_opaque { self.writable(&pointers) } else { pointers }, value, is_opaque));
-            }
-        }
-        let mut changed = false;
-        for (pointers, value, is_opaque) in pending {
-            changed |= if is_opaque { self.scatter(&pointers, &value) } else { self.store(&pointers, &value) };
-        }
-        changed
-    }
-
-    /// Makes all of a summary's effects that concern no other parameters than those that have arguments.
-    pub(super) fn apply_effects(&mut self, summary: &Summary, types: &[Ty], arguments: &[Entries], span: Span) -> bool {
-        let is_given = |input: Input| (input.param as usize) < arguments.len();
-        let mut changed = false;
-        for offer in summary.offers.iter().filter(|offer| is_given(offer.closure)) {
-            let closure = self.resolve(offer.closure, types, arguments);
-            let store = offer.store.filter(|store| is_given(store.0) && is_given(store.1));
-            let store = store.map(|(through, given)| {
-                (self.writable(&self.resolve(through, types, arguments)), self.resolve(given, types, arguments))
-            });
-            changed |= self.offer(
-                &closure,
-                offer.keeping,
-                store.as_ref().map(|(through, given)| (&through[..], &given[..])),
-                (offer.span, span),
-            );
-        }
-        for &input in summary.absorbs.iter().filter(|&&input| is_given(input)) {
-            self.absorb(&self.resolve(input, types, arguments));
-        }
-        let is_known = |(through, flow): &&(Input, Flow)| {
-            is_given(*through) && !matches!(flow.origin, Origin::Input(input) if !is_given(input))
-        };
-        self.apply_stores(summary.stores.iter().filter(is_known), types, arguments) || changed
-    }
-
-    fn apply(&mut self, summary: &Summary, types: &[Ty], arguments: &[Entries], span: Span) -> Entries {
-        if summary.is_empty() {
-            return Entries::new();
-        }
-        // What a closure keeps at one call, it may hand on at the next.
-        while self.apply_effects(summary, types, arguments, span) && !summary.offers.is_empty() {}
-        summary.result.iter().flat_map(|&flow| self.follow(flow, types, arguments)).collect()
     }
 
     /// A value of this type, among the entries, may be dropped now, and its `drop` may store one borrow through another.
     pub(super) fn may_drop(&mut self, ty: Ty, entries: &[Entry], span: Span) {
         for &method in &self.shapes.of(ty).drops {
             let summary = self.knowledge.summary_of(method);
-            if summary.offers.iter().next().is_some() {
+            if !summary.offers.is_empty() {
                 self.hand_to_unknown(entries, span);
+                self.offer_places(&self.all_from(entries), [&self.writable(entries); 2], span);
             }
             if !summary.absorbs.is_empty() || !summary.stores.is_empty() {
-                self.absorb(entries);
+                self.rearrange(entries);
             }
+            let made: Entries = summary.habits().map(|(habit, made)| self.habit(habit, made, Tag::Closure)).collect();
             for mix in signature::mixes(summary, |_| true) {
-                self.mix(mix, mix.from.map(|_| (ty, entries)), entries, span);
+                self.mix(
+                    mix,
+                    (Entries::new(), if mix.from.is_some() { self.all_from(entries) } else { made.clone() }),
+                    entries,
+                );
             }
         }
     }

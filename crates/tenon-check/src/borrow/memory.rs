@@ -1,6 +1,7 @@
 //! Loads and stores of borrows: in locals, and through the loans that say where other borrows point.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use tenon_base::Id;
 
 use super::Rule;
@@ -33,6 +34,7 @@ impl<'a> BodyChecker<'a> {
     /// Whose entries are those of the memory that a borrow points to.
     pub(super) fn target(&self, entry: Entry) -> Option<HolderId> {
         match &self.loans[entry.loan] {
+            _ if entry.is_guard => None,
             Loan::Place(loan) if !loan.is_reborrow => Some(loan.local.into()),
             Loan::Input(_, memory) => Some(*memory),
             _ => None,
@@ -57,7 +59,12 @@ impl<'a> BodyChecker<'a> {
     }
 
     pub(super) fn flow(&self, entry: Entry) -> Option<Flow> {
-        self.origin(entry).map(|origin| Flow { origin, tag: entry.tag, blurred: entry.blurred })
+        self.origin(entry).map(|origin| Flow {
+            origin,
+            tag: entry.tag,
+            blurred: entry.blurred,
+            is_guard: entry.is_guard,
+        })
     }
 
     pub(super) fn clear(&mut self, holder: HolderId) {
@@ -96,7 +103,7 @@ impl<'a> BodyChecker<'a> {
         let owner = match (&self.loans[entry.loan], entry.tag) {
             (_, Tag::Frame) => return None,
             _ if entry.tag == tag => None,
-            (Loan::Habit(..), _) if self.shapes.inside(tag).is_empty() => return None,
+            (Loan::Habit(..), own) if matches!(tag, Tag::Borrow(..)) && !matches!(own, Tag::Borrow(..)) => return None,
             (Loan::Habit(..), _) => None,
             _ if matches!(tag, Tag::Borrow(Access::Write, _)) && !self.is_exclusive(entry) => return None,
             (_, Tag::View(_)) if matches!(tag, Tag::Borrow(..)) => return None,
@@ -114,7 +121,7 @@ impl<'a> BodyChecker<'a> {
             (Some(owner), Tag::Borrow(_, part)) => self.shapes.contains(owner, part),
             _ => true,
         };
-        fits.then_some(Entry { loan: entry.loan, tag, blurred: true })
+        fits.then_some(Entry { tag, blurred: true, ..entry })
     }
 
     /// Adds what an entry counts as among `tags`, when it is reached by a borrow that may be `blurred`.
@@ -128,9 +135,19 @@ impl<'a> BodyChecker<'a> {
         }
     }
 
-    fn load(&self, pointers: &[Entry], tags: &[Tag]) -> Entries {
+    pub(super) fn load(&self, pointers: &[Entry], tags: &[Tag]) -> Entries {
         let mut found = Entries::new();
         for &pointer in pointers {
+            // The captures of a closure that stays in its frame lie in another local.
+            for &entry in self
+                .target(pointer)
+                .filter(|_| tags.contains(&Tag::Closure))
+                .map_or(&[][..], |target| self.entries(target))
+            {
+                if entry.tag == Tag::Frame {
+                    found.extend(self.load(&[entry], &[Tag::Closure]));
+                }
+            }
             match self.target(pointer) {
                 Some(target) => self
                     .entries(target)
@@ -169,6 +186,7 @@ impl<'a> BodyChecker<'a> {
                     located.support.clear();
                     located.is_detached = true;
                 }
+                located.support.iter_mut().for_each(|entry| entry.is_guard = true);
                 located.support.extend_from_slice(&pointers);
                 located.pointers = Some(pointers);
             }
@@ -196,30 +214,49 @@ impl<'a> BodyChecker<'a> {
         self.add(target, stored)
     }
 
-    fn writable_tags(&self, pointer: Entry) -> &'a [Tag] {
-        self.target(pointer).filter(|_| self.is_exclusive(pointer)).map_or(&[], |target| self.holder_tags[target])
+    /// A borrow points to a part of its target, and so sees only the tags that such a part can have.
+    fn sees(&self, pointer: Entry) -> impl Fn(Tag) -> bool + use<'a> {
+        let inside = self.shapes.inside(pointer.tag);
+        let sees_all = pointer.tag.is_opaque() || (pointer.blurred && inside.iter().any(|tag| tag.is_opaque()));
+        let sees_opaque = pointer.blurred && !inside.is_empty();
+        move |tag| {
+            sees_all
+                || inside.contains(&tag)
+                || (sees_opaque && tag.is_opaque())
+                || (tag == Tag::Frame && inside.contains(&Tag::Closure))
+        }
+    }
+
+    fn writable_tags(&self, pointer: Entry) -> SmallVec<[Tag; 4]> {
+        let Some(target) = self.target(pointer).filter(|_| self.is_exclusive(pointer)) else { return SmallVec::new() };
+        let sees = self.sees(pointer);
+        self.holder_tags[target].iter().copied().filter(|&tag| sees(tag)).collect()
     }
 
     pub(super) fn store(&mut self, pointers: &[Entry], value: &[Entry]) -> bool {
         let mut changed = false;
         for &pointer in pointers {
-            let mut stored = Entries::new();
-            value
-                .iter()
-                .for_each(|&entry| self.sort_into(entry, pointer.blurred, self.writable_tags(pointer), &mut stored));
+            let (mut stored, tags) = (Entries::new(), self.writable_tags(pointer));
+            value.iter().for_each(|&entry| self.sort_into(entry, pointer.blurred, &tags, &mut stored));
             changed |= self.put(pointer, &stored);
         }
         changed
     }
 
     fn recast_for(&self, pointer: Entry, value: impl Iterator<Item = Entry>) -> Entries {
-        let (target, tags) = (self.target(pointer), self.writable_tags(pointer));
+        let (target, tags) = (self.target(pointer), &self.writable_tags(pointer));
         // No signature lets a value come to borrow from itself.
         let is_own = |entry: &Entry| matches!(self.loans[entry.loan], Loan::Place(_)) && self.target(*entry) == target;
-        value
-            .filter(|entry| !is_own(entry))
-            .flat_map(|entry| tags.iter().filter_map(move |&tag| self.recast(entry, tag)))
-            .collect()
+        // And no closure may store a `&+` that it captured.
+        let is_captured =
+            |entry: Entry| matches!(self.loans[entry.loan], Loan::Input(input, _) if input.tag == Tag::Closure);
+        let fits = move |entry: Entry, tag: Tag| {
+            !(matches!(tag, Tag::Borrow(Access::Write, _)) && entry.tag != tag && is_captured(entry))
+        };
+        let forms = move |entry| {
+            tags.iter().filter(move |&&tag| fits(entry, tag)).filter_map(move |&tag| self.recast(entry, tag))
+        };
+        value.filter(|entry| !is_own(entry)).flat_map(forms).collect()
     }
 
     /// Stores the value's borrows under every tag that they could take.
@@ -232,14 +269,33 @@ impl<'a> BodyChecker<'a> {
     }
 
     /// Lets the memory behind each pointer hold directly whatever it can reach.
-    pub(super) fn absorb(&mut self, pointers: &[Entry]) {
+    fn absorb(&mut self, pointers: &[Entry]) {
         for pointer in self.writable(pointers) {
             let Some(target) = self.target(pointer) else { continue };
             if let Loan::Input(input, _) = self.loans[pointer.loan] {
-                self.summary.absorbs.insert(input);
+                self.summary.absorbs.insert(input.widened());
             }
             let reached = self.behind(&[pointer], |_| true);
             self.add(target, &self.recast_for(pointer, reached.into_iter().map(|found| found.0)));
+        }
+    }
+
+    /// All that unknown code may do within one argument without saying so: absorb, and copy a `&` to a place of its type.
+    pub(super) fn rearrange(&mut self, argument: &[Entry]) {
+        self.absorb(argument);
+        let writable = self.writable(argument);
+        if writable.len() < 2 && argument.len() < 2 {
+            return;
+        }
+        let held = self.all_from(argument);
+        for pointer in writable {
+            let shared: SmallVec<[Tag; 4]> =
+                self.writable_tags(pointer).iter().copied().filter(|tag| !tag.may_write()).collect();
+            let mut stored = Entries::new();
+            for &entry in held.iter().filter(|entry| !self.is_exclusive(**entry)) {
+                self.sort_into(entry, true, &shared, &mut stored);
+            }
+            self.put(pointer, &stored);
         }
     }
 
@@ -250,8 +306,11 @@ impl<'a> BodyChecker<'a> {
             let blurred = blurred || pointer.blurred || pointer.tag.is_opaque();
             match self.target(pointer) {
                 _ if self.shapes.inside(pointer.tag).is_empty() || !follows(pointer) => {}
-                Some(target) if seen.insert((target, blurred)) => {
-                    found.extend(self.entries(target).iter().map(|&entry| (entry, blurred)))
+                Some(target) if seen.insert((target, pointer.tag, pointer.blurred, blurred)) => {
+                    let sees = self.sees(pointer);
+                    found.extend(
+                        self.entries(target).iter().filter(|entry| sees(entry.tag)).map(|&entry| (entry, blurred)),
+                    )
                 }
                 None if pointer.tag != Tag::Closure && matches!(self.loans[pointer.loan], Loan::Habit(..)) => {
                     found.push((Entry { tag: Tag::Closure, ..pointer }, true));
@@ -280,7 +339,7 @@ impl<'a> BodyChecker<'a> {
             |&entry: &Entry| !self.shapes.inside(entry.tag).is_empty() && !self.writable_tags(entry).is_empty();
         let mut all: Entries = entries.iter().copied().chain(behind).filter(can_take).collect();
         all.sort_unstable();
-        all.dedup_by_key(|entry| entry.loan);
+        all.dedup();
         all
     }
 }

@@ -3,11 +3,14 @@
 //! This file finds the least fixed point of the functions' summaries, callees first.
 
 mod access;
+mod apply;
 mod body;
 mod call;
+mod callback;
 mod closure;
 mod last_use;
 mod memory;
+mod offer;
 mod report;
 mod shape;
 mod signature;
@@ -55,6 +58,20 @@ pub enum Rule {
     Habits,
 }
 
+impl Rule {
+    pub const ALL: [Rule; 9] = [
+        Rule::Reads,
+        Rule::Writes,
+        Rule::Moves,
+        Rule::Releases,
+        Rule::Escapes,
+        Rule::Stores,
+        Rule::DropsUse,
+        Rule::Signatures,
+        Rule::Habits,
+    ];
+}
+
 /// Something that has a summary.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 enum Unit {
@@ -67,8 +84,8 @@ enum Unit {
 enum Behaviour<'a> {
     /// No borrow comes out of it.
     Inert,
-    /// With the arguments of an implementation, where the call names its interface.
-    Known(&'a Summary, Option<Tys>),
+    /// With the implementation and its arguments, where the call names its interface.
+    Known(&'a Summary, Option<(FunctionId, Tys)>),
     Dispatched(&'a Summary),
 }
 
@@ -256,7 +273,7 @@ impl<'a> Knowledge<'a> {
             Some(method) if self.has_unsafe(method) => dispatched(),
             Some(method) => {
                 let types = inferred.iter().map(|&ty| infer.resolve(ty)).chain(own.iter().copied()).collect();
-                Behaviour::Known(self.summary_of(method), Some(types))
+                Behaviour::Known(self.summary_of(method), Some((method, types)))
             }
             None => Behaviour::Known(self.summary_of(id), None),
         }
@@ -267,7 +284,9 @@ impl<'a> Knowledge<'a> {
         let is_borrow =
             |param: u32| Tag::of_borrow(program.kind(program.function(id).params[param as usize].ty)).is_some();
         for &method in self.solver.implementations.get(&id).into_iter().flatten() {
-            joined.mixes.extend(signature::mixes(self.ask(Unit::Body(method)), is_borrow));
+            let summary = self.ask(Unit::Body(method));
+            joined.mixes.extend(signature::mixes(summary, is_borrow));
+            joined.made.extend(summary.habits());
         }
         joined
     }
@@ -299,7 +318,7 @@ impl<'a> Knowledge<'a> {
             ));
         } else if function.kind == FunctionKind::Drop {
             let params: Vec<_> = function.params.iter().map(|param| (param.ty, param.span)).collect();
-            broken_promises.extend(signature::unspoken_store(program, &summary, &params, function.span));
+            broken_promises.extend(signature::self_borrow(program, &summary, &params, function.span));
         }
         diagnostics.extend(broken_promises.into_iter().filter(|_| self.waived != Some(Rule::Signatures)));
         if self.has_unsafe(id) && !matches!((declaration, function.owner), (Some(_), Owner::Impl(_))) {

@@ -6,6 +6,7 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Program;
+use crate::impls::Head;
 use crate::items::{AdtId, FunctionId, Generics};
 use crate::ty::{Access, Ty, TyKind};
 
@@ -184,6 +185,10 @@ impl<'a> Shapes<'a> {
         shape.behind.get_or_init(|| self.reach(&shape.tags, |_| true))
     }
 
+    pub fn reaches_closures(self, ty: Ty) -> bool {
+        self.tags(ty).contains(&Tag::Closure) || self.behind(ty).contains(&Tag::Closure)
+    }
+
     /// Of the borrows that can be reached by following those that `follows` accepts.
     pub fn reach(self, tags: &[Tag], follows: impl Fn(Tag) -> bool) -> Vec<Tag> {
         let (mut found, mut pending, mut seen) = (Vec::new(), tags.to_vec(), FxHashSet::default());
@@ -221,7 +226,14 @@ impl<'a> Shapes<'a> {
             });
             (!is_open).then_some(parts)
         });
-        matches!(program.kind(part), TyKind::Dyn(..)) || parts.as_ref().is_none_or(|parts| parts.contains(&part))
+        let may_implement = |&ty: &Ty| {
+            let TyKind::Dyn(interface, _) = *program.kind(part) else { return false };
+            [Head::of(program.kind(ty), ty), Head::Any]
+                .into_iter()
+                .any(|head| !program.impls_for(interface, head).is_empty())
+        };
+        let is_dyn = matches!(program.kind(part), TyKind::Dyn(..));
+        parts.as_ref().is_none_or(|parts| parts.contains(&part) || (is_dyn && parts.iter().any(may_implement)))
     }
 
     /// The tags that one of a callee's stands for, given its type arguments.

@@ -7,7 +7,7 @@ use tenon_base::{Diagnostic, Span};
 
 use super::body::inputs;
 use super::shape::{Shapes, Tag};
-use super::summary::{Depth, Flow, Habit, Input, Keeping, Mix, Offer, Origin, Summary};
+use super::summary::{Depth, Flow, Habit, Input, Mix, Offer, Origin, Summary};
 use crate::Program;
 use crate::body::{Body, Local};
 use crate::items::{Bound, Function};
@@ -100,7 +100,15 @@ impl<'a> Signature<'a> {
         let flows = |slot: Tag| {
             let origins = all.iter().filter(move |&&input| self.may_flow(input, slot));
             origins.map(move |&input| {
-                (input, Flow { origin: Origin::Input(input), tag: slot, blurred: input.depth == Depth::Within })
+                (
+                    input,
+                    Flow {
+                        origin: Origin::Input(input),
+                        tag: slot,
+                        blurred: input.depth == Depth::Within,
+                        is_guard: false,
+                    },
+                )
             })
         };
         let mut summary = Summary::default();
@@ -114,9 +122,9 @@ impl<'a> Signature<'a> {
                 if self.has_methods(through.tag) {
                     summary.absorbs.insert(through);
                     let closure = Input { depth: Depth::Within, ..through };
-                    summary.offers.extend(Keeping::ALL.map(|keeping| Offer {
+                    summary.offers.extend(Habit::KEEPING.map(|habit| Offer {
                         closure,
-                        keeping,
+                        habit,
                         store: None,
                         span: Span::NONE,
                     }));
@@ -145,11 +153,17 @@ impl<'a> Signature<'a> {
     }
 }
 
-/// A summary's stores by parameter, leaving out those that only rearrange what a borrowed argument holds.
+/// Whether every caller expects this of any argument: that it holds in its own storage what it could reach before, or
+/// that a `&` is copied from one place of its type to another.
+pub(super) fn only_rearranges(through: Input, flow: Flow, is_near: bool) -> bool {
+    matches!(flow.origin, Origin::Input(input) if input.param == through.param && (is_near || (input.tag == flow.tag && !flow.tag.may_write())))
+}
+
+/// A summary's stores by parameter, but for those that only rearrange.
 pub(super) fn mixes(summary: &Summary, is_borrow: impl Fn(u32) -> bool) -> BTreeSet<Mix> {
     let is_storage = |input: Input| input.depth == Depth::Direct && is_borrow(input.param);
     let mix = |&(through, flow): &(Input, Flow)| match flow.origin {
-        Origin::Input(input) if input.param == through.param && is_storage(through) => None,
+        _ if only_rearranges(through, flow, is_storage(through)) => None,
         Origin::Input(input) => Some(Mix {
             into: through.param,
             from: Some(input.param),
@@ -161,32 +175,16 @@ pub(super) fn mixes(summary: &Summary, is_borrow: impl Fn(u32) -> bool) -> BTree
     summary.stores.iter().filter_map(mix).collect()
 }
 
-/// Refuses what no caller that sees only a signature would expect. `params` has each one's declared type and its name.
-pub(super) fn unspoken_store(
-    program: &Program,
-    summary: &Summary,
-    params: &[(Ty, Span)],
-    at: Span,
-) -> Option<Diagnostic> {
-    const WHY: &str = "a call that sees only its signature would not expect that";
-    let flows = summary
-        .stores
-        .iter()
-        .map(|(through, flow)| (Some(*through), flow))
-        .chain(summary.result.iter().map(|flow| (None, flow)));
-    flows.into_iter().find_map(|(through, flow)| match (flow.origin, through) {
-        (Origin::Habit(Habit::Keeps(_), made), _) => {
-            let diagnostic = Diagnostic::error(at, "this hands out a closure that keeps the borrows it is given");
-            Some(diagnostic.related(made, "this one").note(WHY))
-        }
-        (Origin::Input(input), Some(through)) if input.param == through.param => {
-            let (ty, name) = params[input.param as usize];
-            let is_storage = input.depth == Depth::Direct && Tag::of_borrow(program.kind(ty)).is_some();
-            let is_itself = input == through && !input.tag.is_opaque() && input.tag != flow.tag;
-            let message = format!("this leaves `{}` holding a borrow of its own storage", program.text(name));
-            (is_storage || is_itself).then(|| Diagnostic::error(at, message).note(WHY))
-        }
-        _ => None,
+/// No caller that sees only a signature expects an argument to borrow from itself. `params` has each one's type and name.
+pub(super) fn self_borrow(program: &Program, summary: &Summary, params: &[(Ty, Span)], at: Span) -> Option<Diagnostic> {
+    summary.stores.iter().find_map(|&(through, flow)| {
+        let (Origin::Input(input), (ty, name)) = (flow.origin, params[through.param as usize]) else { return None };
+        let is_storage = input.depth == Depth::Direct && Tag::of_borrow(program.kind(ty)).is_some();
+        let is_itself = input == through && !input.tag.is_opaque() && input.tag != flow.tag && !flow.blurred;
+        (input.param == through.param && (is_storage || is_itself)).then(|| {
+            Diagnostic::error(at, format!("this leaves `{}` holding a borrow of its own storage", program.text(name)))
+                .note("a call that sees only its signature would not expect that")
+        })
     })
 }
 
@@ -208,9 +206,22 @@ pub(super) fn check_closure(program: &Program, body: &Body, summary: &Summary) -
         });
         return Some(diagnostic.note("borrow the variable outside the closure, and use that `&` inside"));
     }
+    let gives_away = |(through, flow): &(Input, Flow)| {
+        through.param != 0
+            && matches!(
+                (flow.tag, flow.origin),
+                (Tag::Borrow(crate::Access::Write, _), Origin::Input(Input { param: 0, .. }))
+            )
+    };
+    if summary.stores.iter().any(gives_away) {
+        return Some(
+            Diagnostic::error(body.span, "a closure cannot store, through an argument, a `&+` that it captured")
+                .note("return the borrow instead"),
+        );
+    }
     let params: Vec<(Ty, Span)> =
         body.params().map(|param: Local| (body.locals[param].ty, body.locals[param].span)).collect();
-    unspoken_store(program, summary, &params, body.span)
+    self_borrow(program, summary, &params, body.span)
 }
 
 /// Checks a method against the `declared` one of its interface, whose generics are `types` here.
@@ -238,11 +249,6 @@ pub(super) fn check_method(
                             false => format!("a `&{parameter}` comes only from parameters whose types or bounds mention `{parameter}`"),
                         })
                 }
-                Origin::Habit(_, made) if slot.is_opaque() => Diagnostic::error(
-                    method.span,
-                    format!("a `{parameter}` cannot hide a closure that returns borrows of its arguments"),
-                )
-                .related(made, "this one"),
                 _ => continue,
             };
             return Some(if program.is_library(declared.module) {
@@ -254,5 +260,5 @@ pub(super) fn check_method(
     }
     let params: Vec<(Ty, Span)> =
         declared.params.iter().zip(&method.params).map(|(declared, own)| (declared.ty, own.span)).collect();
-    unspoken_store(program, summary, &params, method.span)
+    self_borrow(program, summary, &params, method.span)
 }

@@ -52,6 +52,14 @@ pub(super) struct Entry {
     pub tag: Tag,
     /// It may point into an opaque value, or be opaque and point to a known one, so tags there need not agree.
     pub blurred: bool,
+    /// The borrow was reached through the one that has this loan, and does not point where that does.
+    pub is_guard: bool,
+}
+
+impl Entry {
+    pub fn new(loan: LoanId, tag: Tag) -> Entry {
+        Entry { loan, tag, blurred: false, is_guard: false }
+    }
 }
 
 pub(super) type Entries = SmallVec<[Entry; 4]>;

@@ -14,6 +14,13 @@ pub(super) struct Input {
     pub depth: Depth,
 }
 
+impl Input {
+    /// With all that is inside, if it is opaque. Summaries are far smaller where they can do without the difference.
+    pub fn widened(self) -> Input {
+        if self.tag.is_opaque() { Input { depth: Depth::Within, ..self } } else { self }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) enum Depth {
     /// In the argument itself. If the argument is a borrow, this is its storage.
@@ -29,25 +36,23 @@ pub(super) enum Depth {
 pub(super) enum Habit {
     /// Its result borrows the storage of these arguments, one to a bit.
     Returns(u64),
-    Keeps(Keeping),
+    /// It stores an argument that is a borrow (or else a borrow that one holds) in its captures (or else in an argument).
+    Keeps { in_captures: bool, of_storage: bool },
+    /// It stores a borrow that it captured through an argument that is a `&+` (or else through one that is held).
+    Deposits { is_near: bool },
 }
 
-/// A closure stores a borrow that a call gives it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(super) struct Keeping {
-    /// In what it captured, or else through an argument.
-    pub in_captures: bool,
-    /// An argument that is a borrow, or else one that is held inside an argument or a capture.
-    pub of_storage: bool,
-}
-
-impl Keeping {
-    pub const ALL: [Keeping; 4] = [
-        Keeping { in_captures: false, of_storage: false },
-        Keeping { in_captures: false, of_storage: true },
-        Keeping { in_captures: true, of_storage: false },
-        Keeping { in_captures: true, of_storage: true },
+impl Habit {
+    pub const KEEPING: [Habit; 4] = [
+        Habit::Keeps { in_captures: false, of_storage: false },
+        Habit::Keeps { in_captures: false, of_storage: true },
+        Habit::Keeps { in_captures: true, of_storage: false },
+        Habit::Keeps { in_captures: true, of_storage: true },
     ];
+
+    pub fn bit(argument: usize) -> u64 {
+        1 << argument.min(63)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -63,6 +68,7 @@ pub(super) struct Flow {
     pub origin: Origin,
     pub tag: Tag,
     pub blurred: bool,
+    pub is_guard: bool,
 }
 
 /// The function calls a closure that it was given.
@@ -70,7 +76,7 @@ pub(super) struct Flow {
 pub(super) struct Offer {
     pub closure: Input,
     /// What follows holds only if the closure has this habit.
-    pub keeping: Keeping,
+    pub habit: Habit,
     /// Where it would store, and what. `None` is a borrow that does not outlast the function.
     pub store: Option<(Input, Input)>,
     pub span: Span,
@@ -86,6 +92,8 @@ pub(super) struct Summary {
     pub offers: BTreeSet<Offer>,
     /// For an interface's method, the stores that any of its implementations makes.
     pub mixes: BTreeSet<Mix>,
+    /// And the habits of the closures that any of them hands out.
+    pub made: BTreeSet<(Habit, Span)>,
 }
 
 /// Anything that one argument brings may be stored anywhere that another can write.
@@ -100,11 +108,30 @@ pub(super) struct Mix {
 
 impl Summary {
     fn len(&self) -> usize {
-        self.result.len() + self.stores.len() + self.absorbs.len() + self.offers.len() + self.mixes.len()
+        self.result.len()
+            + self.stores.len()
+            + self.absorbs.len()
+            + self.offers.len()
+            + self.mixes.len()
+            + self.made.len()
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// One call is enough to show the user, and so a summary does not grow with the program.
+    pub fn add_offer(&mut self, offer: Offer) {
+        let first = Offer { span: Span::new(0, 0), ..offer };
+        if self.offers.range(first..).next().is_none_or(|next| Offer { span: first.span, ..*next } != first) {
+            self.offers.insert(offer);
+        }
+    }
+
+    /// The habits of the closures that it makes and hands out.
+    pub fn habits(&self) -> impl Iterator<Item = (Habit, Span)> {
+        let flows = self.result.iter().chain(self.stores.iter().map(|store| &store.1));
+        flows.filter_map(|flow| if let Origin::Habit(habit, made) = flow.origin { Some((habit, made)) } else { None })
     }
 
     /// Whether it grew.
@@ -113,7 +140,8 @@ impl Summary {
         self.result.extend(&other.result);
         self.stores.extend(&other.stores);
         self.absorbs.extend(&other.absorbs);
-        self.offers.extend(&other.offers);
+        other.offers.iter().for_each(|&offer| self.add_offer(offer));
+        self.made.extend(&other.made);
         self.mixes.extend(&other.mixes);
         self.len() > before
     }

@@ -243,6 +243,13 @@ impl Checker<'_> {
             let is_borrow = why.contains("behind");
             diagnostic = match variable.origin {
                 Origin::Let(Some(keyword)) if !is_borrow => diagnostic.fix("declare it with `var`", keyword, "var"),
+                Origin::Parameter
+                    if !is_borrow
+                        && self.text(variable.name) == "self"
+                        && matches!(self.kind(variable.ty), TyKind::Ref(..)) =>
+                {
+                    diagnostic.fix("assign to what it borrows", Span::point(span.start), "*")
+                }
                 Origin::Parameter if !is_borrow => {
                     diagnostic.fix("make the parameter a `var`", Span::point(variable.name.start), "var ")
                 }

@@ -45,3 +45,29 @@ fn the_ray_tracer_draws_one_image_on_both_cpus() {
     assert!(pixels[2] > pixels[0], "the sky is blue");
     assert!(image == draw("-O0 --target aarch64-linux"));
 }
+
+fn output_of(name: &str) -> String {
+    Project::new().shell(&format!("tenon run {}", example(name))).output().into()
+}
+
+#[test]
+fn the_interpreter_runs_its_sample() {
+    assert_eq!(output_of("interpreter"), "21\n-6765\ncannot print: `missing` is not defined\n");
+}
+
+#[test]
+fn the_sorted_map_stays_sorted_and_balanced() {
+    let output = output_of("sorted_map");
+    assert!(
+        output.contains("without [a, both, fits, glue]: holds: [2, 3], mortise: [1, 2], tenon: [1, 2]\n"),
+        "{output}"
+    );
+    assert!(output.ends_with("500 squares, 9 levels, 31 gives 961\n"), "{output}");
+}
+
+#[test]
+fn the_simulation_finds_short_orders_first_quicker() {
+    let output = output_of("simulation");
+    let means: Vec<&str> = output.lines().filter_map(|line| line.split("; ").nth(1)).collect();
+    assert_eq!(means, ["86.0 minutes on average", "64.0 minutes on average"]);
+}
