@@ -8,8 +8,16 @@ use crate::emit::{self, Buffer, MachineCode};
 use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES};
 use crate::layout::Layout;
 use crate::regalloc::{self, Allocation, Allocator};
+use crate::register::RegSet;
 use crate::select::{self, Context, Selected};
 use crate::{Options, Output};
+
+pub struct Compiled {
+    pub code: MachineCode,
+    pub frame: FrameDescription,
+    /// What a call to it overwrites, unless it makes tail calls.
+    pub clobbers: RegSet,
+}
 
 /// One thread's buffers, reused from function to function.
 #[derive(Default)]
@@ -31,7 +39,7 @@ impl<C: Cpu> Workspace<C> {
         options: Options,
         function: FunctionId,
         body: &Body,
-    ) -> Result<(MachineCode, FrameDescription), Box<Diagnostic>> {
+    ) -> Result<Compiled, Box<Diagnostic>> {
         let Workspace { layout, selected, allocation, frame, buffer, .. } = self;
         let (declaration, window) = (&context.module.functions[function], context.conventions.window());
         let error = |message| Box::new(Diagnostic::error(Span::point(declaration.position), message));
@@ -66,6 +74,11 @@ impl<C: Cpu> Workspace<C> {
         let mut code =
             buffer.finish().ok_or_else(|| error(format!("`{name}` is too large for this CPU's branches")))?;
         let description = frame.describe(selected.incoming_bytes, std::mem::take(&mut code.steps));
-        Ok((code, description))
+        // A prologue's probes and a linker's stub may use the one that is never an argument.
+        Ok(Compiled {
+            code,
+            frame: description,
+            clobbers: (allocation.written | C::TAIL_CALL_TARGET) & registers.volatile,
+        })
     }
 }

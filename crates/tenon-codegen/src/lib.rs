@@ -18,6 +18,7 @@ mod regalloc;
 mod register;
 mod risc32;
 mod riscv32;
+mod rounds;
 mod select;
 mod slot_sharing;
 mod x86_64;

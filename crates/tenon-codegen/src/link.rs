@@ -1,6 +1,5 @@
 //! Compiles all functions, and gathers those that are reached, with their data, into one object.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
@@ -10,9 +9,10 @@ use crate::convention::Conventions;
 use crate::cpu::Cpu;
 use crate::emit::{Buffer, MachineCode};
 use crate::frame::{FrameDescription, STACK_ALIGN};
-use crate::function::Workspace;
+use crate::function::Compiled;
 use crate::legalise::legalise;
 use crate::listing::Listing;
+use crate::rounds::{Functions, compile_all};
 use crate::select::Context;
 use crate::x86_64::windows_unwind;
 use crate::{Options, Output};
@@ -37,8 +37,6 @@ pub struct CompiledFunction {
     pub frame: FrameDescription,
 }
 
-type Functions = IdVec<FunctionId, Option<(MachineCode, FrameDescription)>>;
-
 pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
     let legal = C::abilities(module.target).map(|abilities| legalise(module, abilities)).transpose()?;
     if let Some(Err(fault)) = legal.as_ref().filter(|_| options.check).map(tenon_ir::verify) {
@@ -46,11 +44,12 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     }
     let module = legal.as_ref().unwrap_or(module);
     let conventions = Conventions::new::<C>(module);
-    let context = Context { module, conventions: &conventions, level: options.level, far_calls: false };
-    let mut functions = compile_functions::<C>(context, options)?;
-    let size = functions.iter().flatten().map(|(code, _)| code.bytes.len() as u64 + u64::from(code.align));
+    let context =
+        Context { module, conventions: &conventions, level: options.level, far_calls: false, clobbers: &IdVec::new() };
+    let mut functions = compile_all::<C>(context, options)?;
+    let size = functions.iter().flatten().map(|Compiled { code, .. }| code.bytes.len() as u64 + u64::from(code.align));
     if C::CALL_REACH.is_some_and(|reach| size.sum::<u64>() >= reach) {
-        functions = compile_functions::<C>(Context { far_calls: true, ..context }, options)?;
+        functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
     }
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
@@ -71,7 +70,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         .collect();
     reached.sort_by_key(|&(function, ..)| module.functions[function].cold);
     let mut functions = Vec::with_capacity(reached.len());
-    for (function, symbol, (code, frame)) in reached {
+    for (function, symbol, Compiled { code, frame, .. }) in reached {
         linker.place_code(symbol, module.functions[function].section.as_deref(), &code);
         listing.iter_mut().for_each(|listing| listing.add_function(function, &code));
         functions.push(CompiledFunction { function, symbol, frame });
@@ -89,15 +88,6 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     }
     let assembly = listing.map_or_else(String::new, Listing::finish);
     Ok(Program { object: linker.finish(), entry, functions, assembly })
-}
-
-fn compile_functions<C: Cpu>(context: Context, options: Options) -> Result<Functions, Box<Diagnostic>> {
-    let bodies = context.module.bodies.par_iter().enumerate().with_min_len(8);
-    let results = bodies.map_init(Workspace::<C>::default, |workspace, (index, body)| {
-        body.as_ref().map(|body| workspace.compile(context, options, FunctionId::new(index), body)).transpose()
-    });
-    // Gathering them all first makes the error that is reported the same on every run.
-    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
@@ -198,8 +188,9 @@ impl<'a> Linker<'a> {
                     if let Some(library) = &module.functions[function].library {
                         self.object.libraries.insert(id, library.to_string());
                     }
-                    pending
-                        .extend(functions[function].iter().flat_map(|(code, _)| &code.references).map(|to| to.symbol));
+                    pending.extend(
+                        functions[function].iter().flat_map(|compiled| &compiled.code.references).map(|to| to.symbol),
+                    );
                 }
                 Symbol::Global(id) => pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol)),
             }

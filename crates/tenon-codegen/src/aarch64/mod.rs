@@ -10,6 +10,7 @@ mod lanes;
 mod memory;
 mod operands;
 mod select;
+mod select_arithmetic;
 
 use tenon_base::Target;
 use tenon_ir::{Align, Condition, Symbol, Type, Value};

@@ -106,7 +106,7 @@ impl Checker<'_> {
     fn may_write(&self, location: Location) -> bool {
         match location {
             Location::Register(register) => {
-                (self.registers.volatile | self.registers.preserved & self.allocation.written).contains(register)
+                ((self.registers.volatile | self.registers.preserved) & self.allocation.written).contains(register)
             }
             Location::Spill(_) => true,
             Location::Recipe(_) => false,

@@ -133,7 +133,13 @@ impl Liveness {
                 reach(&mut self.blocks, predecessor, block_points(code, predecessor).end);
             }
         }
-        self.blocks.sort_unstable();
+        // Picking them out of all blocks is faster than sorting, once they are a good part of those.
+        if self.blocks.len() > 32 + code.blocks.len() / 8 {
+            self.blocks.clear();
+            self.blocks.extend(code.blocks.ids().filter(|&block| self.reached[block].0 == Some(vreg)));
+        } else {
+            self.blocks.sort_unstable();
+        }
         let mut current = Segment { start: definition, end: self.reached[home].1 };
         for &block in &self.blocks[1..] {
             let start = block_points(code, block).start;

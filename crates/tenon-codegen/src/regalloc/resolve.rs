@@ -13,7 +13,7 @@ use super::{
     entry_point, instruction_at, read_point,
 };
 use crate::machine::{BlockId, Code, Constraint, Location, Run, Shape, SpillSlot, VReg};
-use crate::register::Reg;
+use crate::register::{Reg, RegSet};
 
 /// Where a web is.
 #[derive(Clone, Copy)]
@@ -296,6 +296,7 @@ impl Resolver {
             };
             let (moves, live) = (group.iter().map(|&(_, step)| step), assigner.busy.at(point));
             let ordered = self.sequencer.order(moves, live, registers, &mut allocation.spill_slots);
+            allocation.written |= ordered.iter().filter_map(|step| step.to.register()).collect::<RegSet>();
             match group[0].0 {
                 Site::Before(_) => allocation.moves.extend(ordered.iter().map(|&step| (instruction_at(point), step))),
                 Site::Edge(edge) => {

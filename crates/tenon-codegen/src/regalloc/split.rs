@@ -11,6 +11,8 @@ use crate::register::{Reg, RegSet};
 
 /// Cutting around conflicts may shorten a piece only slightly, so it is not repeated for ever.
 const MAX_GENERATION: u8 = 3;
+/// A register that is taken in more blocks than this is not worth the search, however rarely they run.
+const MAX_CONFLICTS: u32 = 48;
 
 #[derive(Default)]
 pub struct Cutter {
@@ -92,6 +94,7 @@ impl Assignment<'_> {
     /// Prepares one child for each outermost loop that holds only part of the piece, and one for the rest.
     /// Returns how often such loops are entered, if there are any.
     fn sort_into_loops(&mut self, id: PieceId) -> Option<f32> {
+        self.code.loops.first()?;
         self.cut_by_block(id);
         let (code, cutter) = (self.code, &mut self.state.cutter);
         let loops = cutter.by_block.iter().map(|&(block, _)| code.blocks[block].innermost_loop);
@@ -138,13 +141,14 @@ impl Assignment<'_> {
 
     /// What it costs to leave `register` in each block where it is taken, unless that exceeds `limit`.
     fn conflict_cost(&self, id: PieceId, register: Reg, limit: f32) -> Option<f32> {
-        let mut cost = 0.0;
+        let (mut cost, mut conflicts) = (0.0, 0);
         for mut rest in self.segments(id).iter().copied() {
             while let Some(first) = self.state.busy.first_taken(rest, register) {
                 let block = block_at(self.code, first);
                 rest.start = block_points(self.code, block).end.min(rest.end);
                 let frequency = self.code.blocks[block].frequency;
-                if cost + 2.0 * frequency > limit {
+                conflicts += 1;
+                if cost + 2.0 * frequency > limit || conflicts > MAX_CONFLICTS {
                     return None;
                 }
                 let last = self.state.busy.last_taken(Segment { start: first, end: rest.start }, register)?;

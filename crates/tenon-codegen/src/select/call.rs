@@ -6,7 +6,7 @@ use super::{Action, Address, Base, Selector};
 use crate::convention::{Position, tail_calls};
 use crate::cpu::{Callee, Cpu};
 use crate::machine::{FramePart, Recipe, VReg};
-use crate::register::Reg;
+use crate::register::{Reg, RegSet};
 
 /// `al`, which tells a variadic System V function how many vector registers it was given.
 const VECTOR_COUNT: Reg = Reg::integer(0);
@@ -214,7 +214,14 @@ impl<'a, C: Cpu> Selector<'a, C> {
                     selector.write_in(vreg, conventions.for_caller(result_register(position)));
                 }
             }
-            selector.clobber(conventions.clobbers(foreign));
+            let known = match target {
+                Target::Direct(function) if selector.context.module.functions[function].no_return => {
+                    Some(RegSet::EMPTY)
+                }
+                Target::Direct(function) => selector.context.clobbers[function],
+                Target::Indirect(_) => None,
+            };
+            selector.clobber(known.unwrap_or_else(|| conventions.clobbers(foreign)));
             Action::Call(callee)
         });
         self.scratch.positions = positions;

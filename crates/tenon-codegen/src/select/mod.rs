@@ -7,6 +7,7 @@ mod block_memory;
 mod call;
 mod control;
 mod extension;
+mod operands;
 mod pattern;
 mod switch;
 
@@ -21,10 +22,8 @@ pub use pattern::{Address, Base, Test};
 use crate::convention::{Conventions, Position, bank_of};
 use crate::cpu::{Callee, Cpu};
 use crate::layout::Layout;
-use crate::machine::{
-    BlockId, Code, Constraint, FramePart, Instruction, Operand, Recipe, Role, Run, Shape, VReg, VRegData,
-};
-use crate::register::{Bank, Reg, RegSet};
+use crate::machine::{BlockId, Code, FramePart, Operand, Recipe, Shape, VReg, VRegData};
+use crate::register::{Bank, RegSet};
 
 /// Names one operand of the instruction that holds it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -123,6 +122,8 @@ pub struct Context<'a> {
     pub level: OptLevel,
     /// The program is larger than [`Cpu::CALL_REACH`].
     pub far_calls: bool,
+    /// What a call overwrites, for the functions that have been compiled.
+    pub clobbers: &'a IdVec<FunctionId, Option<RegSet>>,
 }
 
 pub struct Selector<'a, C: Cpu> {
@@ -334,102 +335,5 @@ impl<C: Cpu> Selector<'_, C> {
             self.missing_runtime = Some(role);
         }
         function
-    }
-
-    /// Adds an instruction. `build` declares its operands; any instruction that it adds on the way comes first.
-    #[inline]
-    pub fn emit(&mut self, build: impl FnOnce(&mut Self) -> C::Op) {
-        self.emit_action(|selector| Action::Cpu(build(selector)));
-    }
-
-    #[inline]
-    fn emit_action(&mut self, build: impl FnOnce(&mut Self) -> Action<C::Op>) {
-        let outer_first = std::mem::replace(&mut self.first_pending, self.scratch.pending.len());
-        let outer_clobbers = std::mem::take(&mut self.clobbers);
-        let action = build(self);
-        self.finish_instruction(action);
-        (self.first_pending, self.clobbers) = (outer_first, outer_clobbers);
-    }
-
-    fn finish_instruction(&mut self, action: Action<C::Op>) {
-        let code = &mut self.out.code;
-        let start = code.operands.len();
-        code.operands.extend(self.scratch.pending.drain(self.first_pending..));
-        let (operands, is_call) = (Run::new(start, code.operands.len()), matches!(action, Action::Call(_)));
-        code.instructions.push(Instruction { operands, clobbers: self.clobbers, is_call });
-        self.out.actions.push((action, self.origin));
-    }
-
-    #[inline]
-    pub fn operand(&mut self, vreg: VReg, role: Role, constraint: Constraint) -> Arg {
-        self.scratch.pending.push(Operand::new(vreg, role, constraint));
-        Arg((self.scratch.pending.len() - 1 - self.first_pending) as u8)
-    }
-
-    #[inline]
-    pub fn read(&mut self, vreg: VReg) -> Arg {
-        self.operand(vreg, Role::Use, Constraint::Register)
-    }
-
-    #[inline]
-    pub fn read_value(&mut self, value: Value) -> Arg {
-        let vreg = self.vreg(value);
-        self.read(vreg)
-    }
-
-    pub fn read_in(&mut self, vreg: VReg, register: Reg) -> Arg {
-        self.operand(vreg, Role::Use, Constraint::Fixed(register))
-    }
-
-    #[inline]
-    pub fn write(&mut self, vreg: VReg) -> Arg {
-        self.operand(vreg, Role::Def, Constraint::Register)
-    }
-
-    /// A result that shares a register with no input.
-    pub fn write_early(&mut self, vreg: VReg) -> Arg {
-        self.operand(vreg, Role::EarlyDef, Constraint::Register)
-    }
-
-    pub fn write_in(&mut self, vreg: VReg, register: Reg) -> Arg {
-        self.operand(vreg, Role::Def, Constraint::Fixed(register))
-    }
-
-    /// A register for the instruction's own use.
-    pub fn scratch_register(&mut self, ty: Type) -> Arg {
-        let vreg = self.temporary(ty);
-        self.write_early(vreg)
-    }
-
-    /// Asks that an input share a register with the first operand, the result.
-    #[inline]
-    pub fn tie(&mut self, input: Arg) -> Arg {
-        self.scratch.pending[self.first_pending + usize::from(input.0)].tied = true;
-        input
-    }
-
-    /// Keeps the inputs that `declare` adds intact until the results and clobbers are written.
-    #[inline]
-    pub fn late<T>(&mut self, declare: impl FnOnce(&mut Self) -> T) -> T {
-        let first = self.scratch.pending.len();
-        let declared = declare(self);
-        self.scratch.pending[first..].iter_mut().for_each(|operand| operand.role = Role::LateUse);
-        declared
-    }
-
-    pub fn clobber(&mut self, registers: impl Into<RegSet>) {
-        self.clobbers |= registers;
-    }
-
-    /// Declares what a trap of this kind reports.
-    pub fn trap(&mut self, kind: TrapKind, details: [Value; 2]) -> Trap {
-        let details = kind.has_details().then(|| {
-            let operands = details.map(|value| {
-                let vreg = self.vreg(value);
-                self.operand(vreg, Role::Use, Constraint::Anywhere)
-            });
-            (operands, self.body.ty(details[0]))
-        });
-        Trap { kind, details }
     }
 }

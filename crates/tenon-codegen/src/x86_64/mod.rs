@@ -12,6 +12,7 @@ mod lanes;
 mod operands;
 mod select;
 mod select_float;
+mod select_product;
 pub mod windows_unwind;
 
 use tenon_base::Target;

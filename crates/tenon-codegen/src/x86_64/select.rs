@@ -2,15 +2,15 @@
 
 use tenon_ir::{BinaryOp, CheckedOp, Conversion, FloatCondition, Op as Ir, Type, UnaryOp, Value};
 
-use super::assemble::{Alu, Code, Shift, Unary};
+use super::assemble::{Alu, Shift, Unary};
 use super::encode::Size;
 use super::instruction::{Binary, InPlace, Mode, ModeBase, Op, Overflow, Source};
-use super::{RAX, RCX, RDX, X86_64};
+use super::{RCX, X86_64};
 use crate::machine::{Recipe, VReg};
 use crate::register::Bank;
 use crate::select::{Address, Selector, Test};
 
-fn alu_of(op: BinaryOp) -> Option<Alu> {
+pub fn alu_of(op: BinaryOp) -> Option<Alu> {
     match op {
         BinaryOp::Add | BinaryOp::Offset => Some(Alu::Add),
         BinaryOp::Sub => Some(Alu::Sub),
@@ -70,6 +70,9 @@ impl Selector<'_, X86_64> {
             Ir::Convert(conversion, from) => self.select_float_conversion(conversion, ty, to, from),
             Ir::Lanes(op, lane, left, right) => self.select_lanes(op, lane, to, left, right),
             Ir::Splat(value) => self.select_splat(to, value),
+            Ir::Checked(CheckedOp::UnsignedMul, left, right) if self.body.constant(right).is_some_and(|by| by > 0) => {
+                self.select_bounded_product(ty, to, left, right);
+            }
             Ir::Checked(op, left, right) => self.select_checked(op, to, None, left, right),
             Ir::Overflows(op, left, right) => {
                 let result = self.temporary(Type::I64);
@@ -347,63 +350,6 @@ impl Selector<'_, X86_64> {
             selector.read_in(count, RCX);
             selector.clobber(RCX);
             Op::InPlace { op: InPlace::Shift(shift, None), size, to, from: Source::Operand(selector.tie(from)) }
-        });
-    }
-
-    fn select_high_product(&mut self, signed: bool, size: Size, to: VReg, left: Value, right: Value) {
-        if size < Size::Quad {
-            let (left, right) = (self.extended(left, signed), self.extended(right, signed));
-            let product = self.combined(Binary::Multiply, Size::Quad, left, right);
-            return self.in_place(InPlace::Shift(Shift::Right, Some(size.bits() as u8)), Size::Quad, to, product);
-        }
-        self.emit(|selector| {
-            selector.write_in(to, RDX);
-            selector.wide_multiply(signed, size, left, right, Overflow::Wraps)
-        });
-    }
-
-    fn wide_multiply(&mut self, signed: bool, size: Size, left: Value, right: Value, overflow: Overflow) -> Op {
-        let (by, other) = self.constant_last(left, right);
-        let other = self.vreg(other);
-        self.read_in(other, RAX);
-        self.clobber(RAX);
-        self.clobber(RDX);
-        let op = if signed { Unary::SignedMul } else { Unary::Mul };
-        Op::WideMultiply { op, size, by: self.register_or_memory(by, size), overflow }
-    }
-
-    fn select_division(&mut self, op: BinaryOp, size: Size, to: VReg, left: Value, right: Value) {
-        let signed = matches!(op, BinaryOp::SignedDiv | BinaryOp::SignedRem);
-        let (dividend, divisor) = (self.widened(left, signed), self.widened(right, signed));
-        self.emit(|selector| {
-            selector.write_in(to, if matches!(op, BinaryOp::SignedDiv | BinaryOp::UnsignedDiv) { RAX } else { RDX });
-            selector.read_in(dividend, RAX);
-            selector.clobber(RAX);
-            selector.clobber(RDX);
-            Op::Divide { signed, size: size.full(), by: selector.late(|selector| selector.read(divisor)) }
-        });
-    }
-
-    /// Computes at the operands' own size, so that the flags tell of overflow. That traps, or else sets `flag`.
-    fn select_checked(&mut self, op: CheckedOp, to: VReg, flag: Option<VReg>, left: Value, right: Value) {
-        let size = Size::of(self.body.ty(left));
-        let code =
-            if matches!(op, CheckedOp::UnsignedAdd | CheckedOp::UnsignedSub) { Code::BELOW } else { Code::OVERFLOW };
-        let outcome = |selector: &mut Self| {
-            flag.map_or(Overflow::Traps(code), |flag| Overflow::Sets(code, selector.write_early(flag)))
-        };
-        self.emit(|selector| {
-            if op == CheckedOp::UnsignedMul || op == CheckedOp::SignedMul && size == Size::Byte {
-                selector.write_in(to, RAX);
-                let overflow = outcome(selector);
-                return selector.wide_multiply(op.is_signed(), size, left, right, overflow);
-            }
-            let mut chosen =
-                selector.binary(alu_of(op.wrapping()).map_or(Binary::Multiply, Binary::Alu), size, to, left, right);
-            if let Op::Binary { overflow, .. } = &mut chosen {
-                *overflow = outcome(selector);
-            }
-            chosen
         });
     }
 

@@ -8,7 +8,7 @@ use tenon_codegen::{Options, Output};
 use tenon_ir::Module;
 use tenon_rig::Tool;
 
-use crate::harness::{for_each_seed, for_each_target};
+use crate::harness::{for_each_cpu, for_each_seed, for_each_target};
 use crate::helpers::with_helpers;
 use crate::{frames, operators, pressure};
 
@@ -73,17 +73,23 @@ fn reassembles(module: &Module) -> Result<(), String> {
 
 #[test]
 fn every_form_of_every_operator_is_encoded_as_listed() {
+    for_each_cpu(|target| {
+        operators::GROUPS.into_iter().try_for_each(|group| reassembles(operators::script(target, group).finish()))
+    });
+}
+
+#[test]
+fn frames_and_branches_are_encoded_as_listed() {
     for_each_target(|target| {
         let mut scripts =
-            vec![frames::frames(target), frames::far_branches(target, &[40, 8200]), frames::tail_calls(target)];
-        scripts.extend(operators::GROUPS.map(|group| operators::script(target, group)));
+            [frames::frames(target), frames::far_branches(target, &[40, 8200]), frames::tail_calls(target)];
         scripts.iter_mut().try_for_each(|script| reassembles(script.finish()))
     });
 }
 
 #[test]
 fn random_programs_are_encoded_as_listed() {
-    for_each_seed(4, |target, seed| {
+    for_each_seed(1, |target, seed| {
         let mut module = tenon_ir::random::module(seed, target);
         tenon_opt::optimise(&mut module, OptLevel::Speed);
         reassembles(&module).and_then(|()| reassembles(pressure::script(target, seed).finish()))

@@ -1,10 +1,10 @@
 //! Frames, offsets and branches on both sides of each immediate's range; and tail calls.
 
-use tenon_base::{OptLevel, Target};
+use tenon_base::{Cpu, OptLevel, Target};
 use tenon_codegen::Output;
 use tenon_ir::{Access, Align, BinaryOp, Builder, Condition, FunctionId, Terminator, TrapKind, Type, Value};
 
-use crate::harness::{Script, build, call, for_each_target, mix};
+use crate::harness::{Script, build, call, for_each_cpu, for_each_target, mix, run};
 
 const VOLATILE: Access = Access { volatile: true, ..Access::natural(Type::I32) };
 /// More than any convention has registers for.
@@ -98,7 +98,7 @@ pub fn far_branches(target: Target, lengths: &[u64]) -> Script {
 #[test]
 fn branches_reach_past_their_short_forms() {
     let lengths: Vec<_> = (10..70).step_by(3).chain([130, 700, 1030, 2100, 8200, 270_000]).collect();
-    for_each_target(|target| far_branches(target, &lengths).check(&[OptLevel::Speed]));
+    for_each_cpu(|target| far_branches(target, &lengths).check(&[OptLevel::Speed]));
 }
 
 /// Two functions pass their arguments back and forth, one with few and one with many, directly and by pointer.
@@ -155,5 +155,45 @@ fn a_frame_that_is_too_large_is_refused() {
         });
         let error = build(script.finish(), Output::Executable, OptLevel::Speed).expect_err("it cannot be built");
         if error.contains("`huge` needs 16106") { Ok(()) } else { Err(error) }
+    });
+}
+
+/// Calls a function that touches only the far end of its frame; then forbids one page in between, and calls it again.
+fn jump_over_guard(target: Target, size: u32, align: u64, pages_down: u64) -> Script {
+    let mut script = Script::new(target);
+    let callee = script.function("large", &[], &[Type::I64], |ir, _| {
+        let slot = ir.slot(size, Align::new(align), None);
+        let (lowest, zero) = (ir.slot_address(slot), ir.constant(Type::I32, 0));
+        ir.store(lowest, 0, zero, VOLATILE);
+        let result = hash_of(ir, &[]);
+        ir.return_values(&[result]);
+    });
+    script.case("before", |ir| call(ir, callee, &[], &[Type::I64])[0]);
+    script.case("after", |ir| {
+        let slot = ir.slot(4, Align::new(4), None);
+        let page = ir.binary_constant(BinaryOp::And, ir.slot_address(slot), !4095);
+        let page = ir.binary_constant(BinaryOp::Sub, page, 4096 * pages_down);
+        let mprotect = match target.cpu {
+            Cpu::X86_64 => 10,
+            Cpu::Aarch64 | Cpu::Riscv32 => 226,
+            Cpu::Xtensa => 82,
+        };
+        let [number, length, no_access] = [mprotect, 4096, 0].map(|word| ir.word_constant(word));
+        ir.syscall(&[number, page, length, no_access]);
+        call(ir, callee, &[], &[Type::I64])[0]
+    });
+    script
+}
+
+#[test]
+fn no_frame_steps_over_a_guard_page() {
+    for_each_target(|target| {
+        for (size, align, pages_down) in [(12_400, 4, 2), (40_000, 4, 2), (40_000, 4, 8), (20_000, 1 << 14, 3)] {
+            let output = run(jump_over_guard(target, size, align, pages_down).finish(), OptLevel::Speed)?;
+            if !output.starts_with("0000000000000000\nsignal: 11") {
+                return Err(format!("a frame of {size} bytes missed the page {pages_down} down: {output}"));
+            }
+        }
+        Ok(())
     });
 }

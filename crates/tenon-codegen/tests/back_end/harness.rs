@@ -35,8 +35,19 @@ pub fn for_each_seed(usual: u64, test: impl Fn(Target, u64) -> Result<(), String
 }
 
 pub fn for_each_target(test: impl Fn(Target) -> Result<(), String> + Sync) {
+    for_each(targets(), test);
+}
+
+/// For tests of what does not depend on the calling convention.
+pub fn for_each_cpu(test: impl Fn(Target) -> Result<(), String> + Sync) {
+    let mut targets = targets();
+    targets.dedup_by_key(|target| target.cpu);
+    for_each(targets, test);
+}
+
+fn for_each(targets: Vec<Target>, test: impl Fn(Target) -> Result<(), String> + Sync) {
     let fault = |target: Target| Some(format!("{}: {}", target.name, test(target).err()?));
-    let failures: Vec<_> = targets().into_par_iter().filter_map(fault).collect();
+    let failures: Vec<_> = targets.into_par_iter().filter_map(fault).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

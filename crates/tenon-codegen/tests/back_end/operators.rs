@@ -6,7 +6,7 @@ use tenon_ir::{
     UnaryOp, Value, eval,
 };
 
-use crate::harness::{Script, for_each_target, mix};
+use crate::harness::{Script, for_each_cpu, mix};
 
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
@@ -247,5 +247,5 @@ pub fn script(target: Target, group: fn(&mut Script)) -> Script {
 
 #[test]
 fn every_operator_agrees_with_the_interpreter() {
-    for_each_target(|target| GROUPS.into_iter().try_for_each(|group| script(target, group).check(&[OptLevel::Speed])));
+    for_each_cpu(|target| GROUPS.into_iter().try_for_each(|group| script(target, group).check(&[OptLevel::Speed])));
 }

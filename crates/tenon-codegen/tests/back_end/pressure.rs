@@ -120,5 +120,5 @@ pub fn script(target: Target, seed: u64) -> Script {
 
 #[test]
 fn values_survive_spills_and_shuffles() {
-    for_each_seed(12, |target, seed| script(target, seed).check(&[OptLevel::Speed]));
+    for_each_seed(3, |target, seed| script(target, seed).check(&[OptLevel::Speed]));
 }

@@ -1,0 +1,54 @@
+//! Compiles a module's functions in a few parallel rounds, callees first.
+//!
+//! A call to a function of an earlier round overwrites only the registers that the callee really uses, so the caller
+//! keeps its values in the rest. That matters most for floats, of which System V preserves none.
+
+use rayon::prelude::*;
+use tenon_base::{Diagnostic, IdVec, OptLevel};
+use tenon_ir::{Body, FunctionId, Module, Op};
+
+use crate::Options;
+use crate::convention::tail_calls;
+use crate::cpu::Cpu;
+use crate::function::{Compiled, Workspace};
+use crate::select::Context;
+
+/// Longer chains of calls use nearly all registers anyway.
+const EARLY_ROUNDS: usize = 3;
+
+pub type Functions = IdVec<FunctionId, Option<Compiled>>;
+
+/// The functions that a body calls and that return to it, if they are all known.
+fn callees(module: &Module, body: &Body) -> Option<Vec<FunctionId>> {
+    let mut found = Vec::new();
+    for &value in body.blocks.iter().flat_map(|block| &block.instructions) {
+        if let Op::Call(call) = &body[value].op {
+            found.extend(Some(body.direct_callee(call)?).filter(|&callee| !module.functions[callee].no_return));
+        }
+    }
+    tail_calls(body).next().is_none().then_some(found)
+}
+
+pub fn compile_all<C: Cpu>(context: Context, options: Options) -> Result<Functions, Box<Diagnostic>> {
+    let module = context.module;
+    let early =
+        if options.level == OptLevel::None || context.conventions.window().is_some() { 0 } else { EARLY_ROUNDS };
+    let bodies: Vec<_> = module.bodies.entries().filter_map(|(id, body)| Some((id, body.as_ref()?))).collect();
+    let mut waiting: Vec<_> = bodies.into_par_iter().map(|(id, body)| (id, body, callees(module, body))).collect();
+    let mut functions: Functions = module.functions.iter().map(|_| None).collect();
+    let mut clobbers = IdVec::filled(None, functions.len());
+    for round in 0..=early {
+        let is_known = |callees: &Vec<FunctionId>| callees.iter().all(|&callee| clobbers[callee].is_some());
+        let ready = waiting.extract_if(.., |(.., callees)| round == early || callees.as_ref().is_some_and(is_known));
+        let (ready, context) = (ready.collect::<Vec<_>>(), Context { clobbers: &clobbers, ..context });
+        let results =
+            ready.par_iter().with_min_len(8).map_init(Workspace::<C>::default, |workspace, &(id, body, _)| {
+                workspace.compile(context, options, id, body)
+            });
+        // Gathering them all first makes the error that is reported the same on every run.
+        for (result, &(id, ..)) in results.collect::<Vec<_>>().into_iter().zip(&ready) {
+            clobbers[id] = Some(functions[id].insert(result?).clobbers);
+        }
+    }
+    Ok(functions)
+}
