@@ -14,6 +14,8 @@ use crate::unit::Unit;
 const MAX_SIZE: u32 = 12;
 const MAX_BLOCKS: usize = 6;
 const MAX_INSTRUCTIONS: usize = 32;
+/// Threads that skip along a long chain of tests give it dominance frontiers of quadratic size.
+const MAX_FUNCTION_BLOCKS: usize = 8000;
 
 /// Each block on the way, and the index of the edge that leaves it.
 type Path = SmallVec<[(Block, usize); MAX_BLOCKS]>;
@@ -27,6 +29,9 @@ enum Known {
 pub fn thread_jumps(unit: &mut Unit<'_>) -> bool {
     unit.need_cfg();
     let cfg = &unit.flow.cfg;
+    if cfg.order().len() > MAX_FUNCTION_BLOCKS {
+        return false;
+    }
     let mut walker = Walker { unit, known: Vec::new() };
     let mut threads = Vec::new();
     for &block in cfg.order().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {

@@ -23,7 +23,7 @@ fn disagreement(seed: u64) -> Option<String> {
     tenon_ir::verify(&original).expect("the generator writes valid IR");
     let expected = run(&original, Options::default());
     assert_eq!(expected.ending, Ending::Exited(0), "seed {seed}");
-    let other = if seed % 2 == 0 { OptLevel::Size } else { OptLevel::None };
+    let other = if seed.is_multiple_of(2) { OptLevel::Size } else { OptLevel::None };
     [OptLevel::Speed, other].into_iter().find_map(|level| {
         let mut module = original.clone();
         let optimise = std::panic::AssertUnwindSafe(|| tenon_opt::optimise(&mut module, level));
