@@ -74,7 +74,7 @@ impl Program {
         let head = &declared.syntax.head;
         let with = |written: &[ast::Generic]| {
             let ty = self.types.intern(TyKind::Param { index: 0, name: Span::NONE });
-            let this = [GenericParam { ty, is_size: false, bounds: Vec::new(), written_bounds: 1 }];
+            let this = [GenericParam { ty, is_size: false, bounds: Vec::new(), written_bounds: 1, is_damaged: false }];
             let scope = Scope { params: &this, self_ty: Some(ty), ..Scope::of_module(declared.module) };
             let mut generics = self.resolve_generics(scope, written);
             generics.params[0].bounds = vec![Bound::Interface(id, generics.identity()[1..].into())];

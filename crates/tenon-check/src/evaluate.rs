@@ -11,7 +11,7 @@ use crate::exact::combine_integers;
 use crate::items::FunctionId;
 use crate::resolve::Scope;
 use crate::ty::{Access, IntKind, Ty, TyKind};
-use crate::typed::{Conversion, Kind, NodeId, Target, Typed};
+use crate::typed::{Conversion, Kind, NodeId, Statement, Target, Typed};
 use crate::{Program, Value, typing};
 
 /// Constants can double in size with each one that builds on the last. `[value; count]` has the parts of one value.
@@ -20,6 +20,8 @@ const MAX_PARTS: u32 = 1 << 22;
 pub(crate) struct Evaluator<'a> {
     pub program: &'a Program,
     pub typed: &'a Typed,
+    /// What the generic parameters stand for, inside a library function.
+    pub arguments: Option<&'a [Ty]>,
 }
 
 pub(crate) enum Failure {
@@ -41,7 +43,7 @@ impl Program {
     }
 
     fn evaluate_typed(&self, (typed, root): (Typed, NodeId)) -> Option<Value> {
-        match (Evaluator { program: self, typed: &typed }).value(root) {
+        match (Evaluator { program: self, typed: &typed, arguments: None }).value(root) {
             Ok(value) if value.fits(&mut { MAX_PARTS }) => return Some(value),
             Ok(_) => self.error(typed.nodes[root].span, format!("this constant has more than {MAX_PARTS} parts")),
             Err(Failure::Trap(span, kind)) => self.error(span, format!("{kind} in a constant")),
@@ -74,7 +76,7 @@ fn holds(comparison: Comparison, order: Option<Ordering>) -> Value {
 impl Evaluator<'_> {
     pub fn value(&self, id: NodeId) -> Outcome<Value> {
         let (program, node) = (self.program, &self.typed.nodes[id]);
-        let (ty, span) = (node.ty, node.span);
+        let (ty, span) = (self.concrete(node.ty), node.span);
         let not_constant = || Err(Failure::NotConstant(span));
         Ok(match node.kind {
             Kind::Int(value) => Value::Int(value),
@@ -88,8 +90,15 @@ impl Evaluator<'_> {
                 None if ty == Ty::F64 => float(if max { f64::MAX } else { f64::MIN }, ty),
                 None => return not_constant(),
             },
-            Kind::Move(inner) | Kind::Temporary(inner) | Kind::Convert(Conversion::Weaken, inner) => {
-                self.value(inner)?
+            Kind::Move(inner)
+            | Kind::Temporary(inner)
+            | Kind::Convert(Conversion::Weaken | Conversion::FromNever, inner) => self.value(inner)?,
+            Kind::Block { ref statements, value: None }
+                if self.arguments.is_some()
+                    && let [Statement::Run(only)] = statements[..]
+                    && let Kind::Return(result) = self.typed.nodes[only].kind =>
+            {
+                self.value(result)?
             }
             Kind::Block { ref statements, value } if statements.is_empty() => {
                 value.map_or(Ok(Value::unit(0)), |value| self.value(value))?
@@ -155,6 +164,10 @@ impl Evaluator<'_> {
             }
             _ => return not_constant(),
         })
+    }
+
+    fn concrete(&self, ty: Ty) -> Ty {
+        self.arguments.map_or(ty, |arguments| self.program.types.substitute(ty, arguments))
     }
 
     fn is_union(&self, node: NodeId) -> bool {
@@ -266,15 +279,21 @@ impl Evaluator<'_> {
         }
     }
 
-    /// The few library functions whose results the compiler knows.
-    fn call(&self, function: FunctionId, types: &[Ty], arguments: &[NodeId], span: Span) -> Outcome<Value> {
-        let function = self.program.function(function);
-        let layout = |ty| self.program.layout(ty).map_err(|_| Failure::NotConstant(span));
+    /// The few library functions whose results the compiler knows, and those that make empty containers.
+    fn call(&self, id: FunctionId, types: &[Ty], arguments: &[NodeId], span: Span) -> Outcome<Value> {
+        let function = self.program.function(id);
+        let layout = |ty| self.program.layout(self.concrete(ty)).map_err(|_| Failure::NotConstant(span));
         match (function.name.as_str(), types, arguments) {
             _ if !self.program.is_library(function.module) => Err(Failure::NotConstant(span)),
             ("size_of", &[ty], []) => Ok(Value::Int(layout(ty)?.size.into())),
             ("align_of", &[ty], []) => Ok(Value::Int(layout(ty)?.align.into())),
             ("len", _, &[view]) => Ok(Value::Int(self.length(view, &self.value(view)?)?)),
+            (name, _, []) if name == "new" || self.arguments.is_some() => {
+                let types: Vec<Ty> = types.iter().map(|&ty| self.concrete(ty)).collect();
+                let body = crate::typed_body(self.program, id).ok_or(Failure::NotConstant(span))?;
+                let inner = Evaluator { program: self.program, typed: &body.typed, arguments: Some(&types) };
+                inner.value(body.root).map_err(|_| Failure::NotConstant(span))
+            }
             _ => Err(Failure::NotConstant(span)),
         }
     }

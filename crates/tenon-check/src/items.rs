@@ -35,6 +35,8 @@ pub struct GenericParam {
     /// The written ones, then those that they imply.
     pub bounds: Vec<Bound>,
     pub(crate) written_bounds: usize,
+    /// One of its bounds is an error, so nothing can be said of what it allows.
+    pub(crate) is_damaged: bool,
 }
 
 /// Every parameter in scope: an enclosing impl's, or an interface's after its `Self`, come first.

@@ -95,15 +95,19 @@ pub fn check_waiving(input: Input, waived: Option<Rule>) -> Checked {
     }
 }
 
-fn check_body(program: &Program, id: FunctionId) -> Option<Bodies> {
+fn typed_body(program: &Program, id: FunctionId) -> Option<typing::TypedFunction> {
     let span = program.declarations.functions[id].syntax.function.body?;
     let (syntax, mistakes) = tenon_syntax::parse_body(program.sources.file(program.sources.file_at(span.start)?), span);
     let is_damaged = mistakes.iter().any(Diagnostic::is_error);
     mistakes.into_iter().for_each(|diagnostic| program.report(diagnostic));
-    if is_damaged {
+    if is_damaged || program.function(id).generics.params.iter().any(|param| param.is_damaged) {
         return None;
     }
-    let mut bodies = build::build(program, id, &typing::check_function(program, id, &syntax)?)?;
+    typing::check_function(program, id, &syntax)
+}
+
+fn check_body(program: &Program, id: FunctionId) -> Option<Bodies> {
+    let mut bodies = build::build(program, id, &typed_body(program, id)?)?;
     let mut is_sound = true;
     for body in bodies.iter_mut() {
         is_sound &= moves::check(program, &program.function(id).generics, body);

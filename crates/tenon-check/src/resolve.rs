@@ -339,7 +339,13 @@ impl Program {
                 self.error(generic.name, format!("there is already a generic parameter `{name}`"));
             }
             let ty = self.types.intern(TyKind::Param { index: params.len() as u32, name: generic.name });
-            params.push(GenericParam { ty, is_size: is_size(generic), bounds: Vec::new(), written_bounds: 0 });
+            params.push(GenericParam {
+                ty,
+                is_size: is_size(generic),
+                bounds: Vec::new(),
+                written_bounds: 0,
+                is_damaged: false,
+            });
         }
         for (index, generic) in (outer.params.len()..).zip(written) {
             let scope = Scope { params: &params, ..outer };
@@ -353,6 +359,8 @@ impl Program {
                 }
             };
             params[index].written_bounds = params[index].bounds.len();
+            params[index].is_damaged =
+                matches!(&generic.kind, ast::GenericKind::Type { bounds } if bounds.len() > params[index].bounds.len());
             self.add_implied_bounds(&mut params[index].bounds);
         }
         Generics { params, inherited: outer.params.len() }

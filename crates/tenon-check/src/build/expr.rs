@@ -68,7 +68,7 @@ impl Builder<'_, '_> {
     pub(super) fn literal(&self, id: NodeId) -> Option<Value> {
         let ty = self.node(id).ty;
         let is_fit = self.is_literal(id) && self.is_copy(ty) && !self.program.types.has_params(ty);
-        is_fit.then(|| Evaluator { program: self.program, typed: self.typed }.value(id).ok())?
+        is_fit.then(|| Evaluator { program: self.program, typed: self.typed, arguments: None }.value(id).ok())?
     }
 
     fn is_literal(&self, id: NodeId) -> bool {

@@ -158,6 +158,8 @@ impl Checker<'_> {
         let params: Tys =
             function.params[skipped..].iter().map(|param| types.substitute(param.ty, &type_arguments)).collect();
         let result = types.substitute(function.result, &type_arguments);
+        // An error in the signature explains whatever cannot be inferred from it.
+        self.failed |= params.iter().chain([&result]).any(|&ty| types.has_error(ty));
         let mut hints = params.clone();
         if !type_arguments.is_empty() {
             self.require_bounds(id, &type_arguments, name);

@@ -20,7 +20,7 @@ mod pattern;
 mod place;
 mod text;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_base::{Diagnostic, Id, SourceFile, Span};
 use tenon_syntax::ast::{self, ExprId};
 
@@ -91,6 +91,11 @@ struct Checker<'p> {
     function_values: FxHashMap<VariableId, NodeId>,
     /// The variables that start as a `&+` of a closure, each with the variable that holds it.
     closure_borrows: Vec<(VariableId, VariableId)>,
+    /// Each of these is one mistake, however often it shows.
+    unknown_names: FxHashSet<&'p str>,
+    unwritable: FxHashSet<VariableId>,
+    /// The current statement has been told that it needs `unsafe`.
+    lacks_unsafe: bool,
     loop_count: usize,
     in_unsafe: bool,
     in_test: bool,
@@ -160,6 +165,9 @@ impl<'p> Checker<'p> {
             frames: vec![Frame { result, loops: Vec::new(), captures: Vec::new(), first_write: None }],
             function_values: FxHashMap::default(),
             closure_borrows: Vec::new(),
+            unknown_names: FxHashSet::default(),
+            unwritable: FxHashSet::default(),
+            lacks_unsafe: false,
             loop_count: 0,
             in_unsafe: false,
             in_test: false,
@@ -257,7 +265,7 @@ impl<'p> Checker<'p> {
     }
 
     fn require_unsafe(&mut self, span: Span, what: &str) {
-        if !self.in_unsafe {
+        if !self.in_unsafe && !std::mem::replace(&mut self.lacks_unsafe, true) {
             self.report(
                 Diagnostic::error(span, format!("{what} needs `unsafe`")).note("put it inside `unsafe { ... }`"),
             );
@@ -369,6 +377,7 @@ impl<'p> Checker<'p> {
             self.settle(first);
         }
         self.infer.level -= 1;
+        self.lacks_unsafe = false;
         let inner = std::mem::replace(&mut self.pending, outer);
         self.pending.extend(inner);
         outcome

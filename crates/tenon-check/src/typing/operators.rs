@@ -332,6 +332,9 @@ impl Checker<'_> {
     }
 
     fn store(&mut self, place: NodeId, op: Option<BinaryOp>, value: NodeId, op_span: Span, span: Span) -> NodeId {
+        if self.ty(place) == Ty::ERROR {
+            return self.add(Kind::Error, Ty::VOID, span);
+        }
         if matches!(self.node(place), Kind::Call(_, operands) if matches!(operands[..], [only] if self.ty(only) == self.program.types.borrow(Access::Read, self.program.lang.error)))
         {
             self.error(self.span(place), "the `code` and `message` of an `error` are read-only");

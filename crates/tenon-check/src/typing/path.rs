@@ -124,7 +124,9 @@ impl Checker<'_> {
             Some(name) => self.named(name, type_arguments, span),
             None if self.text(span) == "syscall" => Meaning::Syscall,
             None => {
-                self.program.report_unknown(self.module, span, "name", self.names.keys().copied());
+                if self.unknown_names.insert(self.text(span)) {
+                    self.program.report_unknown(self.module, span, "name", self.names.keys().copied());
+                }
                 Meaning::Value(self.error_node(span))
             }
         }

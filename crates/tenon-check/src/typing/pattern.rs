@@ -104,6 +104,7 @@ impl Checker<'_> {
 
     fn names_constant(&self, name: Span) -> bool {
         match self.names.get(self.text(name)) {
+            _ if self.program.is_derived(name) => false,
             Some(local) => matches!(local, LocalName::Constant(_)),
             None => {
                 matches!(self.program.lookup(self.module, self.text(name)), Some(Definition::Global(id)) if !self.program.global(id).is_static)

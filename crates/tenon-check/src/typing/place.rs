@@ -239,6 +239,9 @@ impl Checker<'_> {
         let span = self.span(node);
         let mut diagnostic = Diagnostic::error(span, format!("cannot {action} `{}`: {why}", self.text(span)));
         if let Kind::Variable(variable) = *self.node(culprit) {
+            if !self.probing && !self.unwritable.insert(variable) {
+                return;
+            }
             let variable = &self.typed.variables[variable];
             let is_borrow = why.contains("behind");
             diagnostic = match variable.origin {
