@@ -8,9 +8,9 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 
+use crate::Bench;
 use crate::compiler::Compiler;
 use crate::measure::{measure, print_heading, print_row};
-use crate::{Bench, big_program};
 
 const HELLO: [(&str, &str); 2] = [
     ("tn", "fn main() {\n    println(\"Hello, world!\");\n}\n"),
@@ -33,11 +33,11 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
     if bench.all_peers {
         compilers.extend([Compiler::Clang, Compiler::Gcc, Compiler::Rustc]);
     }
-    big_program::write_all(folder, lines, 1)?;
+    generate(folder, lines)?;
     let big = build_all(bench, &compilers, &folder.join("big"), bench.repeats)?;
     print_builds(&format!("{lines} lines"), &big);
 
-    big_program::write_all(folder, 10 * lines, 1)?;
+    generate(folder, 10 * lines)?;
     let huge = build_all(bench, &compilers[..3], &folder.join("big"), bench.repeats)?;
     print_builds(&format!("{} lines", 10 * lines), &huge);
 
@@ -59,6 +59,12 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// In another process, as a child's peak memory starts from its parent's.
+fn generate(folder: &Path, lines: usize) -> Result<()> {
+    measure(Command::new(std::env::current_exe()?).arg("generate").arg(folder).arg(format!("--lines={lines}")))
+        .map(drop)
 }
 
 fn print_builds(title: &str, builds: &[Build]) {
