@@ -200,14 +200,18 @@ impl Rewriter<'_> {
         }
     }
 
+    fn constant(&mut self, ty: Type, mut bits: u64) -> Parts {
+        self.each_part(ty, |this, ty| {
+            let part = this.ir.constant(ty, bits);
+            bits >>= 32;
+            part
+        })
+    }
+
     fn parts(&mut self, value: Value) -> Parts {
         let ty = self.old.ty(value);
         match self.old.op(value) {
-            Op::Constant(mut bits) => self.each_part(ty, |this, ty| {
-                let part = this.ir.constant(ty, bits);
-                bits >>= 32;
-                part
-            }),
+            Op::Constant(bits) => self.constant(ty, bits),
             Op::Undefined => self.each_part(ty, |this, ty| this.ir.undefined(ty)),
             Op::SlotAddress(slot) => Parts::One(self.ir.slot_address(slot)),
             Op::GlobalAddress(global) => Parts::One(self.ir.global_address(global)),

@@ -193,6 +193,9 @@ impl Rewriter<'_> {
     /// The wrapped result, and the test for its overflow.
     pub(super) fn checked(&mut self, op: CheckedOp, left: Value, right: Value) -> (Parts, Test) {
         let (ty, signed) = (self.old.ty(left), op.is_signed());
+        if let Some(factor) = self.old.signed_constant(right).filter(|&by| by > 1 && op.wrapping() == Mul) {
+            return self.bounded_product(signed, left, factor as u64);
+        }
         if is_wide(ty) {
             let (left, right) = (self.wide(left), self.wide(right));
             return self.wide_checked(op, left, right);
@@ -216,6 +219,27 @@ impl Rewriter<'_> {
             (_, None) => self.sign_overflow(op, left, right, result),
         };
         (Parts::One(wrapped), overflows)
+    }
+
+    /// A product with a constant fits if the other factor lies in a range, which is cheaper to test than the product.
+    fn bounded_product(&mut self, signed: bool, value: Value, factor: u64) -> (Parts, Test) {
+        let ty = self.old.ty(value);
+        let (below, above) =
+            if signed { (ty.sign_bit() / factor, (ty.sign_bit() - 1) / factor) } else { (0, ty.mask() / factor) };
+        let constants = [factor, below, below + above].map(|bits| self.constant(ty, bits));
+        match (self.parts(value), constants) {
+            (Parts::Two(value), [Parts::Two(factor), Parts::Two(below), Parts::Two(span)]) => {
+                let (product, distance) = (self.wide_binary(Mul, value, factor), self.wide_binary(Add, value, below));
+                (Parts::Two(product), self.wide_comparison(Condition::UnsignedGreater, distance, span))
+            }
+            (value, [factor, below, span]) => {
+                let distance = self.binary(Add, value.low(), below.low());
+                (
+                    Parts::One(self.binary(Mul, value.low(), factor.low())),
+                    Test(Condition::UnsignedGreater, distance, span.low()),
+                )
+            }
+        }
     }
 
     /// A sum overflows if its sign differs from that of both terms. The arguments are the words with the signs.

@@ -63,6 +63,8 @@ pub struct Assigner {
     queue: BinaryHeap<(u32, std::cmp::Reverse<PieceId>)>,
     /// Pieces within one block and with no special need. Taken last and in code order, they pack tightly.
     plain: Vec<PieceId>,
+    /// Pieces that cross a loop without a use, each with the piece around that loop.
+    pub idle: Vec<(PieceId, PieceId)>,
     pub cutter: Cutter,
 }
 
@@ -81,6 +83,7 @@ impl Assigner {
         self.latest.reset(None, code.vregs.len());
         self.owners.resize_with(Reg::COUNT, Vec::new);
         self.plain.clear();
+        self.idle.clear();
         self.cutter.reset(code);
         let mut assignment = Assignment { code, registers, webs, state: self };
         for index in 0..assignment.webs.order.len() {
@@ -90,6 +93,14 @@ impl Assigner {
         for index in 0..assignment.state.plain.len() {
             assignment.place(assignment.state.plain[index]);
             assignment.drain_queue();
+        }
+        // A value stays in its register through a loop that turned out not to need that.
+        for index in 0..assignment.state.idle.len() {
+            let (idle, around) = assignment.state.idle[index];
+            let taken = assignment.state.busy.over(assignment.segments(idle));
+            if let Some(register) = assignment.state.pieces[around].register.filter(|&held| !taken.contains(held)) {
+                assignment.assign(idle, register);
+            }
         }
     }
 

@@ -59,6 +59,10 @@ impl Assignment<'_> {
         }
         if loop_entries.is_some() {
             self.carve(id, piece.generation);
+            if let [(0, around), loops @ ..] = &self.state.cutter.children[..] {
+                let idle = loops.iter().filter(|&&(_, child)| self.state.pieces[child].uses.is_empty());
+                self.state.idle.extend(idle.map(|&(_, child)| (child, *around)));
+            }
             self.enqueue_children(|_| true);
         } else {
             self.split_at_blocks(id);

@@ -6,7 +6,7 @@ use tenon_ir::{
     UnaryOp, Value, eval,
 };
 
-use crate::harness::{Script, for_each_cpu, mix};
+use crate::harness::{Script, call, for_each_cpu, mix};
 
 const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
@@ -138,6 +138,32 @@ fn add_arithmetic(script: &mut Script) {
     }
 }
 
+/// Products with a constant, on both sides of each limit.
+fn add_bounds(script: &mut Script) {
+    for (ty, factor) in INTEGERS.into_iter().flat_map(|ty| [(ty, 2), (ty, 10)]) {
+        let limits = [ty.mask() / factor, (ty.sign_bit() - 1) / factor, (ty.sign_bit() / factor).wrapping_neg()];
+        let opaque = |ir: &mut Builder, bits| {
+            let (slot, access) = (ir.slot(8, Align::new(8), None), Access { volatile: true, ..Access::natural(ty) });
+            let (address, constant) = (ir.slot_address(slot), ir.constant(ty, bits));
+            ir.store(address, 0, constant, access);
+            ir.load(ty, address, 0, access)
+        };
+        script.case(&format!("bounds of {ty} times {factor}"), |ir| {
+            let (mut hash, by) = (ir.constant(Type::I64, 0), ir.constant(ty, factor));
+            for bits in limits.into_iter().flat_map(|limit| [limit - 1, limit, limit + 1]) {
+                for op in [CheckedOp::SignedMul, CheckedOp::UnsignedMul] {
+                    let value = opaque(ir, bits);
+                    let overflows = ir.overflows(op, value, by);
+                    let fits = eval::checked(op, ty, bits & ty.mask(), factor).is_some();
+                    let result = if fits { ir.checked(op, value, by) } else { value };
+                    hash = [overflows, result].into_iter().fold(hash, |hash, seen| mix(ir, hash, seen));
+                }
+            }
+            hash
+        });
+    }
+}
+
 fn add_comparisons(script: &mut Script) {
     for (&condition, ty) in Condition::ALL.iter().flat_map(|condition| types(false).map(move |ty| (condition, ty))) {
         let write = &|ir: &mut Builder, left, right| decide(ir, |ir| ir.compare(condition, left, right));
@@ -237,7 +263,8 @@ fn extend_half(ir: &mut Builder, value: Value, signed: bool) -> Value {
     ir.resize(half, ty, signed)
 }
 
-pub const GROUPS: [fn(&mut Script); 4] = [add_arithmetic, add_comparisons, add_conversions, add_combinations];
+pub const GROUPS: [fn(&mut Script); 5] =
+    [add_arithmetic, add_bounds, add_comparisons, add_conversions, add_combinations];
 
 pub fn script(target: Target, group: fn(&mut Script)) -> Script {
     let mut script = Script::new(target);
@@ -248,4 +275,33 @@ pub fn script(target: Target, group: fn(&mut Script)) -> Script {
 #[test]
 fn every_operator_agrees_with_the_interpreter() {
     for_each_cpu(|target| GROUPS.into_iter().try_for_each(|group| script(target, group).check(&[OptLevel::Speed])));
+}
+
+/// The trap function prints the kind and the column, and then the program ends.
+#[test]
+fn every_checked_operator_traps_at_its_place() {
+    for_each_cpu(|target| {
+        CheckedOp::ALL.iter().zip(INTEGERS.into_iter().cycle().skip(2)).try_for_each(|(&op, ty)| {
+            let (left, right) = match op {
+                CheckedOp::SignedAdd | CheckedOp::SignedMul => (ty.sign_bit() - 2, 2),
+                CheckedOp::SignedSub => (ty.sign_bit() + 1, 2),
+                CheckedOp::UnsignedAdd => (ty.mask() - 1, 2),
+                CheckedOp::UnsignedSub => (1, 2),
+                CheckedOp::UnsignedMul => (ty.mask() / 10 + 1, 10),
+            };
+            let mut script = Script::new(target);
+            let function = script.function("overflows", &[ty], &[ty], |ir, inputs| {
+                let right = ir.constant(ty, right);
+                ir.position = 77;
+                let result = ir.checked(op, inputs[0], right);
+                ir.return_values(&[result]);
+            });
+            script.case(&format!("{op} {ty}"), |ir| {
+                let (left, zero) = (ir.constant(ty, left), ir.constant(Type::I64, 0));
+                let result = call(ir, function, &[left], &[ty]);
+                mix(ir, zero, result[0])
+            });
+            script.check(&[OptLevel::Speed])
+        })
+    });
 }
