@@ -4,6 +4,7 @@
 
 mod big_program;
 mod build_time;
+mod check_growth;
 mod code_size;
 mod compiler;
 mod measure;
@@ -48,6 +49,8 @@ enum Task {
     },
     /// Bytes of -Os code for RV32IMC and Xtensa, over those of gcc -Os
     Size,
+    /// How the time of `tenon check` grows from 2,000 statements or functions to 20,000
+    Growth,
     /// Write the large program as big.tn, big.c, big.go and big.rs
     Generate {
         folder: PathBuf,
@@ -91,6 +94,7 @@ fn main() -> Result<()> {
         Some(Task::Run { names, small }) => run_time::report(&bench, &names, small),
         Some(Task::Build { lines }) => build_time::report(&bench, lines),
         Some(Task::Size) => code_size::report(&bench),
+        Some(Task::Growth) => check_growth::report(&bench),
         _ => run_time::report(&bench, &[], false).and_then(|()| build_time::report(&bench, DEFAULT_LINES)),
     }
 }

@@ -15,6 +15,9 @@ const BITS: u32 = 3;
 const WIDTH: usize = 1 << BITS;
 
 pub(crate) trait Fact: Clone + Default + PartialEq {
+    /// Joining with the default changes nothing.
+    const STARTS_AT_BOTTOM: bool;
+
     /// What holds where either does.
     fn join(&self, other: &Self) -> Self;
 }
@@ -92,13 +95,18 @@ fn join<F: Fact>(old: &Link<F>, new: &Link<F>, changed: &mut bool) -> Link<F> {
     if is_same(old, new) {
         return new.clone();
     }
+    if F::STARTS_AT_BOTTOM && (old.is_none() || new.is_none()) {
+        *changed |= old.is_none();
+        return old.clone().or_else(|| new.clone());
+    }
     if let Node::Leaf(_) = **old.as_ref().or(new.as_ref())? {
-        let blank = Default::default();
+        let blank: [F; WIDTH] = Default::default();
         let [before, after] =
             [old, new].map(|link| if let Some(Node::Leaf(facts)) = link.as_deref() { facts } else { &blank });
         let joined: [F; WIDTH] = std::array::from_fn(|index| before[index].join(&after[index]));
         *changed |= joined != *before;
         return match () {
+            () if joined == blank => None,
             () if joined == *after => new.clone(),
             () if joined == *before => old.clone(),
             () => Some(Rc::new(Node::Leaf(joined))),
@@ -110,6 +118,7 @@ fn join<F: Fact>(old: &Link<F>, new: &Link<F>, changed: &mut bool) -> Link<F> {
     let joined: [Link<F>; WIDTH] = std::array::from_fn(|index| join(&before[index], &after[index], changed));
     let equals = |links: &[Link<F>; WIDTH]| joined.iter().zip(links).all(|(a, b)| is_same(a, b));
     match () {
+        () if equals(&blank) => None,
         () if equals(after) => new.clone(),
         () if equals(before) => old.clone(),
         () => Some(Rc::new(Node::Inner(joined))),

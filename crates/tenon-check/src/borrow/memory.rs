@@ -7,7 +7,7 @@ use tenon_base::Id;
 use super::Rule;
 use super::body::BodyChecker;
 use super::shape::Tag;
-use super::state::{Entries, Entry, Holder, HolderId, Loan, Set};
+use super::state::{Entries, Entry, Holder, HolderId, Loan, LoanId};
 use super::summary::{Flow, Origin};
 use crate::body::{Place, Projection};
 use crate::ty::{Access, TyKind};
@@ -67,9 +67,29 @@ impl<'a> BodyChecker<'a> {
         })
     }
 
+    /// Whose list of borrowers a loan is in.
+    fn lender(&self, loan: LoanId) -> Option<HolderId> {
+        match &self.loans[loan] {
+            Loan::Place(loan) => Some(loan.local.into()),
+            Loan::Input(_, memory) if !self.holder_tags[*memory].is_empty() => Some(*memory),
+            _ => None,
+        }
+    }
+
     pub(super) fn clear(&mut self, holder: HolderId) {
-        if self.state.get(holder.index()).is_some_and(|holder| !holder.entries.is_empty() || holder.spoilt.is_some()) {
-            self.update(holder, |holder| (holder.entries, holder.spoilt) = (Set::default(), None));
+        if !self.state.get(holder.index()).is_some_and(|holder| !holder.entries.is_empty() || holder.spoilt.is_some()) {
+            return;
+        }
+        let cleared = self.state.entry(holder.index());
+        cleared.spoilt = None;
+        let entries = std::mem::take(&mut cleared.entries);
+        // A holder that is dead is swept from the lists later, with others.
+        if self.last_uses[holder] > self.position {
+            for lender in entries.iter().filter_map(|entry| self.lender(entry.loan)).collect::<SmallVec<[_; 4]>>() {
+                self.update(lender, |lender| {
+                    lender.borrowers = lender.borrowers.keeping(|borrower| borrower.1 != holder)
+                });
+            }
         }
     }
 
@@ -80,11 +100,7 @@ impl<'a> BodyChecker<'a> {
         }
         self.update(holder, |holder| holder.entries = holder.entries.with(added));
         for entry in added {
-            let lender = match &self.loans[entry.loan] {
-                Loan::Place(loan) => loan.local.into(),
-                Loan::Input(_, memory) if !self.holder_tags[*memory].is_empty() => *memory,
-                _ => continue,
-            };
+            let Some(lender) = self.lender(entry.loan) else { continue };
             let (last_uses, now) = (&self.last_uses, self.position);
             let lender = self.state.entry(lender.index());
             if lender.borrowers.binary_search(&(entry.loan, holder)).is_err() {

@@ -161,6 +161,8 @@ impl Holder {
 }
 
 impl Fact for Holder {
+    const STARTS_AT_BOTTOM: bool = true;
+
     fn join(&self, other: &Holder) -> Holder {
         Holder {
             entries: self.entries.join(&other.entries),
