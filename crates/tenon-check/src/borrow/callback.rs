@@ -54,9 +54,9 @@ impl BodyChecker<'_> {
             );
             self.report_once(
                 made,
-                diagnostic
-                    .related(made, why)
-                    .note("return a copy, or declare the closure's result as a borrow, such as `&T`"),
+                diagnostic.related(made, why).note(
+                    "return a copy: in generic code, a `T` or `&T` comes only from inputs whose types mention `T`",
+                ),
             );
         }
     }

@@ -35,3 +35,26 @@ fn mutated_programs_are_built_or_explained() {
     let refused = (0..60).map(judge).filter(|mutant| matches!(mutant, Mutant::Refused)).count();
     assert!(refused > 20, "only {refused} mutants were damaged");
 }
+
+#[test]
+fn accepted_programs_touch_no_dead_memory() {
+    let (mut accepted, mut refused) = (0, 0);
+    for seed in 0..30 {
+        let family = on_a_pool(|| tenon_hunt::hunt_borrows(seed, None));
+        if let Some((program, complaint)) = family.fault {
+            panic!("{program}\n\nseed {seed}: {complaint}");
+        }
+        accepted += u32::from(family.accepted);
+        refused += family.refused;
+    }
+    assert!(5 * accepted >= accepted + refused && refused > accepted, "{accepted} accepted, {refused} refused");
+}
+
+/// After a change to the generator, `tenon-hunt borrows --waive RULE` finds new seeds.
+#[test]
+fn without_any_one_borrow_rule_some_program_misbehaves() {
+    for (rule, seed) in tenon_check::Rule::ALL.into_iter().zip([364, 6, 111, 57, 99, 7, 74, 115, 11]) {
+        let fault = on_a_pool(|| tenon_hunt::hunt_borrows(seed, Some(rule))).fault;
+        assert!(fault.is_some_and(|(_, complaint)| complaint.starts_with("fault:")), "{rule:?} was not missed");
+    }
+}
