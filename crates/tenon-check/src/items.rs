@@ -207,7 +207,7 @@ pub struct Global {
 
 impl Global {
     /// Any other constant may share its bytes with equal ones, or have none.
-    pub(crate) fn has_own_place(&self) -> bool {
+    pub fn has_own_place(&self) -> bool {
         self.is_static || self.section.is_some() || self.align.is_some()
     }
 }

@@ -115,6 +115,7 @@ impl Item {
 }
 
 /// A lowered item. Until the module is assembled, the ids inside it are positions in its [`References`].
+#[expect(clippy::large_enum_variant, reason = "most products are functions")]
 pub enum Product {
     Function(ir::Declaration, Option<ir::Body>),
     Data(ir::Global),

@@ -35,7 +35,7 @@ fn mach_o_limits(program: &Program) -> Vec<Diagnostic> {
     const MAX_SECTION_NAME: usize = 16;
     let page = if program.target.cpu == Cpu::Aarch64 { 0x4000 } else { 0x1000 };
     let functions = program.function_ids().map(|id| program.function(id));
-    let statics = || program.global_ids().map(|id| program.global(id)).filter(|global| global.is_static);
+    let statics = || program.global_ids().map(|id| program.global(id)).filter(|global| global.has_own_place());
     let sections =
         functions.map(|it| (it.span, &it.attributes.section)).chain(statics().map(|it| (it.span, &it.section)));
     let long = sections.filter(|(_, name)| name.as_ref().is_some_and(|name| name.len() > MAX_SECTION_NAME));

@@ -166,7 +166,8 @@ impl Checker<'_> {
             }
             false => self.coerce(right, ty),
         };
-        if !is_plain && !(self.ty(left) == Ty::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)) {
+        let is_logical = self.ty(left) == Ty::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
+        if !is_plain && !is_logical {
             self.require(ty, bound, self.span(left), Reason::Operator(symbol));
         }
         (self.ty(right) != Ty::ERROR).then_some(right)

@@ -188,7 +188,7 @@ impl Generator {
         }
     }
 
-    fn early_exit(&mut self) -> Option<Code> {
+    pub fn early_exit(&mut self) -> Option<Code> {
         if self.frame.labels.is_empty() && !self.frame.may_leave {
             return None;
         }

@@ -15,11 +15,12 @@ enum Form {
     Choice,
     Match,
     Block,
+    Leaving,
     Unwrapped,
     Field,
 }
 
-const FORMS: [(usize, Form); 10] = [
+const FORMS: [(usize, Form); 11] = [
     (6, Form::Fresh),
     (30, Form::Variable),
     (34, Form::Operation),
@@ -28,6 +29,7 @@ const FORMS: [(usize, Form); 10] = [
     (4, Form::Choice),
     (3, Form::Match),
     (3, Form::Block),
+    (2, Form::Leaving),
     (6, Form::Unwrapped),
     (2, Form::Field),
 ];
@@ -80,6 +82,7 @@ impl Generator {
             Form::Block => {
                 self.scope(|this| twin!("({\n$0$1 })", "({\n$0$1; })", this.statements(60, 3), this.value(ty)))
             }
+            Form::Leaving => twin!("({ $0 $1 })", "({ $0 $1; })", self.early_exit()?, self.value(ty)),
             Form::Unwrapped => self.unwrapped(ty)?,
             Form::Field => {
                 let has_field =

@@ -70,7 +70,10 @@ impl<'a> Translator<'a> {
         let (tested, default) = match (otherwise, cases.split_last()) {
             (Some(otherwise), _) => (cases, otherwise),
             (None, Some((last, rest))) => (rest, last.1),
-            (None, None) => return Ok(self.emit.ir.unreachable()),
+            (None, None) => {
+                self.emit.ir.unreachable();
+                return Ok(());
+            }
         };
         let location = self.locate(subject)?;
         let discriminant = self.emit.discriminant(location, shape);
@@ -123,7 +126,8 @@ impl<'a> Translator<'a> {
             let homes: Vec<Address> = self.large_parameters.iter().map(|parameter| parameter.0).collect();
             self.move_large_arguments(&mut arguments, &homes)?;
             let scalars: Vec<Value> = arguments.iter().flat_map(Argument::parts).copied().collect();
-            return Ok(self.emit.ir.jump(restart, &scalars));
+            self.emit.ir.jump(restart, &scalars);
+            return Ok(());
         }
         if !self.emit.can_tail_call() {
             let why = "with register windows, only a return releases a frame";
@@ -150,7 +154,8 @@ impl<'a> Translator<'a> {
             (None, Code::Function(function, types))
                 if large.map(|shape| u64::from(shape.size)).sum::<u64>() <= MAX_SPREAD =>
             {
-                Ok(self.emit.spread_tail_call(Item::Spread(function, types), arguments, self.result))
+                self.emit.spread_tail_call(Item::Spread(function, types), arguments, self.result);
+                Ok(())
             }
             (None, _) => self.refuse_tail_call(
                 "a large argument would have to stay in the frame that is released",
@@ -175,7 +180,8 @@ impl<'a> Translator<'a> {
     /// For a callee that leaves no chain of frames behind.
     fn call_and_return(&mut self, call: &Call, result: Destination<'a>) -> Lowered<()> {
         let parts = self.call(call, result)?;
-        Ok(self.emit.ir.return_values(&parts))
+        self.emit.ir.return_values(&parts);
+        Ok(())
     }
 
     fn refuse_tail_call(&self, why: &str, advice: &str) -> Lowered<()> {

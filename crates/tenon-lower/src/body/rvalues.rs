@@ -230,7 +230,10 @@ impl<'a> Translator<'a> {
             if !is_from_zero {
                 let is_backwards = self.emit.ir.compare(Condition::UnsignedGreater, start, end);
                 let kind = if start_shape.is_signed { TrapKind::SignedIndex } else { TrapKind::Index };
-                self.emit.when(is_backwards, |emit| Ok(emit.ir.trap(kind, Some([start, length]))))?;
+                self.emit.when(is_backwards, |emit| {
+                    emit.ir.trap(kind, Some([start, length]));
+                    Ok(())
+                })?;
             }
         }
         if self.emit.concrete(self.body.place_ty(place)) == Ty::STR {
@@ -248,7 +251,10 @@ impl<'a> Translator<'a> {
             let byte = emit.read_scalar(&Location::Memory(address), 0, Type::I8);
             // The bytes that continue a character, 0x80 to 0xbf, are the least of all signed ones.
             let continues = emit.ir.compare_constant(Condition::SignedLess, byte, 0xc0);
-            emit.when(continues, |emit| Ok(emit.ir.trap(TrapKind::Index, Some([index, length]))))
+            emit.when(continues, |emit| {
+                emit.ir.trap(TrapKind::Index, Some([index, length]));
+                Ok(())
+            })
         })
     }
 }

@@ -186,11 +186,13 @@ impl Scanner<'_, '_> {
             Route::Intrinsic(intrinsic, types) => return self.intrinsic(intrinsic, &types, &arguments, result),
             Route::Virtual(_) => {
                 let deed = || format!("calls `{}` through `dyn`", program.function(function).name);
-                return Ok(self.opaque_call(is_promised(function), deed, &arguments, result));
+                self.opaque_call(is_promised(function), deed, &arguments, result);
+                return Ok(());
             }
             Route::Foreign(function, _) => {
                 let deed = || format!("calls the C function `{}`", name());
-                return Ok(self.opaque_call(is_promised(function), deed, &arguments, result));
+                self.opaque_call(is_promised(function), deed, &arguments, result);
+                return Ok(());
             }
         };
         let declared = program.function(function);
@@ -386,7 +388,10 @@ impl<'a> BodyScanner<'a, '_> {
         let mut arguments: Vec<Object> = call.arguments.iter().map(|argument| self.operand(argument)).collect();
         let (function, types) = match &call.callee {
             Callee::Function(function, types) => (*function, types),
-            Callee::Syscall => return Ok(self.out.offend(Promise::Pure, "does I/O with a system call")),
+            Callee::Syscall => {
+                self.out.offend(Promise::Pure, "does I/O with a system call");
+                return Ok(());
+            }
             Callee::Compare(comparison, ty) => {
                 let compared = item::compared(program, *comparison, self.concrete(*ty));
                 for argument in &mut arguments {
@@ -402,14 +407,12 @@ impl<'a> BodyScanner<'a, '_> {
                     origin => {
                         arguments.insert(0, self.operand(callee));
                         if let Some(Origin::Literal(body, _)) = origin {
-                            return Ok(self.out.call(
-                                Item::Code(self.function, body, self.types.into()),
-                                arguments,
-                                result,
-                            ));
+                            self.out.call(Item::Code(self.function, body, self.types.into()), arguments, result);
+                            return Ok(());
                         }
                         let deed = || format!("calls a `{}`", program.show(ty));
-                        return Ok(self.out.opaque_call(is_promised, deed, &arguments, result));
+                        self.out.opaque_call(is_promised, deed, &arguments, result);
+                        return Ok(());
                     }
                 }
             }

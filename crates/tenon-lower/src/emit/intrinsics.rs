@@ -151,11 +151,22 @@ impl<'a> Emitter<'a> {
             Intrinsic::CallTest => self.call_test(words[0], result.shape)?,
             Intrinsic::CallMain => return self.call_main(),
             Intrinsic::Read { volatile } => return self.read_through(target(), result, volatile),
-            Intrinsic::Write { volatile } => return none(self.write_through(target(), &arguments[1], volatile)?),
-            Intrinsic::DropAt => return none(self.drop(&Location::Memory(target()), shape)?),
-            Intrinsic::CopyBytes => return none(self.ir.copy(words[0], words[1], words[2], Align::BYTE, true)),
-            Intrinsic::FillBytes => return none(self.ir.fill(words[0], words[1], words[2], Align::BYTE)),
-            Intrinsic::Trap => return none(self.ir.trap(TrapKind::Text, Some([words[0], words[1]]))),
+            Intrinsic::Write { volatile } => {
+                return self.write_through(target(), &arguments[1], volatile).map(|()| Parts::new());
+            }
+            Intrinsic::DropAt => return self.drop(&Location::Memory(target()), shape).map(|()| Parts::new()),
+            Intrinsic::CopyBytes => {
+                self.ir.copy(words[0], words[1], words[2], Align::BYTE, true);
+                return Ok(Parts::new());
+            }
+            Intrinsic::FillBytes => {
+                self.ir.fill(words[0], words[1], words[2], Align::BYTE);
+                return Ok(Parts::new());
+            }
+            Intrinsic::Trap => {
+                self.ir.trap(TrapKind::Text, Some([words[0], words[1]]));
+                return Ok(Parts::new());
+            }
         };
         Ok(smallvec![value])
     }
@@ -265,8 +276,4 @@ impl<'a> Emitter<'a> {
         let words: Vec<Value> = arguments.iter().map(resize).collect();
         Ok(self.ir.syscall(&words))
     }
-}
-
-fn none((): ()) -> Lowered<Parts> {
-    Ok(Parts::new())
 }
