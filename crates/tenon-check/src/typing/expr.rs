@@ -110,7 +110,11 @@ impl Checker<'_> {
         self.diverges |= ty == Ty::NEVER;
         if !ty.is_primitive() && !self.infer.fits(ty, &mut { MAX_WEIGHT }) {
             self.infer.abandon();
-            return self.error(span, format!("this type is made of more than {MAX_WEIGHT} names"));
+            // What is built on the error grows all over again.
+            if !self.failed {
+                self.error(span, format!("this type is made of more than {MAX_WEIGHT} names"));
+            }
+            return self.error_node(span);
         }
         node
     }
