@@ -4,7 +4,7 @@ mod limits;
 
 use std::path::Path;
 
-use tenon_base::Target;
+use tenon_base::{OptLevel, Target};
 use tenon_hunt::{Corpus, Mutant, Rival, Verdict};
 
 fn on_a_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -16,7 +16,8 @@ fn on_a_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn generated_programs_behave_alike_everywhere() {
     let targets: Vec<Target> = tenon_lang::targets().collect();
     for (seed, &target) in (0..8).zip(targets.iter().cycle()) {
-        if let Verdict::Found(finding) = on_a_pool(|| tenon_hunt::hunt(seed, &Rival::all(&[target]), false)) {
+        let rivals = [Rival::Twin, Rival::Native(target, OptLevel::Speed), Rival::Native(target, OptLevel::Size)];
+        if let Verdict::Found(finding) = on_a_pool(|| tenon_hunt::hunt(seed, &rivals, false)) {
             panic!(
                 "seed {seed}: {}\n\nshrink it with `tenon-hunt wrong-code --from {seed} --count 1`",
                 finding.complaint
