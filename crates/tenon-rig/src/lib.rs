@@ -100,7 +100,7 @@ impl Rig {
 
     /// Links objects and archives with the target's usual linker, and returns its warnings.
     ///
-    /// RV32 and Xtensa have no C library, only `write`, `_exit`, `memcpy`, `memmove` and `memset`.
+    /// RV32 and Xtensa have no C library, only `write`, `mprotect`, `_exit`, `memcpy`, `memmove` and `memset`.
     /// On Windows the executable's name must end in `.exe`.
     pub fn link(self, inputs: &[&Path], executable: &Path, flags: &[&str]) -> Result<String> {
         let mut command;

@@ -16,8 +16,11 @@ pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     let mut file = crate::relocatable::translate(object, BinaryFormat::Elf, flags)?;
     file.flags =
         FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: header_flags(object.target.cpu) };
-    // Without this note, linkers make the stack executable.
-    file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
+    // Without this note, linkers make the stack executable. Xtensa's C compilers write none, and beside their objects
+    // it makes the linker warn.
+    if object.target.cpu != Cpu::Xtensa {
+        file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
+    }
     Ok(file.write()?)
 }
 

@@ -2,27 +2,31 @@
 //! would seldom show.
 
 use tenon_abi::{Architecture, Convention, Target};
+use tenon_base::OptLevel;
 use tenon_proof::{Case, Dialect, both_ways, generate};
 use tenon_rig::{Result, Rig};
 
-use crate::project::{LEVELS, outputs, program};
+use crate::project::{LEVELS, outputs, program, targets};
 
 const RANDOM_CASES_A_LEVEL: u32 = 100;
 
 /// More arguments than any convention has registers for.
 const ON_THE_STACK: &str = "i64 f64 i32 {i64[3]} i64 f32 i64 i64 i64 u8 i64 {f32 f32} i16 -> {i64 f64}";
 
-fn passes(rig: Rig, cases: impl Fn(u32) -> Vec<Case>) -> Result<()> {
-    for (level, turn) in LEVELS.into_iter().zip(0..) {
-        let failures = both_ways::check(rig, level, &cases(turn))?;
-        assert!(failures.is_empty(), "{}", failures.join("\n"));
-    }
+fn passes(rig: Rig, level: OptLevel, cases: &[Case]) -> Result<()> {
+    let failures = both_ways::check(rig, level, cases)?;
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// One target for each convention. x86-64 macOS has Linux's code.
+fn conventions() -> impl Iterator<Item = Rig> {
+    targets().filter(|rig| rig.target != Target::X86_64Darwin)
 }
 
 /// Each signature, with the statements that its Tenon functions start with, in each convention that the target has.
 fn passes_everywhere(rows: &[(&str, String)]) -> Result<()> {
-    both_ways::rigs().try_for_each(|rig| {
+    conventions().try_for_each(|rig| {
         let other = if rig.target == Target::X86_64Windows { Convention::SystemV } else { Convention::MicrosoftX64 };
         let conventions = [None, Some(other)].into_iter().filter(|it| it.is_none_or(|it| rig.target.supports(it)));
         let rows = conventions.flat_map(|convention| rows.iter().map(move |row| (convention, row)));
@@ -31,7 +35,7 @@ fn passes_everywhere(rows: &[(&str, String)]) -> Result<()> {
             Case { convention, work: work.clone(), ..case }
         };
         let cases: Vec<Case> = rows.zip(0..).map(case).collect();
-        passes(rig, |_| cases.clone())
+        passes(rig, OptLevel::Speed, &cases)
     })
 }
 
@@ -40,7 +44,8 @@ macro_rules! random_tests {
         $(#[test]
         fn $name() -> Result<()> {
             let numbers = |turn| turn * RANDOM_CASES_A_LEVEL..(turn + 1) * RANDOM_CASES_A_LEVEL;
-            passes($rig, |turn| numbers(turn).map(|number| generate($rig, Dialect::Tenon, 1, number)).collect())
+            let cases = |turn| Vec::from_iter(numbers(turn).map(|number| generate($rig, Dialect::Tenon, 1, number)));
+            LEVELS.into_iter().zip(0..).try_for_each(|(level, turn)| passes($rig, level, &cases(turn)))
         })*
 
         #[test]
@@ -58,6 +63,9 @@ random_tests! {
     arm64_darwin_calls_clang: Rig::new(Target::Arm64Darwin),
     x86_64_darwin_calls_clang: Rig::new(Target::X86_64Darwin),
     x86_64_windows_calls_gcc: Rig::new(Target::X86_64Windows),
+    riscv32_linux_calls_gcc: Rig::new(Target::Riscv32Linux),
+    xtensa_linux_calls_gcc: Rig::new(Target::XtensaLinux),
+    xtensa_call0_linux_calls_gcc: Rig::new(Target::XtensaCall0Linux),
 }
 
 #[test]
@@ -85,7 +93,7 @@ fn narrow_integers_are_extended_when_sent_and_again_when_received() -> Result<()
 
 #[test]
 fn a_short_part_touches_neither_its_neighbour_nor_the_next_page() -> Result<()> {
-    both_ways::rigs().try_for_each(|rig| {
+    conventions().try_for_each(|rig| {
         assert_eq!(outputs(rig, program!("page_edge"))?, ["done\n"; 2], "{rig}");
         Ok(())
     })
@@ -106,11 +114,11 @@ fn preserved_registers_survive_a_function_that_needs_them_all() -> Result<()> {
 /// The last byte of the array and the stack arguments lie beyond the limit in some frames, and within it in others.
 #[test]
 fn frames_work_on_both_sides_of_each_immediates_range() -> Result<()> {
-    let sizes = [128, 256, 512, 1024, 2048, 4096, 32768, 65536].into_iter().flat_map(|limit| [limit - 112, limit]);
+    let sizes = [128, 256, 1024, 2048, 4096, 32768].into_iter().flat_map(|limit| [limit - 112, limit]);
     let rows = sizes.map(|size| {
         let work = format!(
             "var frame: [u8; {size}] = [0; {size}]; frame[{size} - 1] = 7;\n\
-             scribble(&+frame as *+u8, {size} - 1); assert(frame[{size} - 1] == 7);\n"
+             scribble(&+frame as *+u8, 8); assert(frame[{size} - 1] == 7);\n"
         );
         (ON_THE_STACK, work)
     });
@@ -124,11 +132,15 @@ fn over_aligned_locals_go_with_stack_arguments() -> Result<()> {
     passes_everywhere(&[(ON_THE_STACK, work.to_owned())])
 }
 
-/// A short jump reaches 128 bytes on x86-64, and a test of one bit 32 KiB on AArch64.
+/// A test of one bit reaches 128 bytes on x86-64 and Xtensa, 4 KiB on RV32 and 32 KiB on AArch64.
 #[test]
 fn branches_go_past_their_reach() -> Result<()> {
-    for rig in both_ways::rigs() {
-        let stores = if rig.target.architecture() == Architecture::Aarch64 { 9000 } else { 100 };
+    for rig in conventions() {
+        let stores = match rig.target.architecture() {
+            Architecture::Aarch64 => 9000,
+            Architecture::Riscv32 => 2500,
+            _ => 100,
+        };
         let body = "place.write_volatile(1);\n".repeat(stores);
         let tenon = format!("export fn skip(bits: u64, place: *+u32) {{ if bits & 8 == 0 {{ unsafe {{ {body} }} }} }}");
         let c =

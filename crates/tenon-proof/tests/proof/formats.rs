@@ -4,13 +4,13 @@ use object::read::macho::{LoadCommandVariant, MachHeader, Segment as _};
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile64};
 use object::{LittleEndian as LE, macho, pe};
 use sha2::{Digest, Sha256};
-use tenon_abi::Target;
+use tenon_abi::{Architecture, Target};
 use tenon_base::OptLevel;
 use tenon_lang::Emit;
-use tenon_proof::{both_ways, tenon};
+use tenon_proof::tenon;
 use tenon_rig::{Result, Tool, succeed};
 
-use crate::project::{OBJDUMP, Project};
+use crate::project::{OBJDUMP, Project, targets};
 
 /// One has next to nothing, and the other every kind of section and of pointer.
 const PROGRAMS: [&str; 2] = ["fn main() {}", include_str!("programs/sections.tn")];
@@ -23,13 +23,15 @@ fn executables(target: Target) -> impl Iterator<Item = Vec<u8>> {
 
 #[test]
 fn llvm_reads_every_file_without_a_warning() -> Result<()> {
-    for (rig, program) in both_ways::rigs().flat_map(|rig| PROGRAMS.map(|program| (rig, program))) {
+    for (rig, program) in targets().flat_map(|rig| PROGRAMS.map(|program| (rig, program))) {
         let project = Project::new(rig)?;
         for emit in [Emit::Executable, Emit::Object, Emit::StaticLibrary] {
             let file = project.tenon("file", OptLevel::Speed, emit, program)?;
             let (mut readobj, mut objdump) = (Tool::new("llvm-readobj-19", "llvm-19").command()?, OBJDUMP.command()?);
             readobj.args(["--all", "--needed-libs", "--coff-imports", "--coff-basereloc", "--macho-indirect-symbols"]);
-            objdump.args(["--all-headers", "--disassemble"]);
+            objdump.arg("--all-headers");
+            // This LLVM knows only part of Xtensa.
+            objdump.args((rig.target.architecture() != Architecture::Xtensa).then_some("--disassemble"));
             if DARWIN.contains(&rig.target) {
                 objdump.args(["--macho", "--bind", "--rebase", "--indirect-symbols"]);
             }
@@ -44,7 +46,7 @@ fn llvm_reads_every_file_without_a_warning() -> Result<()> {
 
 #[test]
 fn every_kind_of_section_is_loaded() -> Result<()> {
-    both_ways::rigs().try_for_each(|rig| {
+    targets().try_for_each(|rig| {
         let project = Project::new(rig)?;
         let executable = project.tenon("main.exe", OptLevel::None, Emit::Executable, PROGRAMS[1])?;
         assert_eq!(project.run(&executable)?, "two 42 7 0 0\n", "{rig}");

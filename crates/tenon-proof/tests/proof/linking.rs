@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use tenon_abi::Target;
+use tenon_abi::{Architecture, Target};
 use tenon_base::OptLevel;
 use tenon_lang::Emit;
 use tenon_proof::{both_ways, tenon};
 use tenon_rig::{Result, Rig, Tool, succeed};
 
-use crate::project::{Project, outputs, program};
+use crate::project::{Project, formats, outputs, program};
 
 const TOUR: (&str, &str) = program!("tour");
 /// The brackets are C's, which it writes with no buffer.
@@ -16,9 +16,14 @@ const TOUR_OUTPUT: &str = "[hello, world]\n";
 
 const LINUX: [Rig; 2] = [Rig::new(Target::X86_64Linux), Rig::new(Target::Aarch64Linux)];
 
+/// Debian's Xtensa C has no routines for floats that these programs could link.
+fn rigs_with_floats() -> impl Iterator<Item = Rig> {
+    both_ways::rigs().filter(|rig| rig.target.architecture() != Architecture::Xtensa)
+}
+
 #[test]
 fn c_uses_every_kind_of_export_through_the_header() -> Result<()> {
-    both_ways::rigs().try_for_each(|rig| {
+    rigs_with_floats().try_for_each(|rig| {
         assert_eq!(outputs(rig, TOUR)?, [TOUR_OUTPUT; 2], "{rig}");
         Ok(())
     })
@@ -63,7 +68,7 @@ fn gnu_ld_and_lld_link_every_kind_of_program() -> Result<()> {
 
 #[test]
 fn a_static_library_links_like_its_object() -> Result<()> {
-    both_ways::rigs().try_for_each(|rig| {
+    formats().try_for_each(|rig| {
         let project = Project::new(rig)?;
         let library = project.tenon("libtour.a", OptLevel::Size, Emit::StaticLibrary, TOUR.0)?;
         assert_eq!(project.link_and_run(&[&project.c(TOUR.0, TOUR.1)?, &library], &[])?, TOUR_OUTPUT);
@@ -80,7 +85,7 @@ fn two_objects_link_side_by_side() -> Result<()> {
              export fn {name}(index: usize) {{ println(&words()[index]); }}"
         )
     };
-    both_ways::rigs().try_for_each(|rig| {
+    formats().try_for_each(|rig| {
         let project = Project::new(rig)?;
         let [left, right] = ["left", "right"]
             .map(|name| project.tenon(&format!("{name}.o"), OptLevel::Speed, Emit::Object, &source(name)));
@@ -99,7 +104,7 @@ fn two_objects_link_side_by_side() -> Result<()> {
 #[test]
 fn an_object_may_be_the_whole_program() -> Result<()> {
     let source = "export fn main(count: c_int, _arguments: **u8): c_int { println(\"${count}\"); return 0; }";
-    both_ways::rigs().try_for_each(|rig| {
+    formats().try_for_each(|rig| {
         let project = Project::new(rig)?;
         assert_eq!(
             project.link_and_run(&[&project.tenon("main.o", OptLevel::Speed, Emit::Object, source)?], &[])?,

@@ -1,10 +1,9 @@
 //! Rules that no emulator here enforces, checked in the code as LLVM disassembles it.
 
 use tenon_abi::Target;
-use tenon_proof::both_ways;
 use tenon_rig::{Result, Rig};
 
-use crate::project::{LEVELS, Project, program};
+use crate::project::{LEVELS, Project, program, targets};
 
 const PAGE: u64 = 4096;
 
@@ -26,7 +25,7 @@ fn a_large_frame_touches_each_page_in_order() -> Result<()> {
     };
     let sizes = [4000, 4090, 4096, 4200, 8192, 12_000, 20_000, 70_000, 5_000_000];
     let source = format!("extern fn observe(bytes: *+u8);\n{}", sizes.map(function).concat());
-    for rig in both_ways::rigs() {
+    for rig in targets().filter(|rig| rig.target.pointer_size() == 8) {
         let (mut untouched, mut probes) = (0, 0);
         for instruction in Project::new(rig)?.disassemble(LEVELS[1], &source)? {
             let is_touch =

@@ -4,14 +4,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use tenon_abi::Target;
 use tenon_base::OptLevel;
 use tenon_lang::{Emit, files};
-use tenon_proof::tenon;
+use tenon_proof::{both_ways, tenon};
 use tenon_rig::{Error, Result, Rig, Tool, succeed};
 
 pub const LEVELS: [OptLevel; 2] = [OptLevel::None, OptLevel::Speed];
 
 pub const OBJDUMP: Tool = Tool::new("llvm-objdump-19", "llvm-19");
+
+/// Each target once.
+pub fn targets() -> impl Iterator<Item = Rig> {
+    both_ways::rigs().filter(|&rig| rig != Rig::X86_64_LINUX_CLANG)
+}
+
+/// One target for each file format.
+pub fn formats() -> impl Iterator<Item = Rig> {
+    [Target::X86_64Linux, Target::Arm64Darwin, Target::X86_64Windows].into_iter().map(Rig::new)
+}
 
 /// A program of `programs/`: its Tenon, and its C.
 macro_rules! program {

@@ -10,10 +10,12 @@ static Byte *edge(void) {
     enum { COMMIT = 0x1000, RESERVE = 0x2000, NO_ACCESS = 1, READ_WRITE = 4 };
     return (Byte *)VirtualAlloc(VirtualAlloc(0, 2 * PAGE, RESERVE, NO_ACCESS), PAGE, COMMIT, READ_WRITE) + PAGE;
 #else
-    int posix_memalign(void **, size_t, size_t), mprotect(void *, size_t, int);
-    void *pages;
-    if (posix_memalign(&pages, PAGE, 2 * PAGE) || mprotect((Byte *)pages + PAGE, PAGE, 0)) complain("no", " pages", 0);
-    return (Byte *)pages + PAGE;
+    int mprotect(void *, size_t, int);
+    static Byte room[6 * PAGE], *next = room;
+    next += 3 * PAGE;
+    Byte *end = (Byte *)((uintptr_t)next & -PAGE) - PAGE;
+    if (mprotect(end, PAGE, 0)) complain("no", " protection", 0);
+    return end;
 #endif
 }
 
