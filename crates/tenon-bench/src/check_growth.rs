@@ -13,7 +13,7 @@ const SIZES: [usize; 2] = [2_000, 20_000];
 const SHAPES: [(&str, &str, &str); 9] = [
     ("borrows of one variable", "fn main() { var x = 1; var sum = 0; @ }", "let r# = &x; sum += *r#;"),
     ("method calls", "fn main() { var v: Vec<usize> = Vec.new(); @ }", "v.push(v.len());"),
-    ("branches", "fn main() { var x = 1; var r = &0; @ }", "if *r < # { x += 1; r = &x; } else { r = &0; }"),
+    ("branches", "fn main() { var x = 1; var r = &0; @ }", "if *r < # { x += 1; let s = &x; r = s; } else { r = &0; }"),
     ("loops", "fn main() { var v = Vec.filled(1, 1); @ }", "for x in &+v { *x += #; }"),
     (
         "owners and early exits",

@@ -18,8 +18,8 @@ pub(crate) trait Fact: Clone + Default + PartialEq {
     /// Joining with the default changes nothing.
     const STARTS_AT_BOTTOM: bool;
 
-    /// What holds where either does.
-    fn join(&self, other: &Self) -> Self;
+    /// What holds at the start of a block, where either does.
+    fn join(&self, other: &Self, at: BlockId) -> Self;
 }
 
 /// `None` stands for a subtree of default values.
@@ -79,9 +79,9 @@ impl<F: Fact> Table<F> {
     }
 
     /// Whether it changed.
-    pub fn join(&mut self, other: &Table<F>) -> bool {
+    fn join(&mut self, other: &Table<F>, at: BlockId) -> bool {
         let mut changed = false;
-        self.root = join(&self.root, &other.root, &mut changed);
+        self.root = join(&self.root, &other.root, at, &mut changed);
         changed
     }
 }
@@ -91,7 +91,7 @@ fn is_same<F>(a: &Link<F>, b: &Link<F>) -> bool {
 }
 
 /// Prefers the nodes of `new`, which the next state to arrive is likelier to share.
-fn join<F: Fact>(old: &Link<F>, new: &Link<F>, changed: &mut bool) -> Link<F> {
+fn join<F: Fact>(old: &Link<F>, new: &Link<F>, at: BlockId, changed: &mut bool) -> Link<F> {
     if is_same(old, new) {
         return new.clone();
     }
@@ -103,7 +103,7 @@ fn join<F: Fact>(old: &Link<F>, new: &Link<F>, changed: &mut bool) -> Link<F> {
         let blank: [F; WIDTH] = Default::default();
         let [before, after] =
             [old, new].map(|link| if let Some(Node::Leaf(facts)) = link.as_deref() { facts } else { &blank });
-        let joined: [F; WIDTH] = std::array::from_fn(|index| before[index].join(&after[index]));
+        let joined: [F; WIDTH] = std::array::from_fn(|index| before[index].join(&after[index], at));
         *changed |= joined != *before;
         return match () {
             () if joined == blank => None,
@@ -115,7 +115,7 @@ fn join<F: Fact>(old: &Link<F>, new: &Link<F>, changed: &mut bool) -> Link<F> {
     let blank = Default::default();
     let [before, after] =
         [old, new].map(|link| if let Some(Node::Inner(links)) = link.as_deref() { links } else { &blank });
-    let joined: [Link<F>; WIDTH] = std::array::from_fn(|index| join(&before[index], &after[index], changed));
+    let joined: [Link<F>; WIDTH] = std::array::from_fn(|index| join(&before[index], &after[index], at, changed));
     let equals = |links: &[Link<F>; WIDTH]| joined.iter().zip(links).all(|(a, b)| is_same(a, b));
     match () {
         () if equals(&blank) => None,
@@ -143,7 +143,7 @@ pub(crate) fn solve<F: Fact>(
         for successor in body.blocks[block].exit.successors() {
             if !std::mem::replace(&mut is_reached[successor], true) {
                 states[successor] = state.clone();
-            } else if !states[successor].join(&state) {
+            } else if !states[successor].join(&state, successor) {
                 continue;
             }
             if !std::mem::replace(&mut is_queued[successor], true) {

@@ -48,7 +48,7 @@ impl Presence {
 impl Fact for Presence {
     const STARTS_AT_BOTTOM: bool = false;
 
-    fn join(&self, other: &Presence) -> Presence {
+    fn join(&self, other: &Presence, _: BlockId) -> Presence {
         let moved_at = self.moved_at().into_iter().chain(other.moved_at()).min();
         match () {
             () if self == other => *self,

@@ -56,7 +56,7 @@ impl BodyChecker<'_> {
             _ => Rule::Reads,
         };
         let (path, mut ended) = (self.path(place), smallvec::SmallVec::<[_; 4]>::new());
-        let remaining = borrowers.keeping(|&(loan, holder)| {
+        let remaining = borrowers.keeping(|&(loan, holder, _)| {
             let is_ended = matches!(&self.loans[loan], Loan::Place(loan) if conflicts(loan, &path, action, is_deep));
             let is_live = self.last_uses[holder] >= self.position;
             ended.extend((is_ended && is_live).then_some((loan, holder)));
@@ -83,7 +83,7 @@ impl BodyChecker<'_> {
                 continue;
             }
             state.spoilt = Some(conflict.clone());
-            for &(loan, other) in state.borrowers.clone().iter() {
+            for &(loan, other, _) in state.borrowers.clone().iter() {
                 let leads_here = |&entry| self.target(entry).is_some() && !self.shapes.inside(entry.tag).is_empty();
                 if self.state.get(other.index()).is_some_and(|other| other.entries_of(loan).any(leads_here)) {
                     pending.push(other);
@@ -107,7 +107,7 @@ impl BodyChecker<'_> {
         let is_ended = |loan: LoanId| matches!(&self.loans[loan], Loan::Place(loan) if !loan.is_freeze && loan.path.strip_prefix(&path[..]).is_some_and(|rest| rest.contains(&Projection::Deref)));
         let (ended, remaining) =
             (borrowers.keeping(|borrower| is_ended(borrower.0)), borrowers.keeping(|borrower| !is_ended(borrower.0)));
-        for &(loan, holder) in ended.iter() {
+        for &(loan, holder, _) in ended.iter() {
             self.update(holder, |holder| holder.entries = holder.entries.keeping(|entry| entry.loan != loan));
         }
         self.update(lender, |lender| lender.borrowers = remaining);

@@ -21,11 +21,13 @@ pub(super) struct Site<'s> {
     pub span: Span,
 }
 
+type ByTag = Vec<(Tag, Entries)>;
+
 /// The caller's memory at one moment, as the callee would see it.
 struct Snapshot<'s> {
     site: Site<'s>,
     /// For each argument, the entries behind it under each of the callee's tags.
-    behind: SmallVec<[OnceCell<Vec<(Tag, Entries)>>; 3]>,
+    behind: SmallVec<[OnceCell<ByTag>; 3]>,
 }
 
 impl<'s> Site<'s> {
@@ -41,11 +43,11 @@ impl BodyChecker<'_> {
     }
 
     /// Follows only the borrows that the callee can follow.
-    fn explore(&self, site: Site, param: usize) -> Vec<(Tag, Entries)> {
+    fn explore(&self, site: Site, param: usize) -> ByTag {
         let shapes = site.signature.shapes;
         let mut pending: Vec<_> =
             shapes.tags(site.signature.params[param]).iter().map(|&tag| (tag, self.direct(site, param, tag))).collect();
-        let mut found: Vec<(Tag, Entries)> = Vec::new();
+        let mut found: ByTag = Vec::new();
         while let Some((tag, pointers)) = pending.pop() {
             for &inner in shapes.inside(tag).iter().filter(|_| !tag.is_opaque() && !pointers.is_empty()) {
                 let mut loaded = self.load(&pointers, &self.shapes.instantiate(inner, site.types));

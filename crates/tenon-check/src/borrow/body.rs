@@ -27,6 +27,8 @@ pub(super) struct BodyChecker<'a> {
     pub holder_tags: IdVec<HolderId, &'a [Tag]>,
     pub last_uses: IdVec<HolderId, u32>,
     pub state: Table<Holder>,
+    /// Of each block's first statement.
+    pub positions: IdVec<BlockId, u32>,
     pub position: u32,
     pub summary: Summary,
     pub diagnostics: Vec<Diagnostic>,
@@ -63,6 +65,7 @@ pub(super) fn check<'a>(
         holder_tags,
         last_uses: last_use::last_uses(body, &positions).into_iter().collect(),
         state: Table::new(0),
+        positions,
         position: 0,
         summary: Summary::default(),
         diagnostics: Vec::new(),
@@ -72,7 +75,7 @@ pub(super) fn check<'a>(
     // States only grow, so whatever an early visit finds is true of the last one too.
     flow::solve(body, checker.state.clone(), |block, state| {
         std::mem::swap(&mut checker.state, state);
-        checker.position = positions[block];
+        checker.position = checker.positions[block];
         for statement in &body.blocks[block].statements {
             checker.statement(statement);
             checker.position += 1;

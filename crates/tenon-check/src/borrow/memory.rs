@@ -9,7 +9,7 @@ use super::body::BodyChecker;
 use super::shape::Tag;
 use super::state::{Entries, Entry, Holder, HolderId, Loan, LoanId};
 use super::summary::{Flow, Origin};
-use crate::body::{Place, Projection};
+use crate::body::{BlockId, Place, Projection};
 use crate::ty::{Access, TyKind};
 
 /// Where a place is.
@@ -99,16 +99,18 @@ impl<'a> BodyChecker<'a> {
             return false;
         }
         self.update(holder, |holder| holder.entries = holder.entries.with(added));
+        let last_block =
+            BlockId::new(self.positions.partition_point(|&first| first <= self.last_uses[holder]).saturating_sub(1));
         for entry in added {
             let Some(lender) = self.lender(entry.loan) else { continue };
             let (last_uses, now) = (&self.last_uses, self.position);
             let lender = self.state.entry(lender.index());
-            if lender.borrowers.binary_search(&(entry.loan, holder)).is_err() {
+            if lender.borrowers.binary_search(&(entry.loan, holder, last_block)).is_err() {
                 // Sweeping at each doubling keeps the list near the number of live borrows, in linear time.
                 if lender.borrowers.len().is_power_of_two() {
                     lender.borrowers = lender.borrowers.keeping(|borrower| last_uses[borrower.1] >= now);
                 }
-                lender.borrowers = lender.borrowers.with(&[(entry.loan, holder)]);
+                lender.borrowers = lender.borrowers.with(&[(entry.loan, holder, last_block)]);
             }
         }
         true

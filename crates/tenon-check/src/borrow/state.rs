@@ -7,7 +7,7 @@ use tenon_base::{Span, define_ids};
 
 use super::shape::Tag;
 use super::summary::{Habit, Input};
-use crate::body::{Local, Projection};
+use crate::body::{BlockId, Local, Projection};
 use crate::flow::Fact;
 use crate::ty::{Access, Ty};
 
@@ -147,8 +147,8 @@ impl<T: Copy + Ord> Set<T> {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Holder {
     pub entries: Set<Entry>,
-    /// The loans of this one's places, each with a holder that may still have it.
-    pub borrowers: Set<(LoanId, HolderId)>,
+    /// The loans of this one's places, each with a holder that may still have it, and the last block that may use that.
+    pub borrowers: Set<(LoanId, HolderId, BlockId)>,
     /// One of its borrows is dead, so that using it is an error.
     pub spoilt: Option<Rc<Conflict>>,
 }
@@ -163,10 +163,13 @@ impl Holder {
 impl Fact for Holder {
     const STARTS_AT_BOTTOM: bool = true;
 
-    fn join(&self, other: &Holder) -> Holder {
+    fn join(&self, other: &Holder, at: BlockId) -> Holder {
+        // A borrow that died in one branch must not outlast the join, or the list would grow with the function.
+        let borrowers = self.borrowers.join(&other.borrowers);
+        let is_alike = self.borrowers == other.borrowers;
         Holder {
             entries: self.entries.join(&other.entries),
-            borrowers: self.borrowers.join(&other.borrowers),
+            borrowers: if is_alike { borrowers } else { borrowers.keeping(|borrower| borrower.2 >= at) },
             spoilt: self.spoilt.iter().chain(&other.spoilt).min().cloned(),
         }
     }
