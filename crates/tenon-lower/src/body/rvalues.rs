@@ -43,7 +43,7 @@ impl<'a> Translator<'a> {
             Rvalue::Length(place) => self.length(*place)?,
             Rvalue::CheckIndex(place, index) => {
                 let ((index, index_shape), length) = (self.scalar(index)?, self.length(*place)?);
-                self.emit.check_bound(Condition::UnsignedLess, index, index_shape, length)
+                self.emit.check_bound(Condition::UnsignedLess, index, index_shape, length)?
             }
             Rvalue::Size(ty) => self.size(*ty)?,
             Rvalue::Limit { max } => self.emit.limit(shape, *max),
@@ -216,14 +216,14 @@ impl<'a> Translator<'a> {
         let is_from_zero = self.emit.ir.body.constant(start) == Some(0);
         let word = self.emit.context.word;
         let start = match range.end.is_none() || start_shape.size > word.bytes() {
-            true if !is_from_zero => self.emit.check_bound(Condition::UnsignedLessEqual, start, start_shape, length),
+            true if !is_from_zero => self.emit.check_bound(Condition::UnsignedLessEqual, start, start_shape, length)?,
             _ => self.emit.ir.resize(start, word, start_shape.is_signed),
         };
         let mut end = length;
         if let Some(bound) = &range.end {
             let (bound, shape) = self.scalar(bound)?;
             let condition = if range.inclusive { Condition::UnsignedLess } else { Condition::UnsignedLessEqual };
-            end = self.emit.check_bound(condition, bound, shape, length);
+            end = self.emit.check_bound(condition, bound, shape, length)?;
             if range.inclusive {
                 end = self.emit.ir.binary_constant(BinaryOp::Add, end, 1);
             }

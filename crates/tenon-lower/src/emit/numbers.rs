@@ -5,6 +5,7 @@ use tenon_ir::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapK
 
 use super::{Argument, Destination, Emitter};
 use crate::context::Lowered;
+use crate::item::Item;
 use crate::shape::Shape;
 
 /// The least and the greatest value of an integer type.
@@ -219,11 +220,31 @@ impl<'a> Emitter<'a> {
 
     /// Traps unless an index of any integer type compares so with a length, and gives it as a word.
     /// A negative index, read as unsigned, is beyond every length but that of a huge array of empty elements.
-    pub fn check_bound(&mut self, condition: Condition, index: Value, shape: &Shape, length: Value) -> Value {
+    pub fn check_bound(&mut self, condition: Condition, index: Value, shape: &Shape, length: Value) -> Lowered<Value> {
         let word = self.context.word;
         let wider = if shape.scalar().bytes() > word.bytes() { shape.scalar() } else { word };
         let (index, length) = (self.ir.resize(index, wider, shape.is_signed), self.ir.resize(length, wider, false));
+        if wider != word {
+            self.check_reportable(condition, index, shape.is_signed, length)?;
+        }
         self.check(condition, index, length, if shape.is_signed { TrapKind::SignedIndex } else { TrapKind::Index });
-        self.ir.resize(index, word, false)
+        Ok(self.ir.resize(index, word, false))
+    }
+
+    /// A trap's details are words, so a bad index that no word holds traps without them, and not with its low half.
+    fn check_reportable(&mut self, condition: Condition, index: Value, is_signed: bool, length: Value) -> Lowered<()> {
+        const KIND: &str = "index out of bounds";
+        let is_inside = self.ir.compare(condition, index, length);
+        let is_outside = self.ir.not(is_inside);
+        self.when(is_outside, |this| {
+            let low = this.ir.resize(index, this.context.word, false);
+            let reported = this.ir.resize(low, this.ir.ty(index), is_signed);
+            let is_cut = this.ir.compare(Condition::NotEqual, reported, index);
+            this.when(is_cut, |this| {
+                let text = [this.data_address(Item::Text(KIND.into())), this.ir.word_constant(KIND.len() as u64)];
+                this.ir.trap(TrapKind::Text, Some(text));
+                Ok(())
+            })
+        })
     }
 }
