@@ -46,9 +46,12 @@ impl Outline<'_> {
     fn is_repeated(&self, offer: &Offer) -> bool {
         match (offer.habit, offer.store) {
             (Habit::Keeps { .. }, _) if !self.is_captured(offer.closure) => true,
-            (Habit::Deposits { .. }, Some((through, _))) => self
-                .habit(through, None)
-                .is_some_and(|habit| habit == offer.habit || matches!(offer.closure.tag, Tag::Hidden(_))),
+            (Habit::Deposits { .. }, Some((through, _))) => {
+                matches!(offer.closure.tag, Tag::Hidden(_)) && !self.is_captured(offer.closure)
+                    || self
+                        .habit(through, None)
+                        .is_some_and(|habit| habit == offer.habit || matches!(offer.closure.tag, Tag::Hidden(_)))
+            }
             (Habit::Keeps { in_captures, .. }, Some((through, given))) if matches!(given.tag, Tag::Hidden(_)) => {
                 !self.is_captured(given) && in_captures == self.is_captured(through)
             }

@@ -36,7 +36,11 @@ impl BodyChecker<'_> {
                 .chain(self.all_from(&given))
                 .partition(|entry| matches!(entry.tag, Tag::Hidden(_)));
             self.offer_places(&plain, [&near, &far], span);
-            self.offer_places(&hidden, [&self.writable(&given); 2], span);
+            self.offer_places(
+                &hidden,
+                [&self.writable(&arguments.iter().flatten().copied().collect::<Entries>()); 2],
+                span,
+            );
         }
         self.call_unknown(&signature, &[], arguments, 1, span)
     }

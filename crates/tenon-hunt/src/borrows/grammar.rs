@@ -158,8 +158,11 @@ pub const BLOCKS: [(&str, &str, &str, &str); 4] = [
     ("break", "(&1)", "R", "} }"),
 ];
 
-/// Methods with random bodies: the head, the variables, and the result's kind.
-pub const METHODS: [(&str, &[(&str, &str)], Option<&str>); 6] = [
+/// Its head, its variables with their kinds, and its result's kind.
+type Method = (&'static str, &'static [(&'static str, &'static str)], Option<&'static str>);
+
+/// These get random bodies.
+pub const METHODS: [Method; 6] = [
     ("impl Cell for Holder { fn get(&self): &i32 {", &[("self.view", "R"), ("(&*self.own)", "R")], Some("r")),
     ("fn put(&+self, given: &i32) {", &[("(*self)", "=H"), ("given", "R")], None),
     ("} impl Cell for Link { fn get(&self): &i32 {", &[("self.view", "R"), ("last(self.out)", "R")], Some("r")),
