@@ -10,7 +10,7 @@ use wait_timeout::ChildExt;
 use crate::{Error, Result};
 
 /// Long enough for a compiler or an emulator on a busy machine.
-const TIME_LIMIT: Duration = Duration::from_secs(240);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 #[derive(Debug)]
 pub struct Outcome {

@@ -1,5 +1,7 @@
 //! The files themselves: other people's readers take them, and they keep the rules of loaders that cannot run here.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use object::read::macho::{LoadCommandVariant, MachHeader, Segment as _};
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile64};
 use object::{LittleEndian as LE, macho, pe};
