@@ -47,7 +47,7 @@ fn the_ray_tracer_draws_one_image_on_both_cpus() {
 }
 
 fn output_of(name: &str) -> String {
-    Project::new().shell(&format!("tenon run {}", example(name))).output().into()
+    Project::new().shell(&format!("tenon run {}", example(name))).output()
 }
 
 #[test]
