@@ -71,6 +71,7 @@ impl<'a> Listing<'a> {
             SectionKind::ReadOnlyPointers => (".data.rel.ro", "aw"),
             SectionKind::Data => (".data", "aw"),
             SectionKind::Zeroed => (".bss", "aw"),
+            SectionKind::Debug => (".debug", ""),
         };
         let section = section.unwrap_or(usual);
         self.text.push('\n');

@@ -15,7 +15,10 @@ mod relocation;
 
 use tenon_base::{Platform, Target};
 
-pub use model::{Definition, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+pub use macho::UNWIND_INDEX;
+pub use model::{
+    Definition, EH_FRAME, EH_FRAME_INDEX, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind,
+};
 pub use pe::{FUNCTION_TABLE, UNWIND_CODES};
 pub use relocation::{Relocation, RelocationKind, riscv_jump_field, signed_field};
 

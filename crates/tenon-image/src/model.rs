@@ -8,6 +8,11 @@ use crate::{Relocation, RelocationKind};
 
 define_ids! { pub SectionId; pub SymbolId; }
 
+/// The read-only section that says, in DWARF's terms, how to find the caller from each instruction.
+pub const EH_FRAME: &str = ".eh_frame";
+/// The read-only section that lists the entries of [`EH_FRAME`] by address, in an ELF file that is loaded.
+pub const EH_FRAME_INDEX: &str = ".eh_frame_hdr";
+
 #[derive(Clone, Debug)]
 pub struct Object {
     pub target: Target,
@@ -26,6 +31,8 @@ pub enum SectionKind {
     Code,
     Data,
     Zeroed,
+    /// For debuggers, and named as in ELF. Its addresses are those of link time: no loader adjusts them.
+    Debug,
 }
 
 #[derive(Clone, Debug)]
@@ -102,6 +109,12 @@ impl Object {
         let symbol = self.symbols.push(symbol);
         self.define(symbol, section, bytes, bytes.len() as u64, align);
         symbol
+    }
+
+    /// A new symbol without a name at the start of a section. Unlike an export, nothing can take its place.
+    pub fn start_of(&mut self, section: SectionId) -> SymbolId {
+        let definition = Some(Definition { section, offset: 0, size: 0 });
+        self.symbols.push(Symbol { name: String::new(), kind: SymbolKind::Data, global: false, definition })
     }
 
     /// Makes the field at `offset` in the defined symbol `from` refer to `symbol`.

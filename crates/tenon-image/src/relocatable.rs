@@ -4,7 +4,7 @@ use object::write::{self, StandardSection, StandardSegment, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolScope};
 use tenon_base::{Cpu, IdVec};
 
-use crate::{Error, Object, Relocation, SectionId, SectionKind, SymbolId, SymbolKind};
+use crate::{EH_FRAME, Error, Object, Relocation, SectionId, SectionKind, SymbolId, SymbolKind};
 
 impl From<write::Error> for Error {
     fn from(error: write::Error) -> Error {
@@ -26,11 +26,12 @@ pub(crate) fn translate(
     };
     let mut file = write::Object::new(format, architecture, Endianness::Little);
     let sections: IdVec<SectionId, _> = object.sections.iter().map(|section| add_section(&mut file, section)).collect();
-    // In COFF, a symbol without a name stays out of the file: references to it name its section.
-    let symbols: IdVec<SymbolId, _> = (object.symbols.iter())
-        .map(|symbol| {
+    // A symbol without a name stays out of the file: references to it name its section. Mach-O's linkers want a
+    // symbol, and leave out one whose name starts with `l`.
+    let symbols: IdVec<SymbolId, _> = (object.symbols.entries())
+        .map(|(number, symbol)| {
             let definition = symbol.definition;
-            if let Some(at) = definition.filter(|_| symbol.name.is_empty() && format == BinaryFormat::Coff) {
+            if let Some(at) = definition.filter(|_| symbol.name.is_empty() && format != BinaryFormat::MachO) {
                 return (file.section_symbol(sections[at.section]), at.offset as i64);
             }
             let id = file.add_symbol(write::Symbol {
@@ -46,6 +47,9 @@ pub(crate) fn translate(
                 section: definition.map_or(SymbolSection::Undefined, |at| SymbolSection::Section(sections[at.section])),
                 flags: SymbolFlags::None,
             });
+            if symbol.name.is_empty() {
+                file.symbol_mut(id).name = format!("ltmp{}", number.0).into_bytes();
+            }
             (id, 0)
         })
         .collect();
@@ -72,9 +76,21 @@ fn add_section<'a>(file: &mut write::Object<'a>, section: &'a crate::Section) ->
         SectionKind::ReadOnlyPointers => (StandardSection::ReadOnlyDataWithRel, StandardSegment::Data),
         SectionKind::Data => (StandardSection::Data, StandardSegment::Data),
         SectionKind::Zeroed => (StandardSection::UninitializedData, StandardSegment::Data),
+        SectionKind::Debug => (StandardSection::ReadOnlyData, StandardSegment::Debug),
     };
     let id = match &section.name {
-        Some(name) => file.add_section(file.segment_name(segment).to_vec(), name.clone().into_bytes(), standard.kind()),
+        Some(name) if name == EH_FRAME && section.kind == SectionKind::ReadOnly => {
+            file.section_id(StandardSection::EhFrame)
+        }
+        Some(name) => {
+            let name = if file.format() == BinaryFormat::MachO {
+                crate::macho::section_name(section, name)
+            } else {
+                name.clone()
+            };
+            let kind = if section.kind == SectionKind::Debug { object::SectionKind::Debug } else { standard.kind() };
+            file.add_section(file.segment_name(segment).to_vec(), name.into_bytes(), kind)
+        }
         // COFF has one name for both kinds of constant, and lets two sections have it.
         None if file.format() == BinaryFormat::Coff && section.kind == SectionKind::ReadOnlyPointers => {
             file.add_section(Vec::new(), b".rdata".to_vec(), object::SectionKind::ReadOnlyData)

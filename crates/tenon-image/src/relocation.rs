@@ -16,8 +16,12 @@ pub struct Relocation {
 pub enum RelocationKind {
     /// S + A, in a whole word.
     Pointer,
-    /// S + A, counted from the start of a Windows image, in 32 bits.
+    /// S + A, counted from the start of a Windows or macOS image, in 32 bits.
     ImageOffset32,
+    /// S + A, counted from the start of the debug section that holds S, in 32 bits.
+    SectionOffset32,
+    /// S + A - P, in 32 bits of an unwind table.
+    Relative32,
     /// S + A - P.
     X86Relative32,
     /// S + A - P in a `call` or `jmp`, which a linker may lead through a stub.
@@ -61,8 +65,8 @@ impl RelocationKind {
                 *bytes.first_chunk_mut()? = target.to_le_bytes();
                 return Some(());
             }
-            Self::Pointer | Self::ImageOffset32 => u32::try_from(target).ok()?,
-            Self::X86Relative32 | Self::X86Branch32 | Self::X86Got32 => signed_field(distance, 32)?,
+            Self::Pointer | Self::ImageOffset32 | Self::SectionOffset32 => u32::try_from(target).ok()?,
+            Self::Relative32 | Self::X86Relative32 | Self::X86Branch32 | Self::X86Got32 => signed_field(distance, 32)?,
             Self::Arm64Branch26 => signed_field((distance % 4 == 0).then_some(distance / 4)?, 26)?,
             Self::Arm64Page21 | Self::Arm64GotPage21 => {
                 let pages = signed_field((target >> 12) as i64 - (place >> 12) as i64, 21)?;
@@ -113,7 +117,11 @@ impl Object {
         let mut bytes = section.bytes.clone();
         for relocation in &section.relocations {
             let name = || self.symbols[relocation.symbol].name.clone();
-            let target = locate(relocation).ok_or_else(|| Error::Undefined(name()))?;
+            let target = match relocation.kind {
+                RelocationKind::SectionOffset32 => self.symbols[relocation.symbol].definition.map(|at| at.offset),
+                _ => locate(relocation),
+            };
+            let target = target.ok_or_else(|| Error::Undefined(name()))?;
             let target = target.wrapping_add_signed(relocation.addend);
             let field = &mut bytes[relocation.offset as usize..];
             let patched = relocation.kind.patch(field, address + relocation.offset, target, self.target.word_bytes());

@@ -1,13 +1,14 @@
 //! Static ELF executables.
 //!
 //! There are up to three segments: headers and constants, code, and variables. They lie end to end in the file,
-//! and each starts on a fresh page in memory, so no page is both writable and executable.
+//! and each starts on a fresh page in memory, so no page is both writable and executable. Debug sections follow,
+//! in no segment.
 
 use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use tenon_base::{Cpu, IdVec};
 
-use crate::{Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+use crate::{EH_FRAME_INDEX, Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
 
 const BASE_ADDRESS: u64 = 0x40_0000;
 
@@ -20,7 +21,8 @@ struct Placement {
 pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
     let mut order: Vec<SectionId> = object.sections.ids().collect();
     order.sort_by_key(|&id| object.sections[id].kind);
-    let mut symbols: Vec<_> = object.symbols.iter().filter_map(|symbol| Some((symbol, symbol.definition?))).collect();
+    let named = object.symbols.iter().filter(|symbol| !symbol.name.is_empty());
+    let mut symbols: Vec<_> = named.filter_map(|symbol| Some((symbol, symbol.definition?))).collect();
     symbols.sort_by_key(|(symbol, _)| symbol.global);
 
     let mut bytes = Vec::new();
@@ -41,7 +43,7 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     let mut symbol_names = Vec::new();
     for (symbol, definition) in &symbols {
         writer.reserve_symbol_index(indices[definition.section]);
-        symbol_names.push((!symbol.name.is_empty()).then(|| writer.add_string(symbol.name.as_bytes())));
+        symbol_names.push(Some(writer.add_string(symbol.name.as_bytes())));
     }
     writer.reserve_symtab_section_index();
     writer.reserve_strtab_section_index();
@@ -102,10 +104,12 @@ fn lay_out(
 ) -> (Vec<ProgramHeader>, IdVec<SectionId, Placement>) {
     // An AArch64 kernel may use pages of up to 64 KiB.
     let page = if object.target.cpu == Cpu::Aarch64 { 0x1_0000 } else { 0x1000 };
-    let mut kinds: Vec<u32> = order.iter().map(|&id| permissions(object.sections[id].kind)).collect();
+    let (loaded, debug) = order.split_at(order.partition_point(|&id| object.sections[id].kind != SectionKind::Debug));
+    let unwind_index = loaded.iter().find(|&&id| object.sections[id].name.as_deref() == Some(EH_FRAME_INDEX));
+    let mut kinds: Vec<u32> = loaded.iter().map(|&id| permissions(object.sections[id].kind)).collect();
     kinds.insert(0, elf::PF_R);
     kinds.dedup();
-    writer.reserve_program_headers(kinds.len() as u32 + 1);
+    writer.reserve_program_headers(kinds.len() as u32 + 1 + u32::from(unwind_index.is_some()));
 
     let segment = |p_type, p_flags, p_offset, p_vaddr, size| ProgramHeader {
         p_type,
@@ -120,7 +124,7 @@ fn lay_out(
     let mut segments = Vec::new();
     let mut current = segment(elf::PT_LOAD, elf::PF_R, 0, BASE_ADDRESS, writer.reserved_len() as u64);
     let mut placements = IdVec::filled(Placement::default(), order.len());
-    for &id in order {
+    for &id in loaded {
         let section = &object.sections[id];
         let flags = permissions(section.kind);
         if flags != current.p_flags {
@@ -138,12 +142,21 @@ fn lay_out(
     }
     segments.push(current);
     segments.push(ProgramHeader { p_align: 16, ..segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, 0, 0) });
+    if let Some(&id) = unwind_index {
+        let Placement { offset, address } = placements[id];
+        let index = segment(elf::PT_GNU_EH_FRAME, elf::PF_R, offset, address, object.sections[id].size);
+        segments.push(ProgramHeader { p_align: 4, ..index });
+    }
+    for &id in debug {
+        let section = &object.sections[id];
+        placements[id].offset = writer.reserve(section.size as usize, section.align as usize) as u64;
+    }
     (segments, placements)
 }
 
 fn permissions(kind: SectionKind) -> u32 {
     match kind {
-        SectionKind::ReadOnly | SectionKind::ReadOnlyPointers => elf::PF_R,
+        SectionKind::ReadOnly | SectionKind::ReadOnlyPointers | SectionKind::Debug => elf::PF_R,
         SectionKind::Code => elf::PF_R | elf::PF_X,
         SectionKind::Data | SectionKind::Zeroed => elf::PF_R | elf::PF_W,
     }
@@ -156,19 +169,21 @@ fn section_name(section: &Section) -> &str {
         SectionKind::Code => ".text",
         SectionKind::Data => ".data",
         SectionKind::Zeroed => ".bss",
+        SectionKind::Debug => ".debug",
     })
 }
 
 fn section_header(section: &Section, placement: Placement, name: object::write::StringId) -> SectionHeader {
     let flags = match section.kind {
-        SectionKind::ReadOnly | SectionKind::ReadOnlyPointers => 0,
-        SectionKind::Code => elf::SHF_EXECINSTR,
-        SectionKind::Data | SectionKind::Zeroed => elf::SHF_WRITE,
+        SectionKind::ReadOnly | SectionKind::ReadOnlyPointers => elf::SHF_ALLOC,
+        SectionKind::Code => elf::SHF_ALLOC | elf::SHF_EXECINSTR,
+        SectionKind::Data | SectionKind::Zeroed => elf::SHF_ALLOC | elf::SHF_WRITE,
+        SectionKind::Debug => 0,
     };
     SectionHeader {
         name: Some(name),
         sh_type: if section.kind == SectionKind::Zeroed { elf::SHT_NOBITS } else { elf::SHT_PROGBITS },
-        sh_flags: (elf::SHF_ALLOC | flags).into(),
+        sh_flags: flags.into(),
         sh_addr: placement.address,
         sh_offset: placement.offset,
         sh_size: section.size,

@@ -45,6 +45,18 @@ fn with_calls_resolved(object: &Object) -> Result<Object, Error> {
 fn relocation_type(cpu: Cpu, kind: RelocationKind) -> Option<u32> {
     Some(match kind {
         RelocationKind::ImageOffset32 | RelocationKind::XtensaCall => return None,
+        RelocationKind::SectionOffset32 => match cpu {
+            Cpu::X86_64 => elf::R_X86_64_32,
+            Cpu::Aarch64 => elf::R_AARCH64_ABS32,
+            Cpu::Riscv32 => elf::R_RISCV_32,
+            Cpu::Xtensa => elf::R_XTENSA_32,
+        },
+        RelocationKind::Relative32 => match cpu {
+            Cpu::X86_64 => elf::R_X86_64_PC32,
+            Cpu::Aarch64 => elf::R_AARCH64_PREL32,
+            Cpu::Riscv32 => elf::R_RISCV_32_PCREL,
+            Cpu::Xtensa => elf::R_XTENSA_32_PCREL,
+        },
         RelocationKind::Pointer => match cpu {
             Cpu::X86_64 => elf::R_X86_64_64,
             Cpu::Aarch64 => elf::R_AARCH64_ABS64,

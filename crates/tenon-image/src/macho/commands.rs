@@ -116,10 +116,11 @@ fn section(
         (SectionKind::ReadOnly | SectionKind::ReadOnlyPointers, _) => ("__const", macho::S_REGULAR, 0, 0),
         (SectionKind::Data, _) => ("__data", macho::S_REGULAR, 0, 0),
         (SectionKind::Zeroed, _) => ("__bss", macho::S_ZEROFILL, 0, 0),
+        (SectionKind::Debug, _) => ("__debug", macho::S_ATTR_DEBUG, 0, 0),
     };
     let offset = if section.kind == SectionKind::Zeroed { 0 } else { segment.offset + address - segment.address };
     Ok(macho::Section64 {
-        sectname: name(section.name.as_deref().unwrap_or(usual_name))?,
+        sectname: name(&super::section_name(section, section.name.as_deref().unwrap_or(usual_name)))?,
         segname: name(segment.name)?,
         addr: address.into(),
         size: section.size.into(),

@@ -2,9 +2,10 @@
 //!
 //! ```text
 //! __PAGEZERO    4 GiB of nothing
-//! __TEXT        header, load commands, code, stubs, constants
+//! __TEXT        header, load commands, code, stubs, constants, unwind tables
 //! __DATA_CONST  constants that hold addresses, the slots of imports
 //! __DATA        variables
+//! __DWARF       debug information, if there is any
 //! __LINKEDIT    rebases, binds, symbols, signature
 //! ```
 
@@ -65,8 +66,11 @@ fn contents(object: &Object, layout: &Layout) -> Result<Vec<u8>, Error> {
     for (id, _, segment) in layout.sections().filter(|&(id, ..)| object.sections[id].kind != SectionKind::Zeroed) {
         let address = layout.addresses[id];
         file.resize((segment.offset + address - segment.address) as usize, 0);
-        // Only pointers still name imports, and dyld overwrites those.
-        file.extend(object.relocated(id, address, |to| object.address(to.symbol, &layout.addresses).or(Some(0)))?);
+        file.extend(object.relocated(id, address, |to| {
+            let base = if to.kind == RelocationKind::ImageOffset32 { BASE_ADDRESS } else { 0 };
+            // Only pointers still name imports, and dyld overwrites those.
+            Some(object.address(to.symbol, &layout.addresses).map_or(0, |address| address - base))
+        })?);
     }
     Ok(file)
 }

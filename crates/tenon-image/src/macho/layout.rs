@@ -80,7 +80,7 @@ impl Layout {
 }
 
 fn segments(object: &Object) -> Vec<Segment> {
-    use SectionKind::{Code, Data, ReadOnly, ReadOnlyPointers, Zeroed};
+    use SectionKind::{Code, Data, Debug, ReadOnly, ReadOnlyPointers, Zeroed};
     use macho::{SG_READ_ONLY, VM_PROT_EXECUTE, VM_PROT_READ, VM_PROT_WRITE};
     let of_kind = |kind| object.sections.ids().filter(move |&id| object.sections[id].kind == kind);
     let of_kinds = |kinds: &[SectionKind]| kinds.iter().copied().flat_map(of_kind).collect();
@@ -89,6 +89,7 @@ fn segments(object: &Object) -> Vec<Segment> {
         // dyld takes away the right to write once it has adjusted the pointers.
         Segment::new("__DATA_CONST", VM_PROT_READ | VM_PROT_WRITE, SG_READ_ONLY, of_kinds(&[ReadOnlyPointers])),
         Segment::new("__DATA", VM_PROT_READ | VM_PROT_WRITE, 0, of_kinds(&[Data, Zeroed])),
+        Segment::new("__DWARF", VM_PROT_READ, 0, of_kinds(&[Debug])),
     ];
     let has_bytes = |segment: &Segment| !segment.sections.is_empty();
     let mut segments = vec![Segment { memory_size: BASE_ADDRESS, ..Segment::new("__PAGEZERO", 0, 0, Vec::new()) }];

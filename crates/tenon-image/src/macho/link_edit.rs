@@ -5,7 +5,7 @@ use object::{LittleEndian, macho};
 use tenon_base::IdVec;
 
 use super::layout::Layout;
-use crate::{Object, RelocationKind, SymbolId};
+use crate::{Object, RelocationKind, SectionKind, SymbolId};
 
 /// libSystem is the first and only library.
 const LIBRARY_ORDINAL: u8 = 1;
@@ -67,7 +67,7 @@ fn fixups(object: &Object, layout: &Layout) -> (Vec<u8>, Vec<u8>) {
         macho::BIND_OPCODE_SET_DYLIB_ORDINAL_IMM | LIBRARY_ORDINAL,
     ];
     const IN_MEMORY: &str = "a `Vec` takes every write";
-    for (id, number, segment) in layout.sections() {
+    for (id, number, segment) in layout.sections().filter(|&(id, ..)| object.sections[id].kind != SectionKind::Debug) {
         for pointer in object.sections[id].relocations.iter().filter(|to| to.kind == RelocationKind::Pointer) {
             let offset = layout.addresses[id] + pointer.offset - segment.address;
             let symbol = &object.symbols[pointer.symbol];

@@ -9,14 +9,18 @@ mod signature;
 pub(crate) use executable::executable;
 use object::write::{MachOBuildVersion, StandardSection};
 use object::{BinaryFormat, RelocationFlags, macho};
-use tenon_base::Cpu;
+use tenon_base::{Cpu, IdVec};
 
-use crate::{Error, Object, Relocation, RelocationKind};
+use crate::{EH_FRAME, Error, Object, Relocation, RelocationKind, Section, SectionKind};
+
+/// The read-only section of an executable that lists the entries of [`EH_FRAME`] by address.
+pub const UNWIND_INDEX: &str = "__unwind_info";
 
 /// 11.0, the first with arm64. It is both the oldest system that a file asks for and the SDK that it declares.
 const MACOS_VERSION: u32 = 11 << 16;
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
+    let object = &with_tables_resolved(object)?;
     let mut file = crate::relocatable::translate(object, BinaryFormat::MachO, |to| flags(object.target.cpu, to))?;
     // LLVM's disassembler crashes on an object without one.
     file.section_id(StandardSection::Text);
@@ -24,6 +28,37 @@ pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     (version.platform, version.minos, version.sdk) = (macho::PLATFORM_MACOS, MACOS_VERSION, MACOS_VERSION);
     file.set_macho_build_version(version);
     Ok(file.write()?)
+}
+
+/// The compiler's own sections have ELF's names, with two underscores for the dot.
+pub(crate) fn section_name(section: &Section, name: &str) -> String {
+    if section.kind == SectionKind::Debug || name == EH_FRAME { name.replacen('.', "__", 1) } else { name.to_owned() }
+}
+
+/// A linker reads unwind and debug tables as they are within the object, where the sections lie end to end.
+fn with_tables_resolved(object: &Object) -> Result<Object, Error> {
+    let (mut addresses, mut end) = (IdVec::filled(0, object.sections.len()), 0_u64);
+    for (id, section) in object.sections.entries().filter(|(_, section)| section.kind != SectionKind::Zeroed) {
+        addresses[id] = end.next_multiple_of(section.align);
+        end = addresses[id] + section.size;
+    }
+    let mut resolved = object.clone();
+    let is_internal =
+        |to: &mut Relocation| matches!(to.kind, RelocationKind::Relative32 | RelocationKind::SectionOffset32);
+    for (id, section) in object.sections.ids().zip(resolved.sections.iter_mut()) {
+        for to in section.relocations.extract_if(.., is_internal) {
+            let symbol = &object.symbols[to.symbol];
+            let target = symbol.definition.map(|at| match to.kind {
+                RelocationKind::Relative32 => addresses[at.section] + at.offset,
+                _ => at.offset,
+            });
+            let (field, place) = (&mut section.bytes[to.offset as usize..], addresses[id] + to.offset);
+            let patched =
+                target.and_then(|target| to.kind.patch(field, place, target.wrapping_add_signed(to.addend), 8));
+            patched.ok_or_else(|| Error::OutOfReach(symbol.name.clone()))?;
+        }
+    }
+    Ok(resolved)
 }
 
 fn flags(cpu: Cpu, relocation: &Relocation) -> Option<RelocationFlags> {

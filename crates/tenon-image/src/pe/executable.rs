@@ -33,7 +33,7 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     let object = &object;
     let groups = groups(object);
     let mut pointers = Vec::new();
-    for (id, section) in object.sections.entries() {
+    for (id, section) in object.sections.entries().filter(|(_, section)| section.kind != SectionKind::Debug) {
         let absolute = section.relocations.iter().filter(|to| to.kind == RelocationKind::Pointer);
         pointers.extend(absolute.map(|to| (id, to.offset)));
     }
@@ -45,7 +45,8 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     let count = u16::try_from(groups.len() + usize::from(!pointers.is_empty()));
     writer.reserve_section_headers(count.map_err(|_| Error::Unsupported("there are too many sections".to_owned()))?);
     let mut addresses = IdVec::filled(0, object.sections.len());
-    let reserve = |group| reserve(object, group, &mut addresses, &mut writer);
+    let mut long_names = Vec::new();
+    let reserve = |group| reserve(object, group, &mut addresses, &mut long_names, &mut writer);
     let ranges = groups.iter().map(reserve).collect::<Result<Vec<_>, _>>()?;
     let address = |symbol| object.address(symbol, &addresses);
 
@@ -73,6 +74,14 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
         writer.write_section(range.file_offset, &contents(object, group, range, &addresses)?);
     }
     writer.write_reloc_section();
+    let file_header = writer.nt_headers_offset() as usize + size_of_val(&pe::IMAGE_NT_SIGNATURE);
+    if !long_names.is_empty() {
+        // The strings follow the symbols, of which there are none.
+        let (field, end) = (std::mem::offset_of!(pe::ImageFileHeader, pointer_to_symbol_table), bytes.len() as u32);
+        bytes[file_header + field..][..4].copy_from_slice(&end.to_le_bytes());
+        bytes.extend((4 + long_names.len() as u32).to_le_bytes());
+        bytes.extend(long_names);
+    }
     Ok(bytes)
 }
 
@@ -97,6 +106,7 @@ fn name_and_flags(section: &Section) -> (&str, u32) {
         SectionKind::Data | SectionKind::Zeroed => {
             (".data", pe::IMAGE_SCN_CNT_INITIALIZED_DATA | pe::IMAGE_SCN_MEM_WRITE)
         }
+        SectionKind::Debug => (".debug", pe::IMAGE_SCN_CNT_INITIALIZED_DATA | pe::IMAGE_SCN_MEM_DISCARDABLE),
     };
     let name = section.name.as_deref().filter(|&name| name != UNWIND_CODES);
     (name.unwrap_or(usual_name), flags | pe::IMAGE_SCN_MEM_READ)
@@ -107,6 +117,7 @@ fn reserve(
     object: &Object,
     group: &Group,
     addresses: &mut IdVec<SectionId, u64>,
+    long_names: &mut Vec<u8>,
     writer: &mut Writer,
 ) -> Result<SectionRange, Error> {
     let start = u64::from(writer.virtual_len());
@@ -123,8 +134,14 @@ fn reserve(
         }
     }
     i32::try_from(end).map_err(|_| Error::OutOfReach(group.name.to_owned()))?;
-    // An image keeps only the first eight bytes of a name, and a section may not be empty.
-    let name = std::array::from_fn(|at| group.name.as_bytes().get(at).copied().unwrap_or(0));
+    // An image keeps only the first eight bytes of a name. Debuggers also take an offset in the table of strings.
+    let mut name = group.name.to_owned();
+    if group.flags & pe::IMAGE_SCN_MEM_DISCARDABLE != 0 {
+        name = format!("/{}", 4 + long_names.len());
+        long_names.extend(group.name.bytes().chain([0]));
+    }
+    let name = std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0));
+    // A section may not be empty.
     Ok(writer.reserve_section(name, group.flags, (end - start).max(1) as u32, (file_end - start) as u32))
 }
 

@@ -21,6 +21,7 @@ pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
 fn flags(relocation: &Relocation) -> Option<RelocationFlags> {
     let typ = match relocation.kind {
         RelocationKind::Pointer => pe::IMAGE_REL_AMD64_ADDR64,
+        RelocationKind::SectionOffset32 => pe::IMAGE_REL_AMD64_SECREL,
         RelocationKind::ImageOffset32 => pe::IMAGE_REL_AMD64_ADDR32NB,
         RelocationKind::X86Relative32 | RelocationKind::X86Branch32 => pe::IMAGE_REL_AMD64_REL32,
         _ => return None,
