@@ -1,4 +1,4 @@
-//! The machines that Tenon knows by name. Knowing a target does not mean that it has a back end.
+//! The machines that Tenon knows by name.
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Cpu {
@@ -56,6 +56,11 @@ impl Target {
 
     pub fn named(name: &str) -> Option<Target> {
         Target::ALL.into_iter().find(|target| target.name == name)
+    }
+
+    /// Whether it is a microcontroller, which has objects and no executables.
+    pub fn is_chip(self) -> bool {
+        matches!(self.platform, Platform::Esp | Platform::Bare)
     }
 
     /// The size of a pointer and of `usize`.

@@ -14,6 +14,7 @@ mod display;
 mod evaluate;
 mod exact;
 mod exhaustive;
+mod firmware;
 mod flow;
 mod impls;
 mod infer;

@@ -110,7 +110,7 @@ impl Compilation {
         let output = match emit {
             Emit::Executable => Output::Executable,
             Emit::Tests => Output::Tests,
-            Emit::Assembly | Emit::Ir if program.main.is_some() => Output::Executable,
+            Emit::Assembly | Emit::Ir if program.main.is_some() && !program.target.is_chip() => Output::Executable,
             _ => Output::Library,
         };
         let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower(program, output));

@@ -11,7 +11,8 @@ const MAX_TYPE_NAME: usize = 200;
 
 /// The program must have passed the preflight. `name` makes the include guard.
 pub fn write(program: &Program, name: &str) -> String {
-    let exports: Vec<_> = (program.function_ids().map(|id| program.function(id)))
+    let own = program.function_ids().filter(|&id| !program.is_library(program.function(id).module));
+    let exports: Vec<_> = (own.chain(program.firmware_entry()).map(|id| program.function(id)))
         .filter_map(|function| match function.kind {
             FunctionKind::Export(convention) => Some((function, convention)),
             _ => None,

@@ -13,9 +13,9 @@ pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
 
-/// The targets that have a platform in the library. Every CPU has a back end.
+/// The targets that have executables. A chip's program is an object, for its firmware's linker.
 pub fn targets() -> impl Iterator<Item = Target> {
-    Target::ALL.into_iter().filter(|target| library::supports(target.platform))
+    Target::ALL.into_iter().filter(|target| !target.is_chip())
 }
 
 /// The target whose programs this machine runs by itself, if there is one.

@@ -1,7 +1,5 @@
 //! The standard library's source, embedded in the compiler.
 
-use tenon_base::Platform;
-
 macro_rules! embed {
     ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../std/", $path))),)*] };
 }
@@ -51,7 +49,12 @@ pub const FILES: &[(&str, &str)] = embed![
     "io.tn",
     "mem.tn",
     "path.tn",
+    "platform/bare.tn",
+    "platform/bare_heap.tn",
+    "platform/chip.tn",
     "platform/darwin.tn",
+    "platform/esp.tn",
+    "platform/esp_files.tn",
     "platform/linux.tn",
     "platform/unix.tn",
     "platform/windows.tn",
@@ -61,15 +64,3 @@ pub const FILES: &[(&str, &str)] = embed![
     "random.tn",
     "time.tn",
 ];
-
-/// Whether the library has the platform's primitives.
-pub fn supports(platform: Platform) -> bool {
-    let file = match platform {
-        Platform::Linux => "platform/linux.tn",
-        Platform::Darwin => "platform/darwin.tn",
-        Platform::Windows => "platform/windows.tn",
-        Platform::Esp => "platform/esp.tn",
-        Platform::Bare => "platform/bare.tn",
-    };
-    FILES.iter().any(|(path, _)| *path == file)
-}

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
-use tenon_check::Tys;
+use tenon_check::{CConvention, Tys};
 use tenon_ir::{FunctionId, GlobalId, Helper, Inline, Linkage, Module, Runtime};
 
 use crate::Output;
@@ -17,6 +17,10 @@ const MAX_DATA: u64 = 3 << 29;
 /// The runtime functions that a back end may call where the IR shows no call.
 pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
     let is_executable = context.output != Output::Library;
+    if is_executable && context.program.target.is_chip() {
+        let error = Diagnostic::error(Span::NONE, format!("{} has no executables", context.program.target.name));
+        return Err(Box::new(error.note("build with `--emit obj` or `--emit staticlib`, and link that into firmware")));
+    }
     if context.output == Output::Executable && context.program.main.is_none() {
         let root = context.program.sources.files().first().map_or(Span::NONE, |file| Span::point(file.start));
         let error = Diagnostic::error(root, "there is no `main` function");
@@ -24,7 +28,9 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
     }
     let names = is_executable.then_some("start").into_iter().chain(["report_trap", "block_copy", "block_fill"]);
     let helpers = Helper::ALL.iter().filter(|_| context.program.target.word_bytes() == 4).map(|helper| helper.name());
-    names.chain(helpers).map(|name| Ok(Item::function(context.prelude_function(name)?, Tys::default()))).collect()
+    let entry = context.program.firmware_entry().map(|id| Ok(Item::AsC(id, Tys::default(), CConvention::Platform)));
+    let functions = names.chain(helpers).map(|name| context.prelude_function(name));
+    functions.map(|id| Ok(Item::function(id?, Tys::default()))).chain(entry).collect()
 }
 
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
@@ -86,7 +92,7 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
 }
 
 /// Makes all declarations of one C name refer to one function: the export if there is one, else the first import.
-/// The library's imports always mean the system's functions.
+/// The library's imports mean the system's functions, apart from a bare chip's hooks.
 fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
     let symbols = |linkage| {
         graph.nodes.entries().filter_map(move |(id, node)| match &node.product {
@@ -99,6 +105,7 @@ fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
     for (id, import) in symbols(Linkage::Import) {
         let program = context.program;
         if matches!(graph.nodes[id].item, Item::Import(function) if program.is_library(program.function(function).module))
+            && program.target.platform != Platform::Bare
         {
             let export = owners.get(&import.name).filter(|(_, owner)| owner.linkage == Linkage::Export);
             if let Some((_, export)) = export.filter(|_| context.output == Output::Library) {

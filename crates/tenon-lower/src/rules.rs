@@ -18,6 +18,7 @@ pub fn declarations(program: &Program) -> Vec<Diagnostic> {
             diagnostics.push(Diagnostic::error(function.span, message).note(note));
         }
         if matches!(function.kind, FunctionKind::Export(_))
+            && !program.is_library(function.module)
             && let Some(first) = exports.insert(&function.name, function.span)
         {
             let message = format!("`{}` is exported twice", function.name);

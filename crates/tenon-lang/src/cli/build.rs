@@ -17,9 +17,9 @@ pub struct Arguments {
     /// Where to write, or - for standard output [default: named after FILE, in this folder; standard output for text]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// What to write
-    #[arg(long, value_name = "KIND", default_value = "exe")]
-    emit: Kind,
+    /// What to write [default: exe, or obj for a chip]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<Kind>,
     /// Also write a Makefile rule that names the source files
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
@@ -72,7 +72,8 @@ pub fn executable_name(name: &OsStr, target: Target) -> PathBuf {
 }
 
 pub fn build(arguments: &Arguments) -> Outcome {
-    let Arguments { program, emit: kind, depfile, .. } = arguments;
+    let Arguments { program, depfile, .. } = arguments;
+    let kind = arguments.emit.unwrap_or(if program.target()?.is_chip() { Kind::Obj } else { Kind::Exe });
     let output = match &arguments.output {
         Some(path) => (path != "-").then(|| path.clone()),
         None => kind.file_name(program.name(), program.target()?),
@@ -88,7 +89,7 @@ pub fn build(arguments: &Arguments) -> Outcome {
     if let Some(depfile) = depfile {
         files::write_output(depfile, make_rule(&output, &built.inputs).as_bytes(), false)?;
     }
-    files::write_output(&output, &built.product, *kind == Kind::Exe)?;
+    files::write_output(&output, &built.product, kind == Kind::Exe)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -93,6 +93,9 @@ pub struct Program {
     /// What to compile for, from `tenon targets` [default: this machine]
     #[arg(long, value_parser = targets::parse)]
     target: Option<Target>,
+    /// What a chip's program runs on [default: esp]
+    #[arg(long)]
+    platform: Option<targets::ChipPlatform>,
     /// How to optimise
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: Level,
@@ -112,7 +115,7 @@ pub struct Compiled<T> {
 
 impl Program {
     pub fn target(&self) -> Result<Target, Failure> {
-        self.target.map_or_else(targets::default, Ok)
+        targets::on_platform(self.target.map_or_else(targets::default, Ok)?, self.platform)
     }
 
     /// The root file's name without `.tn`.

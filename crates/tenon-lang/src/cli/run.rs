@@ -40,6 +40,14 @@ pub struct Launcher {
 
 impl Runner {
     pub fn launcher(&self, target: Target) -> Result<Launcher, Failure> {
+        if target.is_chip() {
+            let twin = target.abi().name();
+            return Err(Failure::Usage(format!(
+                "a program for {} runs only once it is linked into firmware; make the object with `tenon build`, \
+                 or run it on the same CPU with --target {twin}",
+                target.name
+            )));
+        }
         if let Some(runner) = &self.runner {
             let words = shlex::split(runner).filter(|words| !words.is_empty());
             let words =

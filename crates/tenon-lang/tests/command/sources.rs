@@ -1,6 +1,6 @@
 //! Source files as editors save them, and the library's own.
 
-use tenon_base::{OptLevel, Target};
+use tenon_base::{OptLevel, Platform, Target};
 use tenon_lang::{Compilation, Options, Source, library, report};
 
 use crate::Project;
@@ -71,8 +71,9 @@ fn every_file_of_the_library_is_embedded() {
 
 #[test]
 fn the_whole_library_passes_the_checker_on_every_platform() {
-    let has_own_code = |target: &Target| library::supports(target.platform) && !target.name.contains("call0");
-    for target in Target::ALL.into_iter().filter(has_own_code) {
+    let has_own_code = |target: &Target| !["xtensa-call0-linux", "esp32", "esp32s2", "esp32s3"].contains(&target.name);
+    let bare = Target { platform: Platform::Bare, ..Target::named("esp32").unwrap() };
+    for target in Target::ALL.into_iter().filter(has_own_code).chain([bare]) {
         let options = Options { whole_library: true, ..Options::new(target, OptLevel::None) };
         let root = Source { name: "empty.tn".into(), text: String::new() };
         let checked =

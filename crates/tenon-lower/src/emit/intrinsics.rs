@@ -21,6 +21,7 @@ pub enum Intrinsic {
     /// A number or `bool`.
     IsScalar,
     IsLibrary,
+    IsCountingBlocks,
     Trap,
     Read {
         volatile: bool,
@@ -63,6 +64,7 @@ impl Intrinsic {
             "is_float" => Self::IsFloat,
             "is_scalar" => Self::IsScalar,
             "is_library" => Self::IsLibrary,
+            "is_counting_blocks" => Self::IsCountingBlocks,
             "trap" => Self::Trap,
             "read" => Self::Read { volatile: false },
             "read_volatile" => Self::Read { volatile: true },
@@ -122,6 +124,11 @@ impl<'a> Emitter<'a> {
             Intrinsic::IsFloat => self.ir.bool_constant(shape.ty.is_float()),
             Intrinsic::IsScalar => self.ir.bool_constant(shape.ty.is_primitive() && shape.size > 0),
             Intrinsic::IsLibrary => self.ir.bool_constant(self.context.output == Output::Library),
+            Intrinsic::IsCountingBlocks => {
+                let program = self.context.program;
+                let mut modules = program.function_ids().map(|id| program.module_name(program.function(id).module));
+                self.ir.bool_constant(modules.any(|name| name == "std.mem"))
+            }
             Intrinsic::SliceLength => words[1],
             Intrinsic::PointerOffset => {
                 let bytes = self.scale(words[1], shape.size);

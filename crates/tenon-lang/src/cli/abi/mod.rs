@@ -16,6 +16,7 @@ use tenon_base::{Diagnostic, SourceMap, Span, Target};
 use tenon_lang::{Source, files};
 
 use self::report::{Question, Report};
+use super::targets::{ChipPlatform, on_platform};
 use super::{Failure, Level, Outcome, Program, print, tell};
 
 #[derive(Args)]
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// A target, several with commas between them, or `all` [default: this machine]
     #[arg(long, value_delimiter = ',', value_parser = parse_targets)]
     target: Vec<Targets>,
+    /// What the chips' programs run on [default: esp]
+    #[arg(long)]
+    platform: Option<ChipPlatform>,
     /// Describe only this function, and the types that it passes
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -47,7 +51,7 @@ pub struct Arguments {
 #[derive(Clone)]
 struct Targets(Vec<Target>);
 
-/// Every known target has an ABI, whether or not it has a back end. `all` leaves out the chips, which repeat others'.
+/// `all` leaves out the chips, which repeat others'.
 fn parse_targets(name: &str) -> Result<Targets, String> {
     let is_meant =
         |target: &Target| if name == "all" { target.abi().name() == target.name } else { target.name == name };
@@ -76,6 +80,11 @@ pub fn abi(arguments: &Arguments) -> Outcome {
     if targets.is_empty() {
         let unknown = || Failure::Usage("this machine is no target; give --target".to_owned());
         targets.push(tenon_lang::host().ok_or_else(unknown)?);
+    }
+    // Among several targets, `--platform` concerns the chips.
+    let has_chip = targets.iter().any(|target| target.is_chip());
+    for target in targets.iter_mut().filter(|target| target.is_chip() || !has_chip) {
+        *target = on_platform(*target, arguments.platform)?;
     }
     let (function, varargs) = (arguments.function.as_deref(), arguments.varargs.as_deref());
     let questions = targets.into_iter().map(|target| Question { target, function, varargs });
@@ -123,7 +132,14 @@ fn ask_c<'a>(
 }
 
 fn ask_tenon(file: &Path, level: Level, question: Question) -> Result<Answer, Failure> {
-    let program = Program { file: file.to_owned(), target: Some(question.target), level, jobs: None, timings: false };
+    let program = Program {
+        file: file.to_owned(),
+        target: Some(question.target),
+        platform: None,
+        level,
+        jobs: None,
+        timings: false,
+    };
     let compiled = program.compile(|compilation| {
         let sources = compilation.sources.clone();
         let mut errors: Vec<_> = compilation.diagnostics.drain(..).filter(Diagnostic::is_error).collect();

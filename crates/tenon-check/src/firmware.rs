@@ -1,0 +1,19 @@
+//! How firmware reaches a program's `main`.
+
+use tenon_base::Platform;
+
+use crate::{FunctionId, FunctionKind, Program};
+
+impl Program {
+    /// The library's export that runs `main` on a chip, unless the program exports that name itself.
+    pub fn firmware_entry(&self) -> Option<FunctionId> {
+        let name = match self.target.platform {
+            Platform::Esp => "app_main",
+            Platform::Bare => "tenon_main",
+            _ => return None,
+        };
+        let entry = self.main.and(self.prelude_function(name))?;
+        let mut others = self.function_ids().filter(|&id| id != entry).map(|id| self.function(id));
+        (!others.any(|other| other.name == name && matches!(other.kind, FunctionKind::Export(_)))).then_some(entry)
+    }
+}
