@@ -11,6 +11,7 @@ mod containment;
 mod declare;
 mod derive;
 mod display;
+mod editor;
 mod evaluate;
 mod exact;
 mod exhaustive;
@@ -39,6 +40,7 @@ use std::sync::Arc;
 pub use body::*;
 pub use borrow::Rule;
 pub use c_types::{CError, CParameter, CRole, CSignature};
+pub use editor::{Offer, Symbol, SymbolKind, analyse};
 pub use items::*;
 pub use lang::LangItems;
 pub use layout::{Layout, LayoutError, Layouts, Tag};
@@ -83,17 +85,21 @@ pub fn check_waiving(input: Input, waived: Option<Rule>) -> Checked {
         Ok(program) => program,
         Err((sources, diagnostics)) => return Checked { sources: Arc::new(sources), diagnostics, program: None },
     };
-    let wanted = |module| input.whole_library || !program.is_library(module);
-    program.resolve_declarations(wanted);
-    let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
-    functions.par_iter().for_each(|&function| _ = program.bodies(function));
-    borrow::check(&program, &functions, waived);
+    check_loaded(&program, &input, waived);
     let failed = program.has_errors();
     Checked {
         sources: program.sources.clone(),
         diagnostics: program.take_diagnostics(),
         program: (!failed).then_some(program),
     }
+}
+
+fn check_loaded(program: &Program, input: &Input, waived: Option<Rule>) {
+    let wanted = |module| input.whole_library || !program.is_library(module);
+    program.resolve_declarations(wanted);
+    let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
+    functions.par_iter().for_each(|&function| _ = program.bodies(function));
+    borrow::check(program, &functions, waived);
 }
 
 fn typed_body(program: &Program, id: FunctionId) -> Option<typing::TypedFunction> {

@@ -114,6 +114,7 @@ impl Loader<'_> {
             declarations: self.declarations,
             derived: self.derived,
             diagnostics: Mutex::new(self.diagnostics),
+            notes: None,
         })
     }
 

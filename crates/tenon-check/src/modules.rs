@@ -127,7 +127,10 @@ impl Program {
     /// As `lookup`, but derived code reaches the prelude as `std`, whatever the module hides.
     pub(crate) fn lookup_at(&self, from: ModuleId, name: Span) -> Option<Definition> {
         let text = self.text(name);
-        if text == "std" && self.is_derived(name) { Some(Definition::Module(PRELUDE)) } else { self.lookup(from, text) }
+        if text == "std" && self.is_derived(name) {
+            return Some(Definition::Module(PRELUDE));
+        }
+        self.lookup(from, text).inspect(|found| self.mention(name, || found.symbol()))
     }
 
     pub(crate) fn visible_names(&self, from: ModuleId) -> impl Iterator<Item = &str> {
@@ -165,12 +168,14 @@ impl Program {
     }
 
     pub(crate) fn module_member(&self, from: ModuleId, module: ModuleId, name: Span) -> Definition {
-        member(&self.modules[module], self.sees_private(from, module), (name, self.text(name))).unwrap_or_else(
-            |problem| {
-                problem.into_iter().for_each(|diagnostic| self.report(*diagnostic));
-                Definition::Error
-            },
-        )
+        if self.is_at_cursor(name) {
+            self.offer(self.module_offers(from, module).collect());
+        }
+        let found = member(&self.modules[module], self.sees_private(from, module), (name, self.text(name)));
+        found.inspect(|found| self.mention(name, || found.symbol())).unwrap_or_else(|problem| {
+            problem.into_iter().for_each(|diagnostic| self.report(*diagnostic));
+            Definition::Error
+        })
     }
 
     pub fn prelude_function(&self, name: &str) -> Option<FunctionId> {

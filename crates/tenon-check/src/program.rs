@@ -142,6 +142,8 @@ pub struct Program {
     /// Files that `@derive` wrote, each with the span of the word that asked for it.
     pub(crate) derived: FxHashMap<tenon_base::FileId, Span>,
     pub(crate) diagnostics: Mutex<Vec<Diagnostic>>,
+    /// Kept only for an editor.
+    pub(crate) notes: Option<Mutex<crate::editor::Notes>>,
 }
 
 /// Where a call of a function goes once its type arguments are known.

@@ -4,6 +4,7 @@ use tenon_base::{Diagnostic, Span};
 use tenon_syntax::ast::{self, TypeKind};
 
 use crate::attributes::Site;
+use crate::editor::{Offer, Symbol};
 use crate::items::{Bound, GenericParam, Generics, InterfaceId, ModuleId};
 use crate::modules::Definition;
 use crate::ty::{Access, CConvention, FnType, IntKind, Ty, TyKind, Tys};
@@ -53,6 +54,11 @@ fn primitives() -> impl Iterator<Item = (&'static str, Ty)> {
     IntKind::ALL.into_iter().map(|kind| (kind.name(), kind.ty())).chain(OTHER_PRIMITIVES)
 }
 
+/// The types and bounds that no file declares.
+pub(crate) fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
+    primitives().map(|(name, _)| name as &str).chain(["Box", "Copy", "Number", "Integer", "Float"])
+}
+
 pub(crate) fn access(exclusive: bool) -> Access {
     if exclusive { Access::Write } else { Access::Read }
 }
@@ -80,6 +86,7 @@ impl Program {
             return Some(TypeName::Complete(ty));
         }
         if let Some(param) = self.find_param(scope, text).filter(|param| !param.is_size) {
+            self.mention(name, || self.param_symbol(param));
             return Some(TypeName::Complete(param.ty));
         }
         match text {
@@ -89,10 +96,13 @@ impl Program {
     }
 
     pub(crate) fn resolve_path(&self, scope: Scope, path: &[Span], what: &str) -> TypeName {
+        if self.is_at_cursor(path[0]) {
+            let is_value = |it: &Offer| matches!(it.symbol, Some(Symbol::Function(_) | Symbol::Global(_)));
+            self.offer(self.scope_offers(scope).filter(|offer| !is_value(offer)).collect());
+        }
         let mut found = self.type_name(scope, path[0]).unwrap_or_else(|| {
             let params = scope.params.iter().map(|param| self.param_name(param));
-            let built_in = primitives().map(|(name, _)| name).chain(["Box", "Copy", "Number", "Integer", "Float"]);
-            self.report_unknown(scope.module, path[0], what, params.chain(built_in.collect::<Vec<&str>>()));
+            self.report_unknown(scope.module, path[0], what, params.chain(built_in_names()));
             TypeName::Item(Definition::Error)
         });
         for pair in path.windows(2) {

@@ -22,6 +22,8 @@ macro_rules! token_kinds {
         }
 
         impl TokenKind {
+            pub const KEYWORDS: &[&str] = &[$($word,)*];
+
             pub(crate) fn of_word(word: &str) -> TokenKind {
                 match word {
                     $($word => TokenKind::$keyword,)*

@@ -311,6 +311,7 @@ impl Checker<'_> {
         let mut given: Vec<Option<Span>> = vec![None; fields.len()];
         let mut nodes = Vec::with_capacity(values.len());
         for (position, value) in values.iter().enumerate() {
+            self.note_part(ty, value.name, false);
             let name = self.text(value.name);
             let is_named = |index: &usize| {
                 fields.get(*index).is_some_and(|field| field.name == name && (field.public || sees_private))

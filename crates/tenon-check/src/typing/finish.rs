@@ -12,6 +12,7 @@ use crate::typed::{Kind, NodeId, Statement, Target, Typed};
 impl Checker<'_> {
     /// `None` if the body has errors.
     pub(super) fn finish(mut self) -> Option<Typed> {
+        self.note_variables();
         if let Some(open) = self.pending.first().filter(|_| !self.failed) {
             self.error(open.span, "cannot infer a type here");
         }

@@ -26,7 +26,7 @@ impl<'p> Checker<'p> {
         heads.into_iter().filter_map(move |head| program.inherent_members(head)?.get(name)).flatten().copied()
     }
 
-    fn is_visible(&self, member: Member) -> bool {
+    pub(super) fn is_visible(&self, member: Member) -> bool {
         let (public, module) = match member {
             Member::Function(id) => (self.program.function(id).public, self.program.function(id).module),
             Member::Constant(id) => {
@@ -36,12 +36,17 @@ impl<'p> Checker<'p> {
         public || self.program.sees_private(self.module, module)
     }
 
-    fn takes_self(&self, member: Member) -> bool {
+    pub(super) fn takes_self(&self, member: Member) -> bool {
         matches!(member, Member::Function(id) if self.program.function(id).has_receiver)
     }
 
     /// The type's own members come before those of its interfaces.
     pub(super) fn find_member(&mut self, ty: Ty, name: Span, is_method: bool) -> Option<Found> {
+        let found = self.find_inherent(ty, name, is_method).or_else(|| self.find_interface_method(ty, name, is_method));
+        found.inspect(|found| self.note_member(ty, name, found))
+    }
+
+    fn find_inherent(&mut self, ty: Ty, name: Span, is_method: bool) -> Option<Found> {
         for (block, member) in self.inherent_candidates(ty, self.text(name)) {
             if !self.is_visible(member) || (is_method && !self.takes_self(member)) {
                 continue;
@@ -53,7 +58,7 @@ impl<'p> Checker<'p> {
                 (_, Member::Constant(id)) => return Some(Found::Constant(id)),
             }
         }
-        self.find_interface_method(ty, name, is_method)
+        None
     }
 
     fn find_interface_method(&mut self, ty: Ty, name: Span, is_method: bool) -> Option<Found> {
@@ -125,7 +130,7 @@ impl<'p> Checker<'p> {
     }
 
     /// The places that a receiver may stand for, in the order in which they are tried. Borrows come last.
-    fn receivers(&mut self, mut node: NodeId) -> smallvec::SmallVec<[NodeId; 4]> {
+    pub(super) fn receivers(&mut self, mut node: NodeId) -> smallvec::SmallVec<[NodeId; 4]> {
         let mut all = smallvec::SmallVec::<[NodeId; 4]>::new();
         let mut owners = 0;
         loop {
@@ -168,6 +173,7 @@ impl<'p> Checker<'p> {
             return self.call(callee, base_span.to(name), arguments, hint, span);
         }
         let receiver = self.meaning_as_value(owner, None, base_span);
+        self.offer_value_members(receiver, name);
         if let Some(number) =
             self.peeled(hint).filter(|&hint| self.is_number(hint) && self.is_number(self.ty(receiver)))
         {

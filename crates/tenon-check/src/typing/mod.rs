@@ -14,6 +14,7 @@ mod local_closure;
 mod loops;
 mod method;
 mod mismatch;
+mod notes;
 mod operators;
 mod path;
 mod pattern;
@@ -25,6 +26,7 @@ use tenon_base::{Diagnostic, Id, SourceFile, Span};
 use tenon_syntax::ast::{self, ExprId};
 
 use crate::Program;
+use crate::editor::Local;
 use crate::infer::{Infer, Sort};
 use crate::items::{Bound, FunctionId, Generics, ModuleId};
 use crate::resolve::{LocalConstant, Scope};
@@ -290,6 +292,7 @@ impl<'p> Checker<'p> {
     }
 
     fn declare_constant(&mut self, constant: LocalConstant) {
+        self.program.note_locals([(constant.name, Local { keyword: "const ", ty: constant.ty })].into_iter());
         self.bind_name(constant.name, LocalName::Constant(self.constants.len()));
         self.constants.push(constant);
     }

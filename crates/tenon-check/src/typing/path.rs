@@ -6,6 +6,7 @@ use tenon_syntax::ast::{self, ExprId, ExprKind};
 use super::expr::Hint;
 use super::method::Found;
 use super::{Checker, LocalName};
+use crate::editor::Symbol;
 use crate::items::{AdtKind, FunctionId, FunctionKind, GlobalId, InterfaceId, ModuleId};
 use crate::modules::{Definition, suggest};
 use crate::resolve::TypeName;
@@ -91,6 +92,7 @@ impl Checker<'_> {
 
     fn name(&mut self, span: Span, type_arguments: &[ast::Type]) -> Meaning {
         let (program, text) = (self.program, self.text(span));
+        self.note_name(span);
         let node = match self.names.get(text) {
             Some(&LocalName::Variable(variable)) => self.variable(variable, span),
             Some(&LocalName::Constant(index)) => {
@@ -98,7 +100,10 @@ impl Checker<'_> {
                 self.add(Kind::Constant(constant.value.clone()), constant.ty, span)
             }
             None => match program.find_param(self.scope(), text).filter(|param| param.is_size) {
-                Some(param) => self.add(Kind::Size(param.ty), Ty::USIZE, span),
+                Some(param) => {
+                    program.mention(span, || program.param_symbol(param));
+                    self.add(Kind::Size(param.ty), Ty::USIZE, span)
+                }
                 None => return self.item(span, type_arguments),
             },
         };
@@ -167,6 +172,7 @@ impl Checker<'_> {
                     return self
                         .no_meaning(Diagnostic::error(name, format!("`{}` has no method `{text}`", interface.name)));
                 };
+                program.mention(name, || Some(Symbol::Function(method)));
                 let inherited = self.infer.fresh_arguments(interface.generics.params.len(), owner_span);
                 Meaning::Function(method, self.function_arguments(method, &inherited, type_arguments, span))
             }
@@ -203,7 +209,7 @@ impl Checker<'_> {
     fn contextual_variant(&mut self, name: Span, hint: Hint, span: Span) -> Meaning {
         self.solve_pending();
         let text = self.text(name);
-        match self.peeled(hint) {
+        match self.peeled(hint).inspect(|&ty| self.note_part(ty, name, true)) {
             Some(Ty::ERROR) => Meaning::Value(self.error_node(span)),
             Some(ty) if self.is_enum(ty) => match self.variant_named(ty, text) {
                 Some(variant) => Meaning::Variant(ty, variant),
@@ -224,7 +230,9 @@ impl Checker<'_> {
         if ty == Ty::ERROR {
             return Meaning::Value(self.error_node(span));
         }
+        self.offer_type_members(ty, name);
         if let Some(variant) = self.variant_named(ty, text) {
+            self.note_part(ty, name, true);
             self.refuse_type_arguments(type_arguments);
             return Meaning::Variant(ty, variant);
         }

@@ -6,6 +6,7 @@ use tenon_syntax::ast::{self, ExprId, PatternId};
 use super::path::Meaning;
 use super::{Checker, LocalName};
 use crate::Value;
+use crate::editor::Symbol;
 use crate::infer::Sort;
 use crate::modules::Definition;
 use crate::resolve::count;
@@ -139,6 +140,7 @@ impl Checker<'_> {
         }
         let variable = match names.expected.iter().find(|(earlier, _)| self.text(*earlier) == text) {
             Some(&(first, variable)) => {
+                self.program.mention(name, || Some(Symbol::Local(first)));
                 let earlier = self.typed.variables[variable].ty;
                 if !self.infer.unify(earlier, ty) {
                     let diagnostic = Diagnostic::error(name, format!("`{text}` is {} here", self.describe(ty)));
@@ -199,6 +201,7 @@ impl Checker<'_> {
                 return self.constant_pattern(node, ty);
             }
             ast::PatternKind::Name => {
+                self.note_name(span);
                 let meaning = match self.names.get(self.text(span)) {
                     Some(&LocalName::Constant(index)) => Meaning::Value(self.add(
                         Kind::Constant(self.constants[index].value.clone()),
@@ -237,6 +240,7 @@ impl Checker<'_> {
             }
             ast::PatternKind::Variant { name, payload } => {
                 let ty = self.known(ty, span);
+                self.note_part(ty, *name, true);
                 match self.variant_named(ty, self.text(*name)) {
                     Some(variant) => (variant, payload_of(payload)),
                     None if self.is_enum(ty) => {

@@ -123,8 +123,10 @@ impl Checker<'_> {
 
     pub(super) fn field(&mut self, base: NodeId, name_span: Span, span: Span) -> NodeId {
         let (program, name) = (self.program, self.text(name_span));
+        self.offer_value_members(base, name_span);
         let base = self.record(base, span);
         let ty = self.ty(base);
+        self.note_part(ty, name_span, false);
         if ty == program.lang.error && matches!(name, "code" | "message") {
             let failure = self.implicit_borrow(base);
             return self.library_call(&format!("error_{name}"), &[], vec![failure], span);
