@@ -87,6 +87,19 @@ pub struct FrameDescription {
     pub steps: Vec<(u32, FrameStep)>,
 }
 
+impl FrameDescription {
+    /// The farthest that the stack pointer may be below the top.
+    pub fn depth(&self) -> u32 {
+        self.size + self.align.saturating_sub(STACK_ALIGN)
+    }
+
+    /// The same, or where the last probe of a realigned frame may fall.
+    pub fn reach(&self) -> u32 {
+        let is_probed = self.align > STACK_ALIGN && self.size + self.align >= PROBE_INTERVAL;
+        if is_probed { self.size + self.align } else { self.depth() }
+    }
+}
+
 #[derive(Default)]
 pub struct Frame {
     /// The block that starts with the prologue. A function without a frame has none.

@@ -21,15 +21,18 @@ mod riscv32;
 mod rounds;
 mod select;
 mod slot_sharing;
+mod stack;
 mod x86_64;
 mod xtensa;
 
 use tenon_base::{Cpu, Diagnostic, OptLevel, Span};
 use tenon_ir::Module;
 
+pub use emit::CallKind;
 pub use frame::{Area, AreaKind, FrameDescription, FrameStep};
 pub use link::{CompiledFunction, Program};
 pub use register::{Bank, Reg};
+pub use stack::{Stacks, Step, Unbounded};
 
 /// The kind of file to make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -63,8 +66,12 @@ pub fn compile(module: &Module, options: Options) -> Result<Program, Box<Diagnos
 
 /// Compiles a verified module to the bytes of a file.
 pub fn build(module: &Module, options: Options) -> Result<Vec<u8>, Box<Diagnostic>> {
-    let program = compile(module, options)?;
-    let written = match (options.output, program.entry) {
+    write(compile(module, options)?, options.output)
+}
+
+/// The bytes of the file that a program was compiled for.
+pub fn write(program: Program, output: Output) -> Result<Vec<u8>, Box<Diagnostic>> {
+    let written = match (output, program.entry) {
         (Output::Executable, Some(entry)) => tenon_image::executable(&program.object, entry),
         (Output::Executable, None) => Err(tenon_image::Error::Undefined(link::ENTRY_NAME.to_owned())),
         (Output::Object, _) => tenon_image::relocatable(&program.object),

@@ -14,6 +14,7 @@ use crate::legalise::legalise;
 use crate::listing::Listing;
 use crate::rounds::{Functions, compile_all};
 use crate::select::Context;
+use crate::stack::Stacks;
 use crate::x86_64::windows_unwind;
 use crate::{Options, Output};
 
@@ -28,6 +29,8 @@ pub struct Program {
     pub functions: Vec<CompiledFunction>,
     /// Empty unless the output is [`Output::Assembly`].
     pub assembly: String,
+    /// Measured only if some function is kept for that.
+    pub stacks: Option<Stacks>,
 }
 
 #[derive(Debug)]
@@ -42,7 +45,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     if let Some(Err(fault)) = legal.as_ref().filter(|_| options.check).map(tenon_ir::verify) {
         return Err(Diagnostic::error(Span::NONE, format!("compiler bug: wrong legalisation: {fault}")).into());
     }
-    let module = legal.as_ref().unwrap_or(module);
+    let (original, module) = (module, legal.as_ref().unwrap_or(module));
     let conventions = Conventions::new::<C>(module);
     let context =
         Context { module, conventions: &conventions, level: options.level, far_calls: false, clobbers: &IdVec::new() };
@@ -51,6 +54,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     if C::CALL_REACH.is_some_and(|reach| size.sum::<u64>() >= reach) {
         functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
     }
+    let stacks = module.functions.iter().any(|function| function.kept).then(|| Stacks::measure(original, &functions));
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
@@ -87,7 +91,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         windows_unwind::add_tables(&mut linker.object, entry.map(|symbol| (symbol, lowered)), &functions);
     }
     let assembly = listing.map_or_else(String::new, Listing::finish);
-    Ok(Program { object: linker.finish(), entry, functions, assembly })
+    Ok(Program { object: linker.finish(), entry, functions, assembly, stacks })
 }
 
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {

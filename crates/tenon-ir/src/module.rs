@@ -120,6 +120,10 @@ pub struct Declaration {
     pub library: Option<Arc<str>>,
     /// Where the source declares it, or 0.
     pub position: u32,
+    /// The most stack that it may need, with all that it calls. An import is trusted.
+    pub stack: Option<u64>,
+    /// It is compiled even if nothing needs it, so that its stack can be measured.
+    pub kept: bool,
 }
 
 impl Declaration {
@@ -135,6 +139,8 @@ impl Declaration {
             section: None,
             library: None,
             position: 0,
+            stack: None,
+            kept: false,
         }
     }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use tenon_base::{Diagnostic, OptLevel, SourceMap, Target};
 use tenon_check::{Input, Program, Source};
 use tenon_ir::Module;
-use tenon_lower::Output;
+use tenon_lower::{Output, Wishes};
+
+use crate::StackUse;
 
 /// Reads a module by its path from the root file's folder, such as `net/http.tn`, or says why it cannot.
 pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Source, String>;
@@ -91,11 +93,35 @@ impl Compilation {
         program.tests().map(|id| describe(program.function(id)).expect("a test is named by a literal")).collect()
     }
 
-    /// Looks for what the target cannot build in any kind of output, and builds nothing.
+    /// Looks for what the target cannot build in any kind of output, and writes nothing. Only a `@stack` makes it
+    /// generate code.
     pub fn preflight(&mut self) {
-        if let Some(program) = &self.program {
-            self.diagnostics.extend(timed(&mut self.timings, "preflight", || tenon_lower::preflight(program)));
+        let Some(program) = &self.program else { return };
+        self.diagnostics.extend(timed(&mut self.timings, "preflight", || tenon_lower::preflight(program)));
+        if !self.has_errors() && tenon_lower::has_stack_bounds(program) {
+            self.survey(Wishes::default(), tenon_codegen::Output::Object);
         }
+    }
+
+    /// What each function needs of the stack: the program's own in the order of the source, then the library's.
+    /// A broken `@stack` leaves an error, and the figures still come.
+    pub fn stack(&mut self) -> Option<Vec<StackUse>> {
+        let (module, compiled) = self.survey(Wishes { keeps_all: true }, tenon_codegen::Output::Object)?;
+        let Some(stacks) = &compiled.stacks else { return Some(Vec::new()) };
+        let functions = crate::stack::representatives(&module, stacks);
+        Some(functions.into_iter().map(|function| crate::stack::describe(&module, stacks, function)).collect())
+    }
+
+    /// Compiles the program as an executable if it can be one, and otherwise as a library.
+    fn survey(&mut self, wishes: Wishes, output: tenon_codegen::Output) -> Option<(Module, tenon_codegen::Program)> {
+        let (program, known) = (self.program.as_ref()?, self.diagnostics.len());
+        let can_start = program.main.is_some() && !program.target.is_chip();
+        let module = can_start.then(|| self.lower(Output::Executable, wishes)).flatten().or_else(|| {
+            self.diagnostics.truncate(known);
+            self.lower(Output::Library, wishes)
+        })?;
+        let compiled = self.generate(&module, output)?;
+        Some((module, compiled))
     }
 
     /// The C header for the exports. `name` makes its include guard.
@@ -113,7 +139,12 @@ impl Compilation {
             Emit::Assembly | Emit::Ir if program.main.is_some() && !program.target.is_chip() => Output::Executable,
             _ => Output::Library,
         };
-        let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower(program, output));
+        self.lower(output, Wishes::default())
+    }
+
+    fn lower(&mut self, output: Output, wishes: Wishes) -> Option<Module> {
+        let program = self.program.as_ref()?;
+        let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower_with(program, output, wishes));
         let mut module = lowered.map_err(|refusals| self.diagnostics.extend(refusals)).ok()?;
         self.verify(&module, "lowering");
         timed(&mut self.timings, "optimise", || tenon_opt::optimise(&mut module, self.options.level));
@@ -130,9 +161,19 @@ impl Compilation {
             Emit::StaticLibrary => tenon_codegen::Output::StaticLibrary,
             Emit::Assembly => tenon_codegen::Output::Assembly,
         };
+        let known = self.diagnostics.len();
+        let compiled = self.generate(module, output).filter(|_| self.diagnostics.len() == known)?;
+        let written = timed(&mut self.timings, "generate", || tenon_codegen::write(compiled, output));
+        written.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
+    }
+
+    /// Also leaves an error for each `@stack` that the code breaks.
+    fn generate(&mut self, module: &Module, output: tenon_codegen::Output) -> Option<tenon_codegen::Program> {
         let options = tenon_codegen::Options { output, level: self.options.level, check: self.options.verify };
-        let built = timed(&mut self.timings, "generate", || tenon_codegen::build(module, options));
-        built.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
+        let compiled = timed(&mut self.timings, "generate", || tenon_codegen::compile(module, options));
+        let compiled = compiled.map_err(|refusal| self.diagnostics.push(*refusal)).ok()?;
+        self.diagnostics.extend(compiled.stacks.iter().flat_map(|stacks| stacks.broken_promises(module)));
+        Some(compiled)
     }
 
     /// Both of the steps above.
@@ -153,6 +194,7 @@ impl Compilation {
 fn timed<T>(timings: &mut Vec<(&'static str, Duration)>, name: &'static str, step: impl FnOnce() -> T) -> T {
     let start = Instant::now();
     let outcome = step();
-    timings.push((name, start.elapsed()));
+    let earlier = timings.pop_if(|last| last.0 == name).map_or(Duration::ZERO, |last| last.1);
+    timings.push((name, earlier + start.elapsed()));
     outcome
 }

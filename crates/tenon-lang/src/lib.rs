@@ -8,8 +8,10 @@ pub mod files;
 mod header;
 pub mod library;
 pub mod report;
+mod stack;
 
 pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
+pub use stack::{StackStep, StackUse};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
 

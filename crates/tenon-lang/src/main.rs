@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use cli::{Outcome, abi, build, check, fmt, run, targets, test};
+use cli::{Outcome, abi, build, check, fmt, run, stack, targets, test};
 
 /// A build makes millions of small, short-lived allocations on several threads.
 #[global_allocator]
@@ -22,6 +22,7 @@ Examples:
   tenon check hello.tn                              only look for errors
   tenon test codec.tn round                         run the tests with `round` in their names
   tenon fmt src                                     format every .tn file in a folder
+  tenon stack blink.tn --target esp32               see how much stack each function needs
   tenon abi --c 'double f(int, float)'              see where a C call's arguments go";
 
 /// The compiler of Tenon, a small safe systems language.
@@ -46,6 +47,8 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Show where the arguments of C calls go, and how types are laid out
     Abi(abi::Arguments),
+    /// Show how much stack each function needs at worst, and on which path
+    Stack(stack::Arguments),
     /// List the targets that this compiler can build for
     Targets,
     /// Print the script that makes a shell complete this command
@@ -60,6 +63,7 @@ fn execute(command: Command) -> Outcome {
         Command::Test(arguments) => test::test(&arguments),
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
+        Command::Stack(arguments) => stack::stack(&arguments),
         Command::Targets => targets::list(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

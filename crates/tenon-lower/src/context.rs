@@ -10,8 +10,8 @@ use tenon_check::{
 };
 use tenon_ir::Type;
 
-use crate::Output;
 use crate::shape::{Shape, Shapes};
+use crate::{Output, Wishes};
 
 /// Lowering an item stops at its first refusal. One without a place takes that of the item's first use.
 pub type Lowered<T> = Result<T, Box<Diagnostic>>;
@@ -23,6 +23,7 @@ pub fn refuse<T>(span: Span, message: impl Into<String>) -> Lowered<T> {
 pub struct Context<'a> {
     pub program: &'a Program,
     pub output: Output,
+    pub wishes: Wishes,
     pub word: Type,
     pub shapes: Shapes,
     usages: RwLock<FxHashMap<(FunctionId, BodyId), Arc<Usage>>>,
@@ -40,7 +41,14 @@ pub struct Usage {
 impl<'a> Context<'a> {
     pub fn new(program: &'a Program, output: Output) -> Context<'a> {
         let word = Type::word(program.target);
-        Context { program, output, word, shapes: Shapes::new(program), usages: RwLock::default() }
+        Context {
+            program,
+            output,
+            wishes: Wishes::default(),
+            word,
+            shapes: Shapes::new(program),
+            usages: RwLock::default(),
+        }
     }
 
     pub fn shape(&self, ty: Ty, span: Span) -> Lowered<&Shape> {

@@ -13,6 +13,7 @@ mod graph;
 mod item;
 mod rules;
 mod shape;
+mod stack;
 
 use tenon_base::Diagnostic;
 use tenon_check::Program;
@@ -20,6 +21,7 @@ use tenon_ir::Module;
 
 use crate::context::Context;
 use crate::graph::Graph;
+pub use crate::stack::has_stack_bounds;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Output {
@@ -31,15 +33,29 @@ pub enum Output {
     Library,
 }
 
+/// What is wanted of a module, beyond what its output needs.
+#[derive(Clone, Copy, Default, Debug)]
+pub struct Wishes {
+    /// All the program's own functions, used or not.
+    pub keeps_all: bool,
+}
+
 /// What no kind of output could get past.
 pub fn preflight(program: &Program) -> Vec<Diagnostic> {
     judge(&Context::new(program, Output::Library), &[]).err().unwrap_or_default()
 }
 
 pub fn lower(program: &Program, output: Output) -> Result<Module, Vec<Diagnostic>> {
-    let context = Context::new(program, output);
+    lower_with(program, output, Wishes::default())
+}
+
+pub fn lower_with(program: &Program, output: Output, wishes: Wishes) -> Result<Module, Vec<Diagnostic>> {
+    let mut context = Context::new(program, output);
+    context.wishes = wishes;
     let runtime = assemble::runtime_roots(&context).map_err(|refusal| vec![*refusal])?;
-    assemble::module(&context, judge(&context, &runtime)?, &runtime)
+    let mut graph = judge(&context, &runtime)?;
+    let roots = [runtime, stack::mark(&context, &mut graph)].concat();
+    assemble::module(&context, graph, &roots)
 }
 
 fn judge(context: &Context, runtime: &[item::Item]) -> Result<Graph, Vec<Diagnostic>> {

@@ -12,11 +12,6 @@ pub fn declarations(program: &Program) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut exports = FxHashMap::default();
     for function in program.function_ids().map(|id| program.function(id)) {
-        if function.attributes.stack.is_some() {
-            let message = format!("cannot prove the `@stack` bound of `{}`", function.name);
-            let note = "this version of the compiler does not measure stack use; remove the attribute";
-            diagnostics.push(Diagnostic::error(function.span, message).note(note));
-        }
         if matches!(function.kind, FunctionKind::Export(_))
             && !program.is_library(function.module)
             && let Some(first) = exports.insert(&function.name, function.span)

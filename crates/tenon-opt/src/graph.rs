@@ -63,8 +63,14 @@ impl Graph {
         reached
     }
 
-    /// What the outside world or a back end may name, and all that this reaches.
+    /// What the output holds, and what is kept to be measured.
     fn needed(&self, module: &Module) -> Vec<bool> {
+        let kept = module.functions.ids().filter(|&id| module.functions[id].kept);
+        self.reached_from(self.roots(module).chain(kept.map(|id| id.0)))
+    }
+
+    /// What the outside world or a back end may name.
+    fn roots(&self, module: &Module) -> impl Iterator<Item = u32> {
         let runtime = module.runtime;
         let roles = [runtime.start, runtime.trap, runtime.block_copy, runtime.block_fill]
             .into_iter()
@@ -75,14 +81,12 @@ impl Graph {
             .globals
             .entries()
             .filter(|(_, global)| global.linkage == Linkage::Export || global.section.is_some());
-        self.reached_from(
-            roles.chain(exports).map(|id| id.0).chain(globals.map(|(id, _)| self.function_count as u32 + id.0)),
-        )
+        roles.chain(exports).map(|id| id.0).chain(globals.map(|(id, _)| self.function_count as u32 + id.0))
     }
 
     /// Groups the needed functions into cycles, and the cycles into waves that refer only to earlier waves.
     pub fn schedule(&self, module: &Module) -> (Vec<Vec<Vec<FunctionId>>>, IdVec<FunctionId, Usage>) {
-        let needed = self.needed(module);
+        let (needed, used) = (self.needed(module), self.reached_from(self.roots(module)));
         let block_functions = [module.runtime.block_copy, module.runtime.block_fill];
         let implements_blocks = self.reached_from(block_functions.into_iter().flatten().map(|id| id.0));
         let mut usage: IdVec<_, _> = (module.functions.entries())
@@ -99,7 +103,9 @@ impl Graph {
         for members in self.cycles((0..self.edges.len() as u32).filter(|&node| needed[node as usize]), |_| true) {
             let targets = || members.iter().flat_map(|&node| &self.edges[node as usize]);
             let wave = targets().map(|&target| wave_after[target as usize]).max().unwrap_or(0);
-            targets().filter_map(|&target| self.function(target)).for_each(|id| usage[id].references += 1);
+            // What is only kept must not change the rest.
+            let counted = targets().filter(|&&target| used[members[0] as usize] || !used[target as usize]);
+            counted.filter_map(|&target| self.function(target)).for_each(|id| usage[id].references += 1);
             let is_recursive = members.len() > 1 || targets().any(|&target| target == members[0]);
             members.iter().for_each(|&node| wave_after[node as usize] = wave + 1);
             let functions: Vec<_> = members.iter().filter_map(|&node| self.function(node)).collect();

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use tenon_base::{IdVec, define_ids};
 use tenon_image::RelocationKind;
-use tenon_ir::Symbol;
+use tenon_ir::{FunctionId, Origin, Symbol};
 
 use super::literals::{Literal, Pools, list_words};
 use crate::cpu::{Branch, Cpu};
@@ -85,14 +85,36 @@ pub struct Reference {
     pub addend: i32,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum CallKind {
+    Call,
+    Tail,
+    /// Of the trap function, by a check that failed.
+    Trap,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CallSite {
+    /// The offset of the next instruction.
+    #[expect(dead_code)]
+    pub end: u32,
+    pub kind: CallKind,
+    /// `None` if the call is indirect.
+    pub callee: Option<FunctionId>,
+    pub origin: Origin,
+    /// Whether the prologue has run.
+    pub framed: bool,
+}
+
 /// A function's finished code.
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     pub align: u32,
-    /// The bytes of literals before the first instruction. The offsets of steps count from there.
+    /// The bytes of literals before the first instruction. The offsets of steps and calls count from there.
     pub entry: u32,
     pub references: Vec<Reference>,
     pub steps: Vec<(u32, FrameStep)>,
+    pub calls: Vec<CallSite>,
     pub listing: String,
 }
 
@@ -107,6 +129,7 @@ pub struct Buffer<C: Cpu> {
     distances: Vec<Distance>,
     references: Vec<(Mark, Reference)>,
     steps: Vec<(Mark, FrameStep)>,
+    calls: Vec<(Mark, CallSite)>,
     align: u32,
     /// The function that this is.
     owner: Option<Symbol>,
@@ -126,6 +149,7 @@ impl<C: Cpu> Default for Buffer<C> {
             distances: Vec::new(),
             references: Vec::new(),
             steps: Vec::new(),
+            calls: Vec::new(),
             align: 1,
             owner: None,
             pools: Pools::default(),
@@ -145,6 +169,7 @@ impl<C: Cpu> Buffer<C> {
         self.distances.clear();
         self.references.clear();
         self.steps.clear();
+        self.calls.clear();
         (self.align, self.listing, self.note) = (align, listing.then(String::new), None);
         self.owner = owner;
         if C::LITERAL_POOLS {
@@ -260,6 +285,11 @@ impl<C: Cpu> Buffer<C> {
         self.note = None;
     }
 
+    /// Notes that the instruction just appended is this call.
+    pub fn call_site(&mut self, site: CallSite) {
+        self.calls.push((self.mark(), site));
+    }
+
     fn offset(&self, mark: Mark) -> u32 {
         mark.offset + self.growth[mark.holes as usize]
     }
@@ -366,6 +396,7 @@ impl<C: Cpu> Buffer<C> {
             entry,
             references,
             steps: self.steps.iter().map(|&(at, step)| (self.offset(at) - entry, step)).collect(),
+            calls: self.calls.iter().map(|&(at, site)| CallSite { end: self.offset(at) - entry, ..site }).collect(),
             listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_holes_filled(listing)),
         })
     }

@@ -13,10 +13,10 @@ use tenon_base::{FileId, Id, IdVec, OptLevel, Platform};
 use tenon_ir::{Linkage, Origin, Symbol};
 
 pub(crate) use buffer::list;
-pub use buffer::{Buffer, Label, MachineCode};
+pub use buffer::{Buffer, CallKind, CallSite, Label, MachineCode};
 pub use literals::Literal;
 
-use crate::cpu::{Cpu, Transfer};
+use crate::cpu::{Callee, Cpu, Transfer};
 use crate::frame::{Frame, FrameStep};
 use crate::machine::{BlockId, Code, Location, Operand, Recipe, Run, SpillSlot, VReg};
 use crate::regalloc::{Allocation, Move, Sequencer};
@@ -145,22 +145,33 @@ impl<C: Cpu> Emitter<'_, C> {
         match action {
             Action::Cpu(op) => C::emit(self, op),
             Action::Entry => {}
-            Action::Call(callee) => C::emit_transfer(self, Transfer::Call(callee)),
+            Action::Call(callee) => self.call(CallKind::Call, callee, self.origin),
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
-            Action::TailCall(callee) => self.leave(Transfer::Jump(callee)),
-            Action::Return => self.leave(Transfer::Return),
+            Action::TailCall(callee) => {
+                self.leave();
+                self.call(CallKind::Tail, callee, self.origin);
+            }
+            Action::Return => {
+                self.leave();
+                C::emit_transfer(self, Transfer::Return);
+            }
             Action::Jump => self.jump(),
             Action::Trap(trap) => self.emit_trap(self.stub(trap)),
             Action::Unreachable => C::emit_transfer(self, Transfer::Fault),
         }
     }
 
-    fn leave(&mut self, transfer: Transfer) {
+    fn leave(&mut self) {
         if self.framed {
             C::epilogue(self);
             self.announced = None;
         }
-        C::emit_transfer(self, transfer);
+    }
+
+    fn call(&mut self, kind: CallKind, callee: Callee, origin: Origin) {
+        C::emit_transfer(self, if kind == CallKind::Tail { Transfer::Jump(callee) } else { Transfer::Call(callee) });
+        let callee = if let Callee::Direct(Symbol::Function(function)) = callee { Some(function) } else { None };
+        self.buffer.call_site(CallSite { end: 0, kind, callee, origin, framed: self.framed });
     }
 
     fn emit_moves(&mut self, moves: &[Move]) {

@@ -6,7 +6,7 @@
 use tenon_base::IdVec;
 use tenon_ir::{Origin, Symbol, TrapKind, Type};
 
-use super::{Emitter, Label, list};
+use super::{CallKind, Emitter, Label, list};
 use crate::cpu::{Callee, Cpu, Transfer};
 use crate::machine::Location;
 use crate::regalloc::Move;
@@ -74,7 +74,7 @@ impl<C: Cpu> Emitter<'_, C> {
             C::push_frame_record(self);
             self.announced = None;
         }
-        C::emit_transfer(self, Transfer::Call(Callee::Direct(Symbol::Function(handler))));
+        self.call(CallKind::Trap, Callee::Direct(Symbol::Function(handler)), stub.origin);
         // Windows finds the frame from the return address, which must therefore lie within the stub.
         if self.is_for_windows() {
             C::emit_transfer(self, Transfer::Fault);

@@ -5,6 +5,7 @@ pub mod build;
 pub mod check;
 pub mod fmt;
 pub mod run;
+pub mod stack;
 pub mod targets;
 pub mod test;
 

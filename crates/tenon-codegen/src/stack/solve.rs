@@ -1,0 +1,110 @@
+//! The longest path from each function of a call graph that may have cycles.
+
+use rustc_hash::FxHashMap;
+use tenon_base::IdVec;
+use tenon_ir::FunctionId;
+
+use super::{Edge, Unbounded};
+use crate::emit::CallKind;
+
+type Graph = IdVec<FunctionId, Vec<Edge>>;
+pub type Answers = IdVec<FunctionId, Answer>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Answer {
+    pub worst: Result<u64, Unbounded>,
+    /// The call that this comes from, unless the function's own frame is the worst.
+    pub next: Option<Edge>,
+}
+
+impl Answer {
+    fn exceeds(&self, other: &Answer) -> bool {
+        other.worst.is_ok_and(|bytes| self.worst.map_or(true, |own| own > bytes))
+    }
+}
+
+/// A failed check costs what `trapping` says, and without that nothing.
+pub fn solve(frames: &IdVec<FunctionId, u64>, graph: &Graph, trapping: Option<&Answers>) -> Answers {
+    let mut answers: Answers = frames.iter().map(|&frame| Answer { worst: Ok(frame), next: None }).collect();
+    let mut components = IdVec::filled(usize::MAX, frames.len());
+    for (number, members) in strongly_connected(graph).into_iter().enumerate() {
+        members.iter().for_each(|&member| components[member] = number);
+        let mut inner_calls: FxHashMap<FunctionId, Vec<(FunctionId, Edge)>> = FxHashMap::default();
+        let mut best = (members[0], answers[members[0]]);
+        for &member in &members {
+            let mut consider = |answer: Answer| {
+                if answer.exceeds(&best.1) {
+                    best = (member, answer);
+                }
+            };
+            consider(answers[member]);
+            for &edge in &graph[member] {
+                let beyond = match (edge.to, edge.kind, trapping) {
+                    (Err(why), ..) => Err(why),
+                    (Ok(_), CallKind::Trap, None) => continue,
+                    (Ok(handler), CallKind::Trap, Some(trapping)) => trapping[handler].worst,
+                    (Ok(callee), kind, _) if components[callee] == number => {
+                        inner_calls.entry(callee).or_default().push((member, edge));
+                        if kind == CallKind::Tail {
+                            continue;
+                        }
+                        Err(Unbounded::Recursion(member))
+                    }
+                    (Ok(callee), ..) => answers[callee].worst,
+                };
+                consider(Answer { worst: beyond.map(|bytes| bytes.saturating_add(edge.held)), next: Some(edge) });
+            }
+        }
+        // Every member reaches the one that needs the most, and its path leads there by the fewest calls.
+        answers[best.0] = best.1;
+        let mut queue = std::collections::VecDeque::from([best.0]);
+        members.iter().filter(|&&member| member != best.0).for_each(|&member| answers[member].next = None);
+        while let Some(callee) = queue.pop_front() {
+            for (caller, edge) in inner_calls.remove(&callee).unwrap_or_default() {
+                if caller != best.0 && answers[caller].next.is_none() {
+                    answers[caller] = Answer { worst: best.1.worst, next: Some(edge) };
+                    queue.push_back(caller);
+                }
+            }
+        }
+    }
+    answers
+}
+
+/// Tarjan's components, each after all that it calls. Traps are left out.
+fn strongly_connected(graph: &Graph) -> Vec<Vec<FunctionId>> {
+    const UNSEEN: usize = 0;
+    const FINISHED: usize = usize::MAX;
+    let callees = |caller: FunctionId| {
+        graph[caller].iter().filter(|edge| edge.kind != CallKind::Trap).filter_map(|edge| edge.to.ok())
+    };
+    // For an open function, the lowest height in `open` that it is known to reach.
+    let mut lowest = IdVec::filled(UNSEEN, graph.len());
+    let (mut components, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
+    for root in graph.ids() {
+        let mut next = Some(root).filter(|&root| lowest[root] == UNSEEN);
+        loop {
+            if let Some(function) = next.take() {
+                open.push(function);
+                lowest[function] = open.len();
+                path.push((function, open.len(), callees(function)));
+            }
+            let Some(&mut (function, height, ref mut rest)) = path.last_mut() else { break };
+            match rest.next() {
+                Some(callee) if lowest[callee] == UNSEEN => next = Some(callee),
+                Some(callee) => lowest[function] = lowest[function].min(lowest[callee]),
+                None => {
+                    path.pop();
+                    if lowest[function] == height {
+                        let members = open.split_off(height - 1);
+                        members.iter().for_each(|&member| lowest[member] = FINISHED);
+                        components.push(members);
+                    } else if let Some(&(caller, ..)) = path.last() {
+                        lowest[caller] = lowest[caller].min(lowest[function]);
+                    }
+                }
+            }
+        }
+    }
+    components
+}

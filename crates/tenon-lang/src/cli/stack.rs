@@ -1,0 +1,87 @@
+//! `tenon stack`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::{Value as Json, json};
+use tenon_base::SourceMap;
+use tenon_lang::StackUse;
+
+use super::{Failure, Outcome, Program, print, show_diagnostics};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    program: Program,
+    /// Print a JSON array, with one element for each function, the library's too
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn stack(arguments: &Arguments) -> Outcome {
+    let compiled = arguments.program.compile(|compilation| {
+        let text = compilation.stack().map(|uses| match arguments.json {
+            true => format!("{:#}\n", uses.iter().map(|it| json(&compilation.sources, it)).collect::<Json>()),
+            false => table(&uses),
+        });
+        show_diagnostics(compilation);
+        (text, compilation.has_errors())
+    })?;
+    // The figures are of most use when a `@stack` is broken.
+    let (text, has_errors) = compiled.product;
+    print(text.unwrap_or_default().as_bytes())?;
+    if has_errors { Err(Failure::Reported) } else { Ok(ExitCode::SUCCESS) }
+}
+
+fn json(sources: &SourceMap, function: &StackUse) -> Json {
+    let place = sources.locate(function.position);
+    let mut fields = json!({
+        "name": function.name,
+        "frame": function.frame,
+        "worst": function.worst.as_ref().ok(),
+        "path": function.path.iter().map(|step| &*step.name).collect::<Json>(),
+        "path_bytes": function.path.iter().map(|step| step.bytes).collect::<Json>(),
+        "bound": function.bound,
+        "file": place.map(|at| &sources.file(at.file).name),
+        "line": place.map(|at| at.line),
+        "library": !function.is_own,
+        "in_output": function.ships,
+    });
+    if let Err(reason) = &function.worst {
+        fields["reason"] = json!(reason);
+    }
+    fields
+}
+
+fn table(uses: &[StackUse]) -> String {
+    let own = || uses.iter().filter(|function| function.is_own);
+    let name = |function: &StackUse| format!("{}{}", function.name, if function.ships { "" } else { " *" });
+    let width = own().map(|function| name(function).chars().count()).fold("function".len(), usize::max);
+    let row =
+        |name: &str, frame: &str, worst: &str, rest: &str| format!("{name:width$}  {frame:>7}  {worst:>9}  {rest}\n");
+    let mut text = row("function", "frame", "worst", "deepest path");
+    for function in own() {
+        let (worst, remark) = match (&function.worst, function.bound) {
+            (Ok(bytes), Some(bound)) => (bytes.to_string(), format!("  [@stack({bound})]")),
+            (Ok(bytes), None) => (bytes.to_string(), String::new()),
+            (Err(reason), _) => ("unbounded".to_owned(), format!("  [{reason}]")),
+        };
+        text += &row(&name(function), &function.frame.to_string(), &worst, &(path(function) + &remark));
+    }
+    if own().any(|function| !function.ships) {
+        text +=
+            "\n* Inlined everywhere, or unused: the output has no such function, and this is what a copy would need.\n";
+    }
+    text
+}
+
+/// The calls that report a trap are the same everywhere, and count as one.
+fn path(function: &StackUse) -> String {
+    let split = function.path.iter().position(|step| step.traps).map_or(function.path.len(), |at| at + 1);
+    let (calls, trap) = function.path.split_at(split);
+    let trap = (!trap.is_empty()).then(|| ("(trap)", trap.iter().map(|step| step.bytes).sum()));
+    let steps = calls.iter().map(|step| (&*step.name, step.bytes)).chain(trap);
+    let show =
+        |(name, bytes): (&str, u64)| if function.worst.is_ok() { format!("{name} {bytes}") } else { name.to_owned() };
+    steps.map(show).collect::<Vec<_>>().join(" > ")
+}

@@ -1,0 +1,66 @@
+//! What each function needs of the stack, for `tenon stack` and for editors.
+
+use tenon_codegen::{CallKind, Stacks};
+use tenon_ir::{FunctionId, Linkage, Module};
+
+/// One function's use of the stack, in bytes.
+pub struct StackUse {
+    pub name: String,
+    /// The position of its name in the source map, or 0 for a function that the compiler adds.
+    pub position: u32,
+    /// Whether the program's own source has it.
+    pub is_own: bool,
+    /// Whether the output holds it. One that is unused, or inlined everywhere, is compiled only to be measured.
+    pub ships: bool,
+    pub frame: u64,
+    /// With all that it calls; or the reason why there is no bound.
+    pub worst: Result<u64, String>,
+    /// Its `@stack`.
+    pub bound: Option<u64>,
+    /// The calls that need the most, or that have no bound, starting with itself.
+    pub path: Vec<StackStep>,
+}
+
+pub struct StackStep {
+    pub name: String,
+    pub bytes: u64,
+    /// The step after this one reports a trap.
+    pub traps: bool,
+}
+
+/// One function for each name and place: of an export and its body, or of the optimiser's copies, the one that counts.
+/// The program's own come first, in the order of the source.
+pub(crate) fn representatives(module: &Module, stacks: &Stacks) -> Vec<FunctionId> {
+    let is_listed = |&id: &FunctionId| module.bodies[id].is_some() && (module.functions[id].kept || stacks.ships(id));
+    let mut functions: Vec<FunctionId> = module.functions.ids().filter(is_listed).collect();
+    let identity = |id: FunctionId| {
+        let declared = &module.functions[id];
+        (!declared.kept, declared.position, &declared.name)
+    };
+    functions.sort_by_key(|&id| {
+        let claim =
+            (module.functions[id].linkage == Linkage::Export, stacks.ships(id), stacks.worst(id).unwrap_or(u64::MAX));
+        (identity(id), std::cmp::Reverse(claim))
+    });
+    functions.dedup_by_key(|&mut id| identity(id));
+    functions
+}
+
+pub(crate) fn describe(module: &Module, stacks: &Stacks, function: FunctionId) -> StackUse {
+    let declared = &module.functions[function];
+    let step = |step: tenon_codegen::Step| StackStep {
+        name: module.functions[step.function].name.to_string(),
+        bytes: step.bytes,
+        traps: matches!(step.call, Some((CallKind::Trap, _))),
+    };
+    StackUse {
+        name: declared.name.to_string(),
+        position: declared.position,
+        is_own: declared.kept,
+        ships: stacks.ships(function),
+        frame: stacks.frame(function),
+        worst: stacks.worst(function).map_err(|why| why.reason(module)),
+        bound: declared.stack,
+        path: stacks.path(module, function).into_iter().map(step).collect(),
+    }
+}
