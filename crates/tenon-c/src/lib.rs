@@ -8,8 +8,8 @@ mod spell;
 mod write;
 
 pub use model::{
-    CType, Declarations, Enum, EnumId, Field, Function, FunctionType, Parameter, Problem, Record, RecordId, Typedef,
-    TypedefId, Variable,
+    CType, Declarations, Entity, Enum, EnumId, Field, Function, FunctionType, Linkage, Parameter, Problem, Record,
+    RecordId, Typedef, TypedefId, Value, Variable,
 };
-pub use read::{read, read_with_types};
+pub use read::{Header, OwnPart, Selection, read, read_with_types};
 pub use write::{identifier, write_header};

@@ -4,7 +4,8 @@
 
 use std::fmt;
 
-use tenon_abi::{Convention, Layout, Target, Type};
+use rustc_hash::FxHashSet;
+use tenon_abi::{Convention, Layout, RecordBuilder, Target, Type};
 use tenon_base::{IdVec, Span, define_ids};
 
 define_ids! { pub RecordId; pub EnumId; pub TypedefId; }
@@ -23,6 +24,10 @@ pub enum CType {
     Typedef(TypedefId),
     /// Valid C whose layout or passing we do not know, by the word that made it so.
     Unsupported(String),
+    /// A type of which we know the layout alone, so that it can be a member but not be passed.
+    Sized(String, Layout),
+    /// A typedef whose declaration could not be read, and why.
+    Unreadable(String),
 }
 
 impl CType {
@@ -59,6 +64,42 @@ pub struct Function {
     pub name: String,
     pub ty: FunctionType,
     pub span: Span,
+    pub linkage: Linkage,
+    pub never_returns: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Linkage {
+    External,
+    /// An `asm` label gives it this symbol, with whatever prefix the platform's symbols have.
+    Renamed(String),
+    Static,
+    ThreadLocal,
+}
+
+/// What a name in a header stands for. The numbers are positions in [`Declarations`].
+#[derive(Debug)]
+pub enum Entity {
+    Type(CType),
+    Function(usize),
+    Variable(usize),
+    Constant(CType, Value),
+    /// A macro such as `errno`: a call with constant arguments, or the place that its result points to.
+    Call {
+        function: usize,
+        arguments: Vec<i128>,
+        is_place: bool,
+    },
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum Value {
+    /// Also an address.
+    Integer(i128),
+    Real(f64),
+    Text(Vec<u8>),
+    /// Of a record or an array, each with its position. The others are zero.
+    Parts(Vec<(usize, Value)>),
 }
 
 #[derive(Debug)]
@@ -66,6 +107,9 @@ pub struct Variable {
     pub name: String,
     pub ty: CType,
     pub span: Span,
+    pub linkage: Linkage,
+    /// Of a `static const` whose initializer we can compute.
+    pub value: Option<Value>,
 }
 
 #[derive(Debug)]
@@ -78,6 +122,8 @@ pub struct Record {
     pub fields: Vec<Field>,
     pub packed: bool,
     pub align: Option<u32>,
+    /// A union that, as a parameter, is its first member.
+    pub is_transparent: bool,
     pub layout: Result<tenon_abi::Record, Problem>,
     /// [`Span::NONE`] if it is built in.
     pub span: Span,
@@ -112,6 +158,7 @@ pub struct Typedef {
 pub enum Problem {
     Incomplete(String),
     Unsupported(String),
+    Unreadable(String),
     Abi(tenon_abi::Error),
 }
 
@@ -126,6 +173,7 @@ impl fmt::Display for Problem {
         match self {
             Problem::Incomplete(name) => write!(formatter, "the size of `{name}` is not known here"),
             Problem::Unsupported(what) => write!(formatter, "{what} is not supported"),
+            Problem::Unreadable(why) => formatter.write_str(why),
             Problem::Abi(error) => error.fmt(formatter),
         }
     }
@@ -175,6 +223,11 @@ impl Declarations {
             CType::Record(id) => Type::Record(self.records[*id].layout.clone()?),
             CType::Enum(id) => self.enums[*id].integer.clone().ok_or_else(incomplete)?,
             CType::Unsupported(word) => return Err(Problem::Unsupported(format!("`{word}`"))),
+            CType::Sized(_, layout) => {
+                let bytes = self.target.array(Type::U8, layout.size)?;
+                RecordBuilder::structure().field(bytes).aligned(layout.align).build(self.target)?
+            }
+            CType::Unreadable(why) => return Err(Problem::Unreadable(why.clone())),
             _ => return Err(incomplete()),
         };
         self.target.layout(&object)?;
@@ -184,11 +237,42 @@ impl Declarations {
     /// The type as an argument or result.
     pub fn value_type(&self, ty: &CType) -> Result<Type, Problem> {
         let object = self.object_type(ty)?;
+        if let Some(CType::Sized(word, _)) = self.find_held(ty, &|held| matches!(held, CType::Sized(..))) {
+            return Err(Problem::Unsupported(format!("`{word}`")));
+        }
         // The 64-bit conventions look through a typedef's alignment. GCC's 32-bit ones do so only sometimes.
         if self.target.pointer_size() == 4 && self.layout(ty)? != self.target.layout(&object)? {
             return Err(Problem::Unsupported(format!("passing a typedef with its own alignment on {}", self.target)));
         }
         Ok(object)
+    }
+
+    /// The first type that passes the test, of `ty` and of the members and elements that a value of it holds.
+    pub fn find_held<'a>(&'a self, ty: &'a CType, test: &dyn Fn(&CType) -> bool) -> Option<&'a CType> {
+        let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+        while let Some(ty) = pending.pop() {
+            match self.resolve(ty) {
+                found if test(found) => return Some(found),
+                CType::Array(element, _) => pending.push(element),
+                &CType::Record(id) if seen.insert(id) => {
+                    pending.extend(self.records[id].fields.iter().map(|it| &it.ty))
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Whether an object of this type is `const`.
+    pub fn is_const<'a>(&'a self, mut ty: &'a CType) -> bool {
+        loop {
+            ty = match ty {
+                CType::Const(_) => return true,
+                CType::Array(element, _) => element,
+                CType::Typedef(id) => &self.typedefs[*id].ty,
+                _ => return false,
+            };
+        }
     }
 
     /// What `sizeof` and `_Alignof` give.

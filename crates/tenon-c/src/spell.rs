@@ -47,7 +47,8 @@ impl Declarations {
             CType::Record(id) => self.record_name(*id),
             CType::Enum(id) => format!("enum {}", self.enums[*id].tag.as_deref().unwrap_or("{...}")),
             CType::Typedef(id) => self.typedefs[*id].name.clone(),
-            CType::Unsupported(word) => word.clone(),
+            CType::Unsupported(word) | CType::Sized(word, _) => word.clone(),
+            CType::Unreadable(_) => "?".to_owned(),
         };
         join(&if is_const { format!("const {base}") } else { base }, &inner)
     }

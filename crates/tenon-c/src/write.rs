@@ -25,7 +25,7 @@ fn is_among(words: &str, name: &str) -> bool {
 }
 
 /// Every record needs a tag, and every name but a function's must be an [`identifier`] already.
-pub fn write_header(declarations: &Declarations, name: &str) -> String {
+pub fn write_header(declarations: &Declarations, name: &str, includes: &[&str]) -> String {
     let guard = identifier(&format!("TENON_{name}_H")).to_ascii_uppercase();
     let named_records = declarations.records.entries().filter_map(|(id, record)| Some((id, record.tag.as_ref()?)));
     let order = definition_order(declarations);
@@ -34,6 +34,7 @@ pub fn write_header(declarations: &Declarations, name: &str) -> String {
     let mut paragraphs = vec![
         format!("/* Written by Tenon for {}. Do not edit. */\n#ifndef {guard}\n#define {guard}\n", declarations.target),
         "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n".to_owned(),
+        includes.iter().map(|header| format!("#include \"{header}\"\n")).collect(),
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n".to_owned(),
         named_records.map(|(id, tag)| format!("typedef {} {tag};\n", declarations.record_name(id))).collect(),
     ];

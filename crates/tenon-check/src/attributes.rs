@@ -3,7 +3,7 @@
 use tenon_base::Diagnostic;
 use tenon_syntax::ast::Attribute;
 
-use crate::items::{FunctionAttributes, Inlining, ModuleId};
+use crate::items::{FunctionAttributes, Inlining, Link, ModuleId};
 use crate::modules::suggest;
 use crate::resolve::Scope;
 use crate::{Program, Value};
@@ -14,6 +14,7 @@ const MAX_ALIGN: u64 = 1 << 16;
 pub(crate) enum Site {
     Function,
     Extern,
+    Header,
     FunctionType,
     Struct,
     Enum,
@@ -39,21 +40,22 @@ const fn library(name: &'static str, sites: &'static [Site]) -> Rule {
 
 const CALLABLE: &[Site] = &[Site::Function, Site::Extern, Site::FunctionType];
 const ITEMS: &[Site] =
-    &[Site::Function, Site::Extern, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
+    &[Site::Function, Site::Extern, Site::Header, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
 
-const RULES: [Rule; 16] = [
+const RULES: [Rule; 17] = [
     rule("inline", 0, &[Site::Function]),
     rule("noinline", 0, &[Site::Function]),
     rule("pure", 0, CALLABLE),
     rule("noalloc", 0, CALLABLE),
     rule("stack", 1, &[Site::Function, Site::Extern]),
     rule("section", 1, &[Site::Function, Site::Static, Site::Constant]),
-    rule("link", 1, &[Site::Extern]),
+    rule("link", 1, &[Site::Extern, Site::Header]),
     rule("packed", 0, &[Site::Struct]),
     rule("align", 1, &[Site::Struct, Site::Static, Site::Constant]),
     Rule { name: "derive", arguments: None, sites: &[Site::Struct, Site::Enum], library_only: false },
     Rule { name: "target", arguments: None, sites: ITEMS, library_only: false },
     library("intrinsic", &[Site::Function]),
+    library("imported", &[Site::Static]),
     library("at_caller", &[Site::Function]),
     library("cold", &[Site::Function]),
     library("trusted", &[Site::Function, Site::Extern]),
@@ -64,6 +66,7 @@ const RULES: [Rule; 16] = [
 pub(crate) struct Attributes {
     pub function: FunctionAttributes,
     pub intrinsic: bool,
+    pub imported: bool,
     pub packed: bool,
     pub drops_elements: bool,
     pub align: Option<u32>,
@@ -92,13 +95,11 @@ impl Program {
                 "drops_elements" => found.drops_elements = true,
                 "stack" => found.function.stack = self.attribute_number(module, attribute),
                 "section" => found.function.section = self.attribute_text(attribute),
-                "link" if !self.is_library(module) => {
-                    let diagnostic = Diagnostic::error(attribute.span, "this compiler cannot link libraries");
-                    self.report(
-                        diagnostic.note("build with `--emit obj`, and give the object and the library to a C linker"),
-                    );
+                "link" => {
+                    let link = |library| Link { library, span: attribute.span };
+                    found.function.links.extend(self.attribute_text(attribute).map(link));
                 }
-                "link" => found.function.library = self.attribute_text(attribute),
+                "imported" => found.imported = true,
                 "align" => match self.attribute_number(module, attribute) {
                     Some(align) if align.is_power_of_two() && align <= MAX_ALIGN => found.align = Some(align as u32),
                     Some(_) => {

@@ -165,6 +165,9 @@ impl Program {
                 let &TyKind::Size(length) = self.kind(length) else { return refuse("has no fixed length") };
                 target.array(self.translate(element, known)?, length).map_err(CError::new)?
             }
+            TyKind::Adt(..) if let Some(Ok(layout)) = self.c_record(ty).map(|record| &record.layout) => {
+                layout.passed.clone().or_else(|why| refuse(&format!("cannot be passed by value: {why}")))?
+            }
             TyKind::Adt(id, _) => {
                 let adt = self.adt(id);
                 let mut record = match adt.kind {

@@ -321,6 +321,7 @@ impl Program {
             ty: Ty::ERROR,
             value: Value::Int(0),
             is_static: declared.syntax.is_static,
+            is_imported: false,
             section: None,
             align: None,
         }
@@ -337,6 +338,9 @@ impl Program {
         let ty = self.resolve_type(scope, &syntax.ty);
         let outline =
             Global { section: attributes.function.section, align: attributes.align, ..self.global_outline(id) };
+        if attributes.imported || outline.is_static && self.headers.globals.contains_key(&id) {
+            return Global { ty, is_imported: true, ..outline };
+        }
         if !outline.is_static && !self.require_constant_type(ty, syntax.ty.span) {
             return outline;
         }

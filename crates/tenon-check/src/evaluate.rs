@@ -58,7 +58,7 @@ impl Program {
     }
 }
 
-fn float(value: f64, ty: Ty) -> Value {
+pub(crate) fn float(value: f64, ty: Ty) -> Value {
     Value::Float(if ty == Ty::F32 { f64::from(value as f32) } else { value }.to_bits())
 }
 
@@ -287,6 +287,13 @@ impl Evaluator<'_> {
             _ if !self.program.is_library(function.module) => Err(Failure::NotConstant(span)),
             ("size_of", &[ty], []) => Ok(Value::Int(layout(ty)?.size.into())),
             ("align_of", &[ty], []) => Ok(Value::Int(layout(ty)?.align.into())),
+            ("with_bits", &[ty, _], &[bytes, shift, width, value]) => {
+                let (old, shift) = (self.value(bytes)?, self.integer(shift)?);
+                let (length, bits) = (self.length(bytes, &old)? as usize, shift..shift + self.integer(width)?);
+                let is_signed = ty.int_kind().is_some_and(IntKind::is_signed);
+                let new = crate::headers::with_bits(&old, length, bits, self.integer(value)?, is_signed);
+                new.ok_or(Failure::Trap(span, "conversion out of range"))
+            }
             ("len", _, &[view]) => Ok(Value::Int(self.length(view, &self.value(view)?)?)),
             (name, _, []) if name == "new" || self.arguments.is_some() => {
                 let types: Vec<Ty> = types.iter().map(|&ty| self.concrete(ty)).collect();

@@ -162,9 +162,15 @@ pub struct FunctionAttributes {
     /// Counts as pure and as not allocating, whatever it does.
     pub trusted: bool,
     pub stack: Option<u64>,
-    /// The `@link` of an `extern`.
-    pub library: Option<String>,
+    pub links: Vec<Link>,
     pub section: Option<String>,
+}
+
+/// A `@link`.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub library: String,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -201,6 +207,8 @@ pub struct Global {
     pub ty: Ty,
     pub value: crate::Value,
     pub is_static: bool,
+    /// C has it, and `value` means nothing.
+    pub is_imported: bool,
     pub section: Option<String>,
     pub align: Option<u32>,
 }

@@ -42,6 +42,7 @@ pub enum LayoutError {
     TooLarge,
     TooDeep,
     Unsized,
+    Opaque,
     Generic,
 }
 
@@ -51,6 +52,7 @@ impl fmt::Display for LayoutError {
             LayoutError::TooLarge => formatter.write_str("it is too large: a value must be smaller than 2 GiB"),
             LayoutError::TooDeep => write!(formatter, "it contains itself, or nests more than {MAX_DEPTH} deep"),
             LayoutError::Unsized => formatter.write_str("it has no fixed size, so it must be behind a `&` or `Box`"),
+            LayoutError::Opaque => formatter.write_str("it is an opaque C type, so it can only be pointed to"),
             LayoutError::Generic => formatter.write_str("its size depends on a generic parameter"),
         }
     }
@@ -130,6 +132,11 @@ impl Layouts {
                 let mut layout = choice(&[value], Tag::Null, word);
                 layout.offsets.push(vec![0]);
                 layout
+            }
+            TyKind::Adt(..) if let Some(imported) = program.c_record(ty) => {
+                let given = imported.layout.as_ref().map_err(|_| LayoutError::Opaque)?;
+                let depth = record(ty, 0, Rule::default())?.depth;
+                Layout { size: given.size, offsets: vec![given.offsets.clone()], depth, ..plain(0, given.align) }
             }
             TyKind::Adt(adt, _) => {
                 let adt = program.adt(adt);

@@ -17,6 +17,7 @@ mod exact;
 mod exhaustive;
 mod firmware;
 mod flow;
+mod headers;
 mod impls;
 mod infer;
 mod items;
@@ -41,6 +42,7 @@ pub use body::*;
 pub use borrow::Rule;
 pub use c_types::{CError, CParameter, CRole, CSignature};
 pub use editor::{Offer, Symbol, SymbolKind, analyse};
+pub use headers::{HeaderRequest, IMPORTED_FILE, Import};
 pub use items::*;
 pub use lang::LangItems;
 pub use layout::{Layout, LayoutError, Layouts, Tag};
@@ -62,7 +64,7 @@ pub struct Input<'a> {
     pub root: Source,
     /// The standard library's files, by paths such as `core/vec.tn` and `fs.tn`.
     pub library: &'a [(&'a str, &'a str)],
-    /// Reads a module by its path from the root file's folder, or says why it cannot.
+    /// Reads a module by its path from the root file's folder, or a [`HeaderRequest`]; or says why it cannot.
     pub load: &'a dyn Fn(&str) -> Result<Source, String>,
     /// Check the whole library too, and not only what is reached.
     pub whole_library: bool,

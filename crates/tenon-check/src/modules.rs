@@ -51,6 +51,7 @@ pub(crate) struct Module {
     pub names: FxHashMap<Box<str>, Binding>,
     /// The items that are for other targets, each with its `@target`.
     pub absent: FxHashMap<Box<str>, Span>,
+    pub header: Option<crate::headers::HeaderModule>,
 }
 
 /// Names that other languages have, and Tenon's for the same thing.
@@ -169,7 +170,7 @@ impl Program {
 
     pub(crate) fn module_member(&self, from: ModuleId, module: ModuleId, name: Span) -> Definition {
         if self.is_at_cursor(name) {
-            self.offer(self.module_offers(from, module).collect());
+            self.offer(self.module_offers(from, module).chain(self.header_offers(module)).collect());
         }
         let found = member(&self.modules[module], self.sees_private(from, module), (name, self.text(name)));
         found.inspect(|found| self.mention(name, || found.symbol())).unwrap_or_else(|problem| {
@@ -197,6 +198,7 @@ pub(crate) fn member(
         Some(binding) if !module.is_library => Diagnostic::error(span, format!("`{name}` is private to its module"))
             .related(binding.span, "declared here without `pub`"),
         _ if module.damaged => return Err(None),
+        _ if let Some(header) = &module.header => header.explain_absence(span, name),
         _ => {
             let public = module.names.iter().filter(|(_, binding)| binding.public).map(|(name, _)| &**name);
             suggest(Diagnostic::error(span, format!("module `{}` has no `{name}`", module.name)), (span, name), public)

@@ -135,6 +135,7 @@ pub struct Program {
     /// What may follow `use std.`.
     pub(crate) library_modules: Vec<String>,
     pub(crate) declarations: Declarations,
+    pub(crate) headers: crate::headers::Headers,
     pub(crate) impl_index: OnceLock<ImplIndex>,
     pub(crate) adt_facts: IdVec<AdtId, Lazy<AdtFacts>>,
     pub(crate) adt_borrows: IdVec<AdtId, OnceLock<bool>>,

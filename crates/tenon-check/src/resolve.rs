@@ -59,6 +59,10 @@ pub(crate) fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
     primitives().map(|(name, _)| name as &str).chain(["Box", "Copy", "Number", "Integer", "Float"])
 }
 
+pub(crate) fn is_primitive_name(name: &str) -> bool {
+    primitives().any(|primitive| primitive.0 == name)
+}
+
 pub(crate) fn access(exclusive: bool) -> Access {
     if exclusive { Access::Write } else { Access::Read }
 }
@@ -107,6 +111,11 @@ impl Program {
         });
         for pair in path.windows(2) {
             found = TypeName::Item(match found {
+                TypeName::Item(Definition::Module(module))
+                    if let Some(tag) = self.hidden_tag(module, self.text(pair[1])) =>
+                {
+                    tag
+                }
                 TypeName::Item(Definition::Module(module)) => self.module_member(scope.module, module, pair[1]),
                 TypeName::Item(Definition::Error) => Definition::Error,
                 _ => {

@@ -24,22 +24,27 @@ pub fn write(program: &Program, name: &str) -> String {
         types: FxHashMap::default(),
         names: exports.iter().map(|(function, _)| function.name.clone()).collect(),
         undefined: Vec::new(),
+        includes: Vec::new(),
     };
     for (function, convention) in exports {
         let parameters = function.params.iter().map(|parameter| (Some(parameter.name.as_str()), parameter.ty));
         let ty = header.function(parameters, function.result, convention, false);
-        header.declarations.functions.push(tenon_c::Function { name: function.name.clone(), ty, span: function.span });
+        let (name, linkage) = (function.name.clone(), tenon_c::Linkage::External);
+        let declared = tenon_c::Function { name, ty, span: function.span, linkage, never_returns: false };
+        header.declarations.functions.push(declared);
     }
     while let Some((id, ty)) = header.undefined.pop() {
         header.define(id, ty);
     }
     header.keep_parameters_from_hiding_types();
-    tenon_c::write_header(&header.declarations, name)
+    tenon_c::write_header(&header.declarations, name, &header.includes)
 }
 
 struct Header<'a> {
     program: &'a Program,
     declarations: Declarations,
+    /// The headers that the imported types come from.
+    includes: Vec<&'a str>,
     types: FxHashMap<Ty, CType>,
     /// C has one set of names for functions, typedefs and constants.
     names: FxHashSet<String>,
@@ -108,6 +113,10 @@ impl Header<'_> {
                 CType::Array(Box::new(self.translate(element)), length)
             }
             (&TyKind::Adt(id, _), Some(_)) => self.enumeration(program.adt(id)),
+            _ if let Some((header, name)) = program.c_name(ty) => {
+                self.includes.extend(Some(header).filter(|header| !self.includes.contains(header)));
+                self.alias(name.to_owned(), CType::Void.pointer(), Span::NONE)
+            }
             _ => self.record(ty),
         };
         self.types.insert(ty, translated.clone());
@@ -151,6 +160,7 @@ impl Header<'_> {
             fields: Vec::new(),
             packed: adt.is_some_and(|adt| adt.packed),
             align: adt.and_then(|adt| adt.align),
+            is_transparent: false,
             layout,
             span: adt.map_or(Span::NONE, |adt| adt.span),
         });

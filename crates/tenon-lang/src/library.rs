@@ -10,6 +10,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "core/array.tn",
     "core/basics.tn",
     "core/big.tn",
+    "core/bit_fields.tn",
     "core/blocks.tn",
     "core/box.tn",
     "core/c_types.tn",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tenon_base::Span;
 use tenon_check::{Dispatch, FunctionId, FunctionKind, GlobalId, Ty, TyKind, Tys, Value};
-use tenon_ir::{Align, Contents, Global, Relocation, Symbol, Type, eval};
+use tenon_ir::{Align, Contents, Global, Linkage, Relocation, Symbol, Type, eval};
 
 use crate::context::{Context, Lowered, refuse};
 use crate::item::{Constant, Item, Product, References, type_promises};
@@ -26,6 +26,12 @@ pub fn constant(context: &Context, item: &Item, value: &Value, ty: Ty) -> Lowere
 
 pub fn variable(context: &Context, id: GlobalId) -> Lowered<(Product, References)> {
     let declared = context.program.global(id);
+    if let Some(symbol) = context.program.imported_variable(id) {
+        let (size, align) = context.program.layout(declared.ty).map_or((0, 1), |layout| (layout.size, layout.align));
+        let empty = Global::constant(symbol, Vec::new(), Vec::new(), Align::new(align.into()));
+        let global = Global { contents: Contents::Zeroed(size), writable: true, linkage: Linkage::Import, ..empty };
+        return Ok((Product::Data(global), References::default()));
+    }
     let (mut global, references) = global(context, declared.name.clone(), &declared.value, declared.ty, declared.span)?;
     global.writable = declared.is_static;
     global.align = global.align.max(Align::new(declared.align.unwrap_or(1).into()));

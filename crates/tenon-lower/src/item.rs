@@ -96,7 +96,7 @@ impl Item {
             Item::AsClosure(function, types) => format!("{}.as_closure", program.function_name(*function, types)),
             Item::AsC(function, ..) if self.is_export(program) => program.function(*function).name.clone(),
             Item::AsC(function, types, _) => format!("{}.as_c", program.function_name(*function, types)),
-            Item::Import(function) => program.function(*function).name.clone(),
+            Item::Import(function) => program.symbol(*function).to_owned(),
             Item::Drop(ty) => format!("drop<{}>", program.show(*ty)),
             Item::DropAt(ty) => format!("drop_at<{}>", program.show(*ty)),
             Item::DropEnvironment(ty) => format!("drop_environment<{}>", program.show(*ty)),

@@ -18,3 +18,8 @@ pub use format::format;
 pub use lexer::tokens;
 pub use parser::{parse_body, parse_file};
 pub use token::{Token, TokenKind};
+
+/// Whether a word is a keyword, and so cannot be a name.
+pub fn is_reserved(word: &str) -> bool {
+    TokenKind::of_word(word).is_keyword()
+}

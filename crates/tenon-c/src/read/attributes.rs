@@ -1,11 +1,12 @@
-//! The attributes that change a layout or a call. All others are ignored.
+//! The attributes that change a layout, a call or a symbol. All others are ignored.
 
 use lang_c::ast::{Expression, Extension};
 use lang_c::span::Node;
-use tenon_abi::{Convention, Error, Type};
+use tenon_abi::{Architecture, Convention, Error, Layout, Type};
 use tenon_base::Span;
 
 use super::declare::{Reader, at};
+use super::values::text;
 use super::{Result, error};
 use crate::CType;
 
@@ -13,15 +14,8 @@ use crate::CType;
 const BIGGEST_ALIGN: u32 = 16;
 
 /// These make a type that we cannot describe.
-const UNSUPPORTED_ON_TYPES: [&str; 7] = [
-    "vector_size",
-    "ext_vector_type",
-    "neon_vector_type",
-    "transparent_union",
-    "ms_struct",
-    "gcc_struct",
-    "scalar_storage_order",
-];
+const UNSUPPORTED_ON_TYPES: [&str; 5] =
+    ["ext_vector_type", "neon_vector_type", "ms_struct", "gcc_struct", "scalar_storage_order"];
 const UNSUPPORTED_ON_FUNCTIONS: [&str; 9] = [
     "vectorcall",
     "regcall",
@@ -34,6 +28,16 @@ const UNSUPPORTED_ON_FUNCTIONS: [&str; 9] = [
     "no_caller_saved_registers",
 ];
 
+const UNDERSTOOD: [&str; 9] =
+    ["packed", "aligned", "align", "mode", "ms_abi", "sysv_abi", "vector_size", "transparent_union", "noreturn"];
+
+/// Whether a word in an attribute may be the name of one that is not ignored.
+pub(super) fn matters(word: &str) -> bool {
+    [&UNDERSTOOD[..], &UNSUPPORTED_ON_TYPES, &UNSUPPORTED_ON_FUNCTIONS]
+        .iter()
+        .any(|all| all.contains(&word.trim_matches('_')))
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Attributes<'a> {
     pub packed: bool,
@@ -43,6 +47,11 @@ pub(super) struct Attributes<'a> {
     /// An enum's declared integer type.
     pub underlying: Option<Type>,
     pub convention: Option<Convention>,
+    pub vector_size: Option<u32>,
+    pub is_transparent: bool,
+    pub never_returns: bool,
+    /// What `asm("label")` names.
+    pub label: Option<String>,
     pub unsupported_type: Option<&'a str>,
     pub unsupported_convention: Option<&'a str>,
 }
@@ -50,6 +59,9 @@ pub(super) struct Attributes<'a> {
 impl<'a> Reader<'a> {
     pub fn attributes(&mut self, extensions: &'a [Node<Extension>], into: &mut Attributes<'a>) -> Result<()> {
         for extension in extensions {
+            if let Extension::AsmLabel(label) = &extension.node {
+                into.label = text(&label.node).and_then(|bytes| String::from_utf8(bytes).ok());
+            }
             let Extension::Attribute(attribute) = &extension.node else { continue };
             let span = self.span(extension);
             let argument = attribute.arguments.first();
@@ -80,6 +92,9 @@ impl<'a> Reader<'a> {
                     "word" | "pointer" => into.integer_size = Some(self.declarations.target.pointer_size()),
                     _ => into.unsupported_type = Some("mode"),
                 },
+                ("vector_size", _) => into.vector_size = argument.map(|size| self.alignment(size)).transpose()?,
+                ("transparent_union", _) => into.is_transparent = true,
+                ("noreturn", _) => into.never_returns = true,
                 ("ms_abi", _) => into.convention = Some(Convention::MicrosoftX64),
                 ("sysv_abi", _) => into.convention = Some(Convention::SystemV),
                 (name, _) if UNSUPPORTED_ON_TYPES.contains(&name) => into.unsupported_type = Some(name),
@@ -107,6 +122,11 @@ impl<'a> Reader<'a> {
     pub fn retype(&self, ty: CType, attributes: &mut Attributes<'a>) -> CType {
         if let Some(word) = attributes.unsupported_type.take() {
             return CType::Unsupported(word.to_owned());
+        }
+        if let Some(size) = attributes.vector_size.take() {
+            let is_x86 = self.declarations.target.architecture() == Architecture::X86_64;
+            let align = if is_x86 { size } else { size.min(BIGGEST_ALIGN) };
+            return CType::Sized("vector_size".to_owned(), Layout { size: size.into(), align });
         }
         let Some(size) = attributes.integer_size.take() else { return ty };
         let signed = self.declarations.object_type(&ty).ok().and_then(|ty| self.declarations.target.is_signed(&ty));

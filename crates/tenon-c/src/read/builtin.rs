@@ -19,8 +19,6 @@ const COMMON: &str = "
 #define INT_MIN INT32_MIN
 #define UINT_MAX UINT32_MAX
 typedef _Bool bool;
-typedef __int128 __int128_t;
-typedef unsigned __int128 __uint128_t;
 typedef unsigned short char16_t;
 typedef unsigned char32_t;
 typedef __builtin_va_list va_list;
@@ -29,6 +27,27 @@ typedef uint64_t uintmax_t;
 typedef intptr_t ptrdiff_t, ssize_t;
 typedef uintptr_t size_t;
 ";
+
+const EXTENSIONS: &str = "
+typedef __int128 __int128_t;
+typedef unsigned __int128 __uint128_t;
+typedef _Float128 __float128;
+typedef char *__builtin_ms_va_list;
+";
+
+/// What the compiler proper declares, and the two types that headers such as `jpeglib.h` use without including them.
+pub(super) fn behind_the_preprocessor(target: Target) -> [&'static str; 4] {
+    let size = match target {
+        Target::X86_64Windows => "typedef unsigned long long size_t;",
+        _ => "typedef unsigned long size_t;",
+    };
+    let file = match target {
+        Target::X86_64Linux | Target::Aarch64Linux => "typedef struct _IO_FILE FILE;",
+        Target::X86_64Windows => "typedef struct _iobuf FILE;",
+        _ => "typedef struct __sFILE FILE;",
+    };
+    [va_list(target), EXTENSIONS, size, file]
+}
 
 pub(super) fn declarations(target: Target) -> String {
     let is_darwin = matches!(target, Target::Arm64Darwin | Target::X86_64Darwin);
@@ -59,7 +78,7 @@ pub(super) fn declarations(target: Target) -> String {
     let most_aligned = if is_darwin { "long double" } else { "struct { long long integer; long double real; }" };
     text += &format!("typedef {most_aligned} max_align_t;\n");
     text += &format!("typedef {} wchar_t;\n", wide_character(target));
-    text + va_list(target) + COMMON
+    text + va_list(target) + EXTENSIONS + COMMON
 }
 
 fn limits(name: &str, bits: u32) -> String {

@@ -1,7 +1,7 @@
 //! Evaluates integer constant expressions, with the target's widths and C's conversions.
 
 use lang_c::ast::{
-    self, BinaryOperator, BinaryOperatorExpression, Expression, IntegerBase, IntegerSize, OffsetMember,
+    self, BinaryOperator, BinaryOperatorExpression, Expression, IntegerBase, IntegerSize, MemberOperator, OffsetMember,
     OffsetOfExpression, UnaryOperator,
 };
 use lang_c::span::Node;
@@ -9,6 +9,7 @@ use tenon_abi::Type;
 use tenon_base::Span;
 
 use super::declare::{Name, Reader, at};
+use super::values::text;
 use super::{Result, error};
 use crate::CType;
 
@@ -27,8 +28,7 @@ impl<'a> Reader<'a> {
             Expression::Constant(literal) => match &literal.node {
                 ast::Constant::Integer(integer) if !integer.suffix.imaginary => self.literal(integer, span)?,
                 ast::Constant::Character(text) => {
-                    let byte = character(text).ok_or_else(|| error(span, "cannot read this character constant"))?;
-                    self.converted(self.converted(byte.into(), &Type::Char).value, &Type::I32)
+                    self.character(text).ok_or_else(|| error(span, "cannot read this character constant"))?
                 }
                 _ => return Err(not_constant()),
             },
@@ -85,12 +85,53 @@ impl<'a> Reader<'a> {
 
     /// The type of the operand of `sizeof` or `typeof`.
     pub fn type_of(&mut self, expression: &'a Node<Expression>) -> Result<CType> {
-        if let Expression::Identifier(name) = &expression.node
-            && let Some(&Name::Variable(index)) = self.names.get(name.node.name.as_str())
-        {
-            return Ok(self.declarations.variables[index].ty.clone());
+        let span = self.span(expression);
+        let pointee = |reader: &Self, ty: &CType| match reader.declarations.resolve(ty) {
+            CType::Pointer(inner) | CType::Array(inner, _) => Ok((**inner).clone()),
+            _ => Err(error(span, "this is not a pointer")),
+        };
+        match &expression.node {
+            Expression::Identifier(name) => match self.names.get(name.node.name.as_str()) {
+                Some(&Name::Variable(index)) => return Ok(self.declarations.variables[index].ty.clone()),
+                Some(&Name::Function(index)) => {
+                    return Ok(CType::Function(Box::new(self.declarations.functions[index].ty.clone())));
+                }
+                _ => {}
+            },
+            Expression::StringLiteral(parts) if let Some(bytes) = text(&parts.node) => {
+                return Ok(CType::Array(Box::new(CType::Scalar(Type::Char)), Some(bytes.len() as u64 + 1)));
+            }
+            Expression::Cast(cast) => return self.type_name(&cast.node.type_name),
+            Expression::UnaryOperator(unary) if unary.node.operator.node == UnaryOperator::Indirection => {
+                return self.type_of(&unary.node.operand).and_then(|ty| pointee(self, &ty));
+            }
+            Expression::BinaryOperator(binary) if binary.node.operator.node == BinaryOperator::Index => {
+                return self.type_of(&binary.node.lhs).and_then(|ty| pointee(self, &ty));
+            }
+            Expression::Member(member) => {
+                let ty = self.type_of(&member.node.expression)?;
+                let record =
+                    if member.node.operator.node == MemberOperator::Indirect { pointee(self, &ty)? } else { ty };
+                let found = self.find_member(&record, &member.node.identifier.node.name);
+                return found.map(|found| found.0).ok_or_else(|| error(span, "there is no such member"));
+            }
+            _ => {}
         }
         Ok(CType::Scalar(self.constant(expression)?.ty))
+    }
+
+    /// A constant such as `'a'`, `L'\x7f'` or `'RIFF'`.
+    fn character(&self, text: &str) -> Option<Constant> {
+        let (prefix, inside) = text.strip_suffix('\'')?.split_once('\'')?;
+        let value = match unescape(inside)?[..] {
+            [byte] if prefix.is_empty() => self.converted(byte.into(), &Type::Char).value,
+            [byte] => byte.into(),
+            ref bytes @ ([_, _] | [_, _, _] | [_, _, _, _]) if prefix.is_empty() => {
+                bytes.iter().fold(0, |value, &byte| value << 8 | i128::from(byte))
+            }
+            _ => return None,
+        };
+        Some(self.converted(value, &Type::I32))
     }
 
     /// `None` for an operator that constants do not have.
@@ -231,14 +272,24 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The byte of a constant such as `'a'` or `'\x7f'`.
-fn character(text: &str) -> Option<u8> {
-    let inside = text.strip_prefix('\'')?.strip_suffix('\'')?;
-    match inside.as_bytes() {
-        [byte] => Some(*byte),
-        [b'\\', b'x', ..] => u8::from_str_radix(&inside[2..], 16).ok(),
-        [b'\\', b'0'..=b'7', ..] => u8::from_str_radix(&inside[1..], 8).ok(),
-        [b'\\', escape] => b"abtnvfr".iter().position(|known| known == escape).map(|at| 7 + at as u8).or(Some(*escape)),
-        _ => None,
+/// The bytes that the inside of a string or character literal stands for.
+pub(super) fn unescape(mut text: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(text.len());
+    while let Some((plain, escape)) = text.split_once('\\') {
+        let digits = |from: usize, most: usize, radix: u32| {
+            let end = from + escape[from..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+            u8::from_str_radix(&escape[from..end], radix).ok().map(|byte| (byte, end))
+        };
+        let (byte, length) = match *escape.as_bytes().first()? {
+            b'x' => digits(1, usize::MAX, 16)?,
+            b'0'..=b'7' => digits(0, 3, 8)?,
+            b'e' => (0x1b, 1),
+            b'u' | b'U' | 0x80.. => return None,
+            other => (b"abtnvfr".iter().position(|&known| known == other).map_or(other, |at| 7 + at as u8), 1),
+        };
+        bytes.extend(plain.bytes().chain([byte]));
+        text = &escape[length..];
     }
+    bytes.extend(text.bytes());
+    Some(bytes)
 }

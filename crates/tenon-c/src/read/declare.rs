@@ -1,6 +1,8 @@
 //! Walks the declarations of a file, and keeps the names that they introduce.
 
-use lang_c::ast::{Declaration, DeclarationSpecifier, ExternalDeclaration, StaticAssert, StorageClassSpecifier};
+use lang_c::ast::{
+    Declaration, DeclarationSpecifier, ExternalDeclaration, FunctionSpecifier, StaticAssert, StorageClassSpecifier,
+};
 use lang_c::span::Node;
 use rustc_hash::FxHashMap;
 use tenon_abi::Target;
@@ -10,7 +12,7 @@ use super::constants::Constant;
 use super::syntax::Parsed;
 use super::types::{Declared, Specifier};
 use super::{Result, error};
-use crate::{CType, Declarations, Function, FunctionType, Problem, Typedef, TypedefId, Variable};
+use crate::{CType, Declarations, Function, FunctionType, Linkage, Problem, Typedef, TypedefId, Variable};
 
 pub(super) struct Reader<'a> {
     pub parsed: &'a Parsed<'a>,
@@ -44,8 +46,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn read(mut self) -> Result<Declarations> {
-        for item in &self.parsed.unit.0 {
+    /// Adds what `parsed` declares.
+    pub fn read(&mut self, parsed: &'a Parsed<'a>) -> Result<()> {
+        (self.parsed, self.in_parameters) = (parsed, false);
+        for item in &parsed.unit.0 {
             match &item.node {
                 ExternalDeclaration::Declaration(declaration) => self.declaration(&declaration.node)?,
                 ExternalDeclaration::StaticAssert(assertion) => self.static_assert(assertion)?,
@@ -54,7 +58,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        Ok(self.declarations)
+        Ok(())
     }
 
     /// The truth of an `#if`, which was parsed as a static assertion.
@@ -82,24 +86,50 @@ impl<'a> Reader<'a> {
     }
 
     fn declaration(&mut self, declaration: &'a Declaration) -> Result<()> {
-        let is_typedef = declaration.specifiers.iter().any(|specifier| {
-            matches!(&specifier.node, DeclarationSpecifier::StorageClass(class) if class.node == StorageClassSpecifier::Typedef)
-        });
+        let specifiers = || declaration.specifiers.iter().map(|specifier| &specifier.node);
+        let has =
+            |class| specifiers().any(|it| matches!(it, DeclarationSpecifier::StorageClass(it) if it.node == class));
+        let never_returns = specifiers()
+            .any(|it| matches!(it, DeclarationSpecifier::Function(it) if it.node == FunctionSpecifier::Noreturn));
         let Some(first) = declaration.specifiers.first() else { return Ok(()) };
         let base = self.specifiers(declaration.specifiers.iter().map(Specifier::from), self.span(first))?;
-        for item in &declaration.declarators {
-            let Declared { name, ty, attributes, span } = self.declarator(&base, Some(&item.node.declarator))?;
+        for Node { node: item, .. } in &declaration.declarators {
+            let Declared { name, ty, attributes, span } = self.declarator(&base, Some(&item.declarator))?;
             let Some(name) = name else { continue };
+            let linkage = match attributes.label {
+                _ if has(StorageClassSpecifier::Static) => Linkage::Static,
+                _ if has(StorageClassSpecifier::ThreadLocal) => Linkage::ThreadLocal,
+                label => label.map_or(Linkage::External, Linkage::Renamed),
+            };
             match self.declarations.resolve(&ty) {
-                _ if is_typedef => self.typedef(name, ty, attributes.align, span)?,
-                CType::Function(function) => self.function(name, (**function).clone(), span)?,
-                _ => {
-                    if !matches!(self.names.get(name), Some(Name::Variable(_))) {
-                        self.introduce(name, Name::Variable(self.declarations.variables.len()), span)?;
-                        self.declarations.variables.push(Variable { name: name.to_owned(), ty, span });
+                resolved if has(StorageClassSpecifier::Typedef) => {
+                    if let (&CType::Record(id), true) = (resolved, attributes.is_transparent) {
+                        self.declarations.records[id].is_transparent = true;
                     }
+                    self.typedef(name, ty, attributes.align, span)?;
+                }
+                CType::Function(ty) => {
+                    let (ty, never_returns) = ((**ty).clone(), never_returns || attributes.never_returns);
+                    self.function(name, Function { name: name.to_owned(), ty, span, linkage, never_returns })?;
+                }
+                _ => {
+                    let initializer = item.initializer.as_ref().filter(|_| self.declarations.is_const(&ty));
+                    let value = initializer.and_then(|initializer| self.initial_value(&ty, initializer).ok());
+                    self.variable(name, Variable { name: name.to_owned(), ty, span, linkage, value })?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn variable(&mut self, name: &'a str, variable: Variable) -> Result<()> {
+        let Some(&Name::Variable(index)) = self.names.get(name) else {
+            self.introduce(name, Name::Variable(self.declarations.variables.len()), variable.span)?;
+            self.declarations.variables.push(variable);
+            return Ok(());
+        };
+        if variable.linkage != Linkage::External {
+            self.declarations.variables[index] = variable;
         }
         Ok(())
     }
@@ -121,10 +151,11 @@ impl<'a> Reader<'a> {
         self.introduce(name, Name::Typedef(id), span)
     }
 
-    fn function(&mut self, name: &'a str, ty: FunctionType, span: Span) -> Result<()> {
+    fn function(&mut self, name: &'a str, function: Function) -> Result<()> {
+        let span = function.span;
         let Some(&Name::Function(index)) = self.names.get(name) else {
             self.introduce(name, Name::Function(self.declarations.functions.len()), span)?;
-            self.declarations.functions.push(Function { name: name.to_owned(), ty, span });
+            self.declarations.functions.push(function);
             return Ok(());
         };
         let shape = |function: &FunctionType| {
@@ -132,12 +163,19 @@ impl<'a> Reader<'a> {
             (types.map(|ty| self.declarations.object_type(ty).ok()).collect::<Vec<_>>(), function.variadic)
         };
         let earlier = &self.declarations.functions[index];
-        // `f()` says nothing about parameters, so a later prototype completes it.
-        if earlier.ty.parameters.is_empty() {
-            self.declarations.functions[index].ty = ty;
-        } else if !ty.parameters.is_empty() && shape(&earlier.ty) != shape(&ty) {
+        let is_open = earlier.ty.parameters.is_empty();
+        if !is_open && !function.ty.parameters.is_empty() && shape(&earlier.ty) != shape(&function.ty) {
             return Err(conflict(name, span, earlier.span));
         }
+        let earlier = &mut self.declarations.functions[index];
+        // `f()` says nothing about parameters, so a later prototype completes it.
+        if is_open {
+            earlier.ty = function.ty;
+        }
+        if function.linkage != Linkage::External {
+            earlier.linkage = function.linkage;
+        }
+        earlier.never_returns |= function.never_returns;
         Ok(())
     }
 

@@ -1,21 +1,30 @@
 //! Reads C declarations: text -> tokens -> directives applied -> rewritten for `lang-c` -> syntax tree -> model.
+//!
+//! A header that a real preprocessor has been over takes the way of [`Header`], which parses only what is wanted.
 
 mod attributes;
 mod builtin;
 mod constants;
 mod declare;
 mod directives;
+mod header;
+mod macros;
+mod outline;
+mod packing;
 mod records;
 mod rewrite;
 mod syntax;
 mod tokens;
 mod types;
+mod values;
 
 use tenon_abi::Target;
 use tenon_base::{Diagnostic, SourceFile, Span};
 
 use self::declare::Reader;
 use self::directives::Preprocessor;
+pub use self::header::{Header, OwnPart, Selection};
+use self::macros::Spellings;
 use self::syntax::Parsed;
 use self::tokens::Token;
 use crate::{Declarations, Parameter};
@@ -38,7 +47,8 @@ pub fn read_with_types(
     target: Target,
 ) -> Result<(Declarations, Vec<Parameter>)> {
     let builtin = builtin::declarations(target);
-    let mut preprocessor = Preprocessor::new(target);
+    let spellings = Spellings::new();
+    let mut preprocessor = Preprocessor::new(target, &spellings);
     preprocessor.run(&tokens::split(&builtin, None)?)?;
     preprocessor.run(&tokens::split(&file.text, Some(file.start))?)?;
     // This lets the last declaration omit its semicolon.
@@ -51,7 +61,9 @@ pub fn read_with_types(
         preprocessor.output.extend([")", ";"].map(|text| Token::new(text, end(types))));
     }
     let parsed = Parsed::new(rewrite::for_parser(&preprocessor.output)?)?;
-    let mut declarations = Reader::new(&parsed, target).read()?;
+    let mut reader = Reader::new(&parsed, target);
+    reader.read(&parsed)?;
+    let mut declarations = reader.declarations;
     let list = declarations.functions.pop_if(|function| types.is_some() && function.name == TYPE_LIST);
     Ok((declarations, list.map(|function| function.ty.parameters).unwrap_or_default()))
 }

@@ -1,9 +1,9 @@
 //! Reads the types that have tags: structs, unions and enums.
 
-use lang_c::ast::{EnumType, Identifier, StructDeclaration, StructField, StructKind, StructType};
+use lang_c::ast::{EnumType, StructDeclaration, StructField, StructKind, StructType};
 use lang_c::span::Node;
 use rustc_hash::FxHashSet;
-use tenon_abi::{Error, RecordBuilder, Type};
+use tenon_abi::{Error, RecordBuilder, Target, Type};
 use tenon_base::Span;
 
 use super::attributes::Attributes;
@@ -20,7 +20,8 @@ impl<'a> Reader<'a> {
     pub fn record(&mut self, node: &'a Node<StructType>, attributes: &Attributes<'a>) -> Result<CType> {
         let tag = node.node.identifier.as_ref();
         let span = tag.map_or(self.span(&node.node.kind), |tag| self.span(tag));
-        let id = self.declare_record(tag, node.node.kind.node == StructKind::Union, span)?;
+        let id =
+            self.declare_record(tag.map(|tag| tag.node.name.as_str()), node.node.kind.node == StructKind::Union, span)?;
         let Some(body) = &node.node.declarations else { return Ok(CType::Record(id)) };
         let outer = std::mem::replace(&mut self.in_parameters, false);
         let mut members = Vec::new();
@@ -42,6 +43,7 @@ impl<'a> Reader<'a> {
         let layout = self.lay_out(builder, attributes, &members, span)?;
         let record = &mut self.declarations.records[id];
         (record.layout, record.packed, record.align, record.span) = (layout, attributes.packed, attributes.align, span);
+        record.is_transparent = attributes.is_transparent;
         record.fields = members
             .into_iter()
             .map(|(member, _)| Field { name: member.name.map(str::to_owned), ty: member.ty })
@@ -49,8 +51,7 @@ impl<'a> Reader<'a> {
         Ok(CType::Record(id))
     }
 
-    fn declare_record(&mut self, tag: Option<&'a Node<Identifier>>, is_union: bool, span: Span) -> Result<RecordId> {
-        let tag = tag.map(|tag| tag.node.name.as_str());
+    pub fn declare_record(&mut self, tag: Option<&'a str>, is_union: bool, span: Span) -> Result<RecordId> {
         match tag.and_then(|tag| self.tags.get(tag)) {
             Some(&CType::Record(id)) if self.declarations.records[id].is_union == is_union => return Ok(id),
             Some(other) => return Err(self.wrong_tag(other, span)),
@@ -64,6 +65,7 @@ impl<'a> Reader<'a> {
             fields: Vec::new(),
             packed: false,
             align: None,
+            is_transparent: false,
             layout: Err(Problem::Incomplete(name)),
             span,
         });
@@ -82,7 +84,10 @@ impl<'a> Reader<'a> {
             match bare {
                 CType::Record(id) if self.declarations.records[*id].tag.is_none() => members.push((base, None)),
                 CType::Enum(_) => {}
-                // Windows compilers add a member here, and the others do not.
+                // Only Windows compilers add a member for a record that has a name of its own.
+                _ if matches!(self.declarations.resolve(bare), CType::Record(_)) => {
+                    members.extend((self.declarations.target == Target::X86_64Windows).then_some((base, None)));
+                }
                 _ => return Err(error(base.span, "this member needs a name")),
             }
             return Ok(());
@@ -119,7 +124,9 @@ impl<'a> Reader<'a> {
             }
             match self.declarations.object_type(&member.ty) {
                 Ok(ty) => builder = builder.field(self.field(ty, member, *width, attributes.packed)),
-                Err(limit @ (Problem::Unsupported(_) | Problem::Abi(Error::NoInt128(_)))) => return Ok(Err(limit)),
+                Err(limit @ (Problem::Unsupported(_) | Problem::Unreadable(_) | Problem::Abi(Error::NoInt128(_)))) => {
+                    return Ok(Err(limit));
+                }
                 Err(mistake) => return Err(at(member.span)(mistake)),
             }
         }

@@ -8,11 +8,13 @@
 //! | `__int128` | `int __attribute__((mode(TI)))` |
 //! | `__declspec(align(n))` | `__attribute__((align(n)))` |
 //! | `f(void) { ... }` | `f(void);` |
+//! | `__thread` | `_Thread_local` |
+//! | `__extension__`, and attributes that we ignore | Nothing: the parser knows only some of the places for them |
 
 use tenon_base::Span;
 
 use super::tokens::Token;
-use super::{Result, error};
+use super::{Result, attributes, error};
 
 /// The parser's time can double with each level of these.
 const MAX_PARENTHESES: usize = 24;
@@ -104,11 +106,22 @@ impl Rewriter<'_, '_> {
                     self.add(")", token.span);
                     next
                 }
+                "__extension__" => at + 1,
+                "__attribute__" | "__attribute"
+                    if self.text(at + 1) == "("
+                        && !self.tokens[at + 1..self.closers[at + 1]].iter().any(|it| attributes::matters(it.text)) =>
+                {
+                    self.closers[at + 1] + 1
+                }
+                "__thread" => {
+                    self.add("_Thread_local", token.span);
+                    at + 1
+                }
                 "__int128" => {
                     self.add("int __attribute__ ( ( mode ( TI ) ) )", token.span);
                     at + 1
                 }
-                "{" if is_file_level && at > 0 && self.text(at - 1) == ")" => {
+                "{" if is_file_level && at > 0 && self.text(at - 1) == ")" && !self.in_initializer() => {
                     self.add(";", token.span);
                     self.closers[at] + 1
                 }
@@ -119,6 +132,10 @@ impl Rewriter<'_, '_> {
                 }
             };
         }
+    }
+
+    fn in_initializer(&self) -> bool {
+        self.output.iter().rev().take_while(|token| token.text != ";").any(|token| token.text == "=")
     }
 
     /// Copies a bracket and its contents, and returns the index after them.

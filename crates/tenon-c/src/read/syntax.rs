@@ -31,6 +31,10 @@ impl<'a> Parsed<'a> {
         Ok(parsed)
     }
 
+    pub fn empty() -> Parsed<'a> {
+        Parsed { unit: TranslationUnit(Vec::new()), tokens: Vec::new(), starts: Vec::new() }
+    }
+
     pub fn span(&self, span: lang_c::span::Span) -> Span {
         let (first, last) = (self.first_token(span).span, self.last_token(span).span);
         if first.start <= last.start { first.to(last) } else { first }
@@ -79,6 +83,6 @@ impl<'a> Parsed<'a> {
 
 pub(super) fn unknown_type(name: &str, span: Span) -> Box<Diagnostic> {
     let note = "the names of stdint.h, stddef.h, stdbool.h and stdarg.h are built in, but `#include` opens no file: \
-                declare this type, or run the file through `cc -E` first";
+                declare this type, or name a header file, which goes through the C preprocessor";
     Box::new(Diagnostic::error(span, format!("unknown type `{name}`")).note(note))
 }

@@ -12,16 +12,18 @@ pub(super) struct Token<'a> {
     pub follows_space: bool,
     /// The `#pragma pack` in force.
     pub pack: Option<u32>,
+    /// It came out of the macro that it names, and so is never expanded.
+    pub is_final: bool,
 }
 
 impl<'a> Token<'a> {
     pub fn new(text: &'a str, span: Span) -> Token<'a> {
-        Token { text, span, starts_line: false, follows_space: true, pack: None }
+        Token { text, span, starts_line: false, follows_space: true, pack: None, is_final: false }
     }
 
     pub fn is_word(&self) -> bool {
-        self.text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-            && self.text.chars().all(is_word_part)
+        matches!(self.text.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..])
+            && !self.text.ends_with(['"', '\''])
     }
 
     pub fn is_number(&self) -> bool {
@@ -29,58 +31,65 @@ impl<'a> Token<'a> {
     }
 }
 
-const LONG_PUNCTUATORS: [&str; 21] = [
+const LONG_PUNCTUATORS: [&str; 23] = [
     "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=", "+=",
-    "-=", "&=", "|=",
+    "-=", "&=", "|=", "^=", "##",
 ];
 
 /// `start` is the position of the text, or `None` for built-in text, whose tokens have no place.
 pub(super) fn split(text: &str, start: Option<u32>) -> Result<Vec<Token<'_>>> {
+    let mut tokens = Vec::new();
+    append(text, start, &mut tokens).map(|()| tokens)
+}
+
+pub(super) fn append<'a>(text: &'a str, start: Option<u32>, tokens: &mut Vec<Token<'a>>) -> Result<()> {
     let span = |at: usize, length: usize| {
         start.map_or(Span::NONE, |start| Span::new(start + at as u32, start + (at + length) as u32))
     };
-    let mut tokens = Vec::new();
     let (mut at, mut starts_line, mut follows_space) = (0, true, true);
-    while let Some(first) = text[at..].chars().next() {
+    while at < text.len() {
         let rest = &text[at..];
-        let skipped = if let Some(comment) = rest.strip_prefix("/*") {
-            comment.find("*/").ok_or_else(|| error(span(at, 2), "this comment never ends"))? + 4
-        } else if rest.starts_with("//") {
-            rest.find('\n').unwrap_or(rest.len())
-        } else if let Some(splice) = ["\\\n", "\\\r\n"].into_iter().find(|splice| rest.starts_with(splice)) {
-            splice.len()
-        } else {
-            starts_line |= first == '\n';
-            usize::from(first.is_ascii_whitespace())
+        at += match rest.as_bytes() {
+            [b'/', b'*', ..] => rest[2..].find("*/").ok_or_else(|| error(span(at, 2), "this comment never ends"))? + 4,
+            [b'/', b'/', ..] => rest.find('\n').unwrap_or(rest.len()),
+            [b'\\', b'\n', ..] => 2,
+            [b'\\', b'\r', b'\n', ..] => 3,
+            [space, ..] if space.is_ascii_whitespace() => {
+                starts_line |= *space == b'\n';
+                1
+            }
+            _ => {
+                let length = token_length(rest);
+                tokens.push(Token { starts_line, follows_space, ..Token::new(&rest[..length], span(at, length)) });
+                (at, starts_line, follows_space) = (at + length, false, false);
+                continue;
+            }
         };
-        if skipped > 0 {
-            (at, follows_space) = (at + skipped, true);
-            continue;
-        }
-        let length = token_length(rest, first);
-        tokens.push(Token { text: &rest[..length], span: span(at, length), starts_line, follows_space, pack: None });
-        (at, starts_line, follows_space) = (at + length, false, false);
+        follows_space = true;
     }
-    Ok(tokens)
+    Ok(())
 }
 
-fn token_length(text: &str, first: char) -> usize {
-    let prefix = ["L", "u8", "u", "U", ""].into_iter().find(|prefix| text.starts_with(prefix)).map_or(0, str::len);
-    if let Some(length) = quoted_length(&text[prefix..]) {
-        prefix + length
-    } else if text.trim_start_matches('.').starts_with(|digit: char| digit.is_ascii_digit()) && !text.starts_with("..")
-    {
-        let mut previous = ' ';
-        let end = text.find(|next: char| {
-            let is_exponent_sign = "+-".contains(next) && "eEpP".contains(previous);
-            previous = next;
-            !(is_word_part(next) || next == '.' || is_exponent_sign)
-        });
-        end.unwrap_or(text.len())
-    } else if is_word_part(first) {
-        text.find(|next| !is_word_part(next)).unwrap_or(text.len())
-    } else {
-        LONG_PUNCTUATORS.into_iter().find(|long| text.starts_with(long)).map_or(first.len_utf8(), str::len)
+fn token_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let quoted = |prefix: usize| quoted_length(&text[prefix..]).map(|length| prefix + length);
+    match bytes {
+        [b'(' | b')' | b',' | b';' | b'{' | b'}', ..] => 1,
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+            let continues = |pair: &[u8]| {
+                is_word_part(pair[1]) || matches!(pair, [_, b'.'] | [b'e' | b'E' | b'p' | b'P', b'+' | b'-'])
+            };
+            1 + bytes.windows(2).take_while(|pair| continues(pair)).count()
+        }
+        [b'"' | b'\'', ..] => quoted(0).unwrap_or(1),
+        [first, ..] if is_word_part(*first) => {
+            let length = bytes.iter().position(|&byte| !is_word_part(byte)).unwrap_or(bytes.len());
+            if matches!(&text[..length], "L" | "u8" | "u" | "U") { quoted(length).unwrap_or(length) } else { length }
+        }
+        _ => LONG_PUNCTUATORS
+            .into_iter()
+            .find(|long| text.starts_with(long))
+            .map_or(text.ceil_char_boundary(1), str::len),
     }
 }
 
@@ -98,6 +107,6 @@ fn quoted_length(text: &str) -> Option<usize> {
     }
 }
 
-fn is_word_part(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+pub(super) fn is_word_part(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$')
 }

@@ -6,7 +6,7 @@ use lang_c::ast::{
     TypeSpecifier,
 };
 use lang_c::span::Node;
-use tenon_abi::{Error, Type};
+use tenon_abi::{Error, Layout, Type};
 use tenon_base::Span;
 
 use super::attributes::Attributes;
@@ -93,11 +93,17 @@ impl<'a> Reader<'a> {
         let ty = match named {
             Some(ty) if words.is_empty() => Some(ty),
             Some(unsupported @ CType::Unsupported(_)) => Some(unsupported),
+            Some(_) if words == [&TypeSpecifier::Complex] => Some(CType::Unsupported("_Complex _FloatN".to_owned())),
             Some(_) => None,
             None => keyword_type(&words),
         };
         let ty = self.retype(ty.ok_or_else(|| error(span, "these words do not make a type"))?, &mut attributes);
-        Ok(Declared { name: None, ty: qualifiers.into_iter().fold(ty, qualified), attributes, span })
+        Ok(Declared {
+            name: None,
+            ty: qualifiers.into_iter().fold(ty, |ty, it| self.qualified(ty, it)),
+            attributes,
+            span,
+        })
     }
 
     /// The type of a specifier that stands alone, or `None` for a keyword such as `long`.
@@ -114,9 +120,17 @@ impl<'a> Reader<'a> {
                 TypeOf::Type(name) => self.type_name(name)?,
                 TypeOf::Expression(expression) => self.type_of(expression)?,
             },
-            TypeSpecifier::Atomic(_) | TypeSpecifier::TS18661Float(_) => {
-                CType::Unsupported(self.parsed.first_token(specifier.span).text.to_owned())
+            TypeSpecifier::Atomic(name) => {
+                let ty = self.type_name(name)?;
+                self.qualified(ty, &TypeQualifier::Atomic)
             }
+            TypeSpecifier::TS18661Float(_) => match self.parsed.first_token(specifier.span).text {
+                "_Float32" => CType::Scalar(Type::F32),
+                "_Float64" | "_Float32x" => CType::Scalar(Type::F64),
+                word @ "_Float16" => CType::Sized(word.to_owned(), Layout { size: 2, align: 2 }),
+                word @ ("_Float128" | "_Float64x") => CType::Sized(word.to_owned(), Layout { size: 16, align: 16 }),
+                word => CType::Unsupported(word.to_owned()),
+            },
             _ => return Ok(None),
         }))
     }
@@ -162,7 +176,7 @@ impl<'a> Reader<'a> {
         match &step.node {
             DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {
                 qualifiers.iter().try_fold(ty.pointer(), |ty, qualifier| match &qualifier.node {
-                    PointerQualifier::TypeQualifier(qualifier) => Ok(qualified(ty, &qualifier.node)),
+                    PointerQualifier::TypeQualifier(qualifier) => Ok(self.qualified(ty, &qualifier.node)),
                     PointerQualifier::Extension(extensions) => self.attributes(extensions, attributes).map(|()| ty),
                 })
             }
@@ -239,19 +253,31 @@ impl<'a> Reader<'a> {
         base.ty = self.retype(base.ty, &mut base.attributes);
         let Declared { name, ty, .. } = self.declarator(&base, parameter.node.declarator.as_ref())?;
         let ty = match self.declarations.resolve(&ty) {
+            CType::Array(element, _) if self.declarations.is_const(&ty) => {
+                self.qualified((**element).clone(), &TypeQualifier::Const).pointer()
+            }
             CType::Array(element, _) => (**element).clone().pointer(),
+            &CType::Record(id) if self.declarations.records[id].is_transparent => {
+                self.declarations.records[id].fields.first().map_or(ty, |first| first.ty.clone())
+            }
             CType::Function(_) => ty.pointer(),
             _ => ty,
         };
         Ok(Parameter { name: name.map(str::to_owned), ty, span })
     }
-}
 
-fn qualified(ty: CType, qualifier: &TypeQualifier) -> CType {
-    match qualifier {
-        TypeQualifier::Const if !matches!(ty, CType::Const(_)) => ty.constant(),
-        TypeQualifier::Atomic => CType::Unsupported("_Atomic".to_owned()),
-        _ => ty,
+    fn qualified(&self, ty: CType, qualifier: &TypeQualifier) -> CType {
+        match (qualifier, self.declarations.resolve(&ty)) {
+            (TypeQualifier::Const, _) if !matches!(ty, CType::Const(_)) => ty.constant(),
+            // Compilers disagree about the size of an atomic record.
+            (TypeQualifier::Atomic, CType::Scalar(_) | CType::Pointer(_) | CType::Enum(_))
+                if let Ok(layout) = self.declarations.layout(&ty) =>
+            {
+                CType::Sized("_Atomic".to_owned(), Layout { align: layout.size.min(16) as u32, ..layout })
+            }
+            (TypeQualifier::Atomic, _) => CType::Unsupported("_Atomic".to_owned()),
+            _ => ty,
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use super::path::Meaning;
 use super::text::Sink;
 use super::{Checker, Reason};
 use crate::Value;
+use crate::headers::Pointee;
 use crate::impls::{Head, Member};
 use crate::items::{Bound, FunctionId, FunctionKind, Owner};
 use crate::modules::PRELUDE;
@@ -22,11 +23,13 @@ struct Parameters<'a> {
     hints: &'a [Ty],
     variadic: bool,
     declared: Option<Span>,
+    /// Present for a function from a header.
+    pointees: Option<&'a [Pointee]>,
 }
 
 impl<'a> Parameters<'a> {
     fn plain(types: &'a [Ty]) -> Self {
-        Parameters { types, hints: types, variadic: false, declared: None }
+        Parameters { types, hints: types, variadic: false, declared: None, pointees: None }
     }
 }
 
@@ -88,11 +91,14 @@ impl Checker<'_> {
                         {
                             node = self.nudge(node, Some(self.program.lang.owned_text));
                         }
-                        self.coerce(node, ty)
+                        match parameters.pointees {
+                            Some(pointees) => self.coerce_for_c(node, ty, pointees[index]),
+                            None => self.coerce(node, ty),
+                        }
                     }
                     None => {
                         let node = self.check(argument, None);
-                        self.value(node)
+                        if parameters.pointees.is_some() { self.unnamed_for_c(node) } else { self.value(node) }
                     }
                 };
             }
@@ -169,7 +175,8 @@ impl Checker<'_> {
             }
         }
         let declared = Some(function.span).filter(|_| !self.program.is_library(function.module));
-        let parameters = Parameters { types: &params, hints: &hints, variadic: function.variadic, declared };
+        let pointees = self.program.headers.functions.get(&id).map(|imported| &imported.pointees[..]);
+        let parameters = Parameters { types: &params, hints: &hints, variadic: function.variadic, declared, pointees };
         let mut operands = self.arguments(parameters, arguments, span);
         if let (true, &[condition]) = (self.in_test, &operands[..])
             && self.program.prelude_function("assert") == Some(id)
@@ -203,6 +210,7 @@ impl Checker<'_> {
 
     fn call_value(&mut self, callee: NodeId, arguments: &[ExprId], span: Span) -> NodeId {
         let place = self.innermost(callee);
+        let place = self.non_null_function(place, span);
         let ty = self.ty(place);
         let (callee, signature, variadic) = match self.kind(ty) {
             TyKind::Closure(access, signature) => {

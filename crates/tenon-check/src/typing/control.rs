@@ -343,7 +343,7 @@ impl Checker<'_> {
     }
 
     /// `match subject { present(value) => value, absent(failure) => fallback }`.
-    fn unpack(
+    pub(super) fn unpack(
         &mut self,
         (subject, inner, fallible): (NodeId, Ty, bool),
         failure: Option<VariableId>,

@@ -156,8 +156,9 @@ impl Checker<'_> {
         node
     }
 
-    fn null(&mut self, hint: Hint, span: Span) -> NodeId {
+    pub(super) fn null(&mut self, hint: Hint, span: Span) -> NodeId {
         let ty = match self.peeled(hint) {
+            _ if hint.is_some_and(|hint| self.is_nullable_function(hint)) => return self.optional(None, hint, span),
             Some(ty) if matches!(self.kind(ty), TyKind::Pointer(..)) => ty,
             _ => {
                 let target = self.fresh(span);
@@ -302,6 +303,9 @@ impl Checker<'_> {
         };
         self.peeled(hint).map(|hint| self.infer.unify(ty, hint));
         self.require_well_formed(ty, written.span);
+        if program.c_record(ty).is_some() {
+            return self.c_literal(ty, values, span);
+        }
         let fields = &adt.variants[0].fields;
         let sees_private = program.sees_private(self.module, adt.module);
         if !sees_private && adt.kind == AdtKind::Struct && fields.iter().any(|field| !field.public) {

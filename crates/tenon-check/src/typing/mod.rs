@@ -4,6 +4,8 @@
 //! What is still unknown at the end of a statement takes its default or is an error.
 
 mod assertion;
+mod c_records;
+mod c_values;
 mod call;
 mod closure;
 mod coerce;

@@ -243,6 +243,12 @@ impl Checker<'_> {
         }
         let Some((left, right)) = self.comparable(left, right) else { return self.add(Kind::Error, Ty::BOOL, span) };
         let ty = self.ty(left);
+        if self.is_nullable_function(ty) {
+            let address = self.intern(TyKind::Pointer(Access::Read, Ty::U8));
+            let [left, right] =
+                [left, right].map(|side| self.nullable_function_cast(side, address, span).unwrap_or(side));
+            return self.add(Kind::Binary(op, left, right), Ty::BOOL, span);
+        }
         let is_address = matches!(self.kind(ty), TyKind::Pointer(..) | TyKind::CFunction { .. });
         if self.is_number(ty)
             || ty == Ty::BOOL
@@ -313,7 +319,10 @@ impl Checker<'_> {
             self.failed = true;
             return self.add(Kind::Error, Ty::VOID, span);
         };
-        self.store(place, op, value, op_span, span)
+        match self.as_bit_field(place) {
+            Some(bit_field) => self.store_bits(bit_field, op, value, span),
+            None => self.store(place, op, value, op_span, span),
+        }
     }
 
     /// `(a, b) = pair` evaluates the whole of the pair, and then assigns from left to right.
@@ -357,6 +366,9 @@ impl Checker<'_> {
 
     fn assigned_value(&mut self, place: NodeId, value: NodeId) -> NodeId {
         let ty = self.ty(place);
+        if let Some(pointee) = self.c_field_pointee(place) {
+            return self.coerce_for_c(value, ty, pointee);
+        }
         if let Some(value) = self.try_coerce(value, ty) {
             return value;
         }
@@ -418,7 +430,8 @@ impl Checker<'_> {
             return self.add(Kind::Convert(if wrapping { Conversion::Wrap } else { Conversion::Cast }, node), to, span);
         }
         if !wrapping
-            && let Some(converted) = self.address_of_borrow(node, to, span).or_else(|| self.try_coerce(node, to))
+            && let Some(converted) = (self.address_of_borrow(node, to, span).or_else(|| self.try_coerce(node, to)))
+                .or_else(|| self.nullable_function_cast(node, to, span))
         {
             return self.add(Kind::Temporary(converted), to, span);
         }
@@ -439,7 +452,7 @@ impl Checker<'_> {
     }
 
     /// `&x as *T`, where `x` is a `T` or starts with one as a sequence does.
-    fn address_of_borrow(&mut self, node: NodeId, to: Ty, span: Span) -> Option<NodeId> {
+    pub(super) fn address_of_borrow(&mut self, node: NodeId, to: Ty, span: Span) -> Option<NodeId> {
         let (TyKind::Pointer(access, target), TyKind::Ref(..)) = (self.kind(to), self.kind(self.ty(node))) else {
             return None;
         };

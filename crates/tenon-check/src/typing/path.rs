@@ -270,7 +270,9 @@ impl Checker<'_> {
     pub(super) fn meaning_as_value(&mut self, meaning: Meaning, hint: Hint, span: Span) -> NodeId {
         let what = match meaning {
             Meaning::Value(node) => return node,
-            Meaning::Constant(global) => return self.global(global, span),
+            Meaning::Constant(global) => {
+                return self.c_global(global, hint, span).unwrap_or_else(|| self.global(global, span));
+            }
             Meaning::Function(id, arguments) => return self.function_value(id, arguments, hint, span),
             Meaning::Variant(ty, variant) if self.program.field_types(self.infer.shallow(ty), variant).is_empty() => {
                 return self.variant(ty, variant, &[], hint, span);

@@ -265,7 +265,8 @@ impl Checker<'_> {
                         );
                     }
                     other => {
-                        let node = self.meaning_as_value(other, None, span);
+                        let hint = matches!(other, Meaning::Constant(_)).then_some(ty);
+                        let node = self.meaning_as_value(other, hint, span);
                         if payload.is_none() {
                             return self.constant_pattern(node, ty);
                         }

@@ -114,6 +114,10 @@ impl Checker<'_> {
     }
 
     pub(super) fn has_field(&self, ty: Ty, name: &str) -> bool {
+        let ty = if let &TyKind::Pointer(_, target) = self.kind(ty) { target } else { ty };
+        if let Some(record) = self.program.c_record(self.infer.shallow(ty)) {
+            return record.members.contains_key(name);
+        }
         let TyKind::Adt(adt, _) = self.kind(ty) else { return false };
         let adt = self.program.adt(*adt);
         let visible = |public| public || self.program.sees_private(self.module, adt.module);
@@ -130,6 +134,9 @@ impl Checker<'_> {
         if ty == program.lang.error && matches!(name, "code" | "message") {
             let failure = self.implicit_borrow(base);
             return self.library_call(&format!("error_{name}"), &[], vec![failure], span);
+        }
+        if program.c_record(ty).is_some() {
+            return self.c_field(base, name_span, span);
         }
         let mut diagnostic = Diagnostic::error(name_span, format!("`{}` has no field `{name}`", self.show(ty)));
         match self.kind(ty) {
@@ -218,6 +225,7 @@ impl Checker<'_> {
                 Some(("it is not a `var`", node))
             }
             Kind::Global(global) if !self.program.global(global).is_static => Some(("it is a constant", node)),
+            Kind::Global(global) if self.program.is_read_only_variable(global) => Some(("it is `const` in C", node)),
             Kind::Deref(base) => match self.kind(self.ty(base)) {
                 TyKind::Ref(Access::Read, _) => Some(("it is behind a read-only `&`", base)),
                 TyKind::Pointer(Access::Read, _) => Some(("it is behind a read-only `*`", base)),
@@ -319,6 +327,8 @@ impl Checker<'_> {
         if self.is_packed(place) {
             let diagnostic = Diagnostic::error(span, "a packed field cannot be borrowed, since it may be misaligned");
             self.report(diagnostic.note("copy it to a variable first"));
+        } else if access == Access::Write && self.as_bit_field(place).is_some() {
+            self.report(Diagnostic::error(span, "a bit-field has no address").note("copy it to a variable first"));
         } else if access == Access::Write {
             self.require_writable(place, false, "change");
         }

@@ -33,6 +33,7 @@ impl Checker<'_> {
         for piece in pieces {
             if let Piece::Value { value, .. } = piece {
                 let node = self.check(*value, None);
+                let node = self.shown(node);
                 let place = self.through_borrows(node);
                 let is_copied = self.is_number(self.ty(place)) || self.ty(place) == Ty::BOOL;
                 let value = if is_copied { place } else { self.implicit_borrow(place) };

@@ -118,9 +118,11 @@ pub fn import(context: &Context, item: &Item, function: FunctionId) -> Lowered<(
     let declared = context.program.function(function);
     let plan = context.program.c_signature(function).and_then(|c| Plan::new(c, context.word));
     let plan = plan.map_err(|error| declaration_refusal(&error, declared))?;
+    let link = declared.attributes.links.first();
     let declaration = Declaration {
         linkage: Linkage::Import,
-        library: declared.attributes.library.as_deref().map(Into::into),
+        // The driver finds where the program's own imports come from.
+        library: link.filter(|_| context.program.is_library(declared.module)).map(|link| link.library.as_str().into()),
         no_return: declared.result == Ty::NEVER,
         position: declared.span.start,
         ..Declaration::new(item.name(context.program), plan.signature)

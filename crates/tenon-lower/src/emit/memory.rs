@@ -277,6 +277,10 @@ impl<'a> Emitter<'a> {
                 all.extend(pieces(field.shape, parts, offset));
             }
         }
+        if let Some(start) = self.zeros_start(shape, variant) {
+            let rest = shape.parts.iter().filter(|part| part.offset >= start);
+            all.extend(rest.map(|part| (part.offset, self.ir.constant(part.ty, 0))));
+        }
         self.gather_parts(&all, shape)
     }
 
@@ -290,6 +294,17 @@ impl<'a> Emitter<'a> {
         for (field, offset) in fields.iter().zip(self.field_offsets(shape, variant)) {
             self.put(address.plus(offset), field);
         }
+        if let Some(start) = self.zeros_start(shape, variant) {
+            let zero = self.ir.constant(Type::I8, 0);
+            self.fill(address.plus(start), zero, shape.size - start);
+        }
+    }
+
+    /// In a header's union, what the field leaves uncovered is zero, as C's initializers leave it.
+    fn zeros_start(&self, shape: &Shape, field: u32) -> Option<u32> {
+        let is_c_union = shape.form == Form::Union && self.context.program.is_from_header(shape.ty);
+        let used = is_c_union.then(|| self.context.shapes[shape.fields_given(field)[0].shape].size);
+        used.filter(|&used| used < shape.size)
     }
 
     /// A large array of copies.

@@ -1,11 +1,15 @@
 //! Follows `use` from the root file, and gives every item an id and a name in its module.
 
+mod c;
+
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, FileId, IdVec, SourceMap, Span};
 use tenon_syntax::ast::{self, ItemKind, MemberKind};
 
+use self::c::CUse;
+use crate::headers::Headers;
 use crate::items::{FunctionId, FunctionKind, GlobalId, ModuleId, Owner};
 use crate::lang::LangItems;
 use crate::modules::{self, Binding, Definition, Module, PRELUDE, ROOT};
@@ -23,6 +27,8 @@ struct Loader<'a> {
     loaded: FxHashMap<String, ModuleId>,
     declarations: Declarations,
     uses: Vec<(ModuleId, ast::Use)>,
+    c_uses: Vec<CUse>,
+    headers: Headers,
     derived: FxHashMap<FileId, Span>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -40,6 +46,8 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
         loaded: FxHashMap::default(),
         declarations: Declarations::default(),
         uses: Vec::new(),
+        c_uses: Vec::new(),
+        headers: Headers::default(),
         derived: FxHashMap::default(),
         diagnostics: Vec::new(),
     };
@@ -58,7 +66,9 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
         loader.import(module, &import);
         next += 1;
     }
-    loader.finish()
+    loader.import_headers();
+    let c_uses = std::mem::take(&mut loader.c_uses);
+    loader.finish().map(|program| c::with_links(program, &c_uses))
 }
 
 fn item_name(item: &ItemKind) -> Option<Span> {
@@ -112,6 +122,7 @@ impl Loader<'_> {
             adt_borrows: self.declarations.adts.iter().map(|_| OnceLock::new()).collect(),
             bodies: self.declarations.functions.iter().map(|_| OnceLock::new()).collect(),
             declarations: self.declarations,
+            headers: self.headers,
             derived: self.derived,
             diagnostics: Mutex::new(self.diagnostics),
             notes: None,
@@ -192,9 +203,14 @@ impl Loader<'_> {
                 return self.uses.push((module, import));
             }
             ItemKind::UseC(import) => {
-                let diagnostic = Diagnostic::error(span, "this compiler cannot import C headers");
-                self.diagnostics.push(diagnostic.note("declare what you need with `extern fn`"));
-                (import.alias, Definition::Error)
+                if public {
+                    self.diagnostics.push(Diagnostic::error(span, "a `use` cannot be `pub`"));
+                }
+                // Until its header has been read, what it lacks is no news.
+                let name = format!("<{}>", import.header.value);
+                let made = self.modules.push(Module { name, damaged: true, ..Module::default() });
+                self.define(module, import.alias, Definition::Module(made), false, true);
+                return self.c_uses.push(CUse { module, attributes: header.attributes, import, made });
             }
             ItemKind::Const(global) => {
                 (global.name, Definition::Global(self.add_global(module, header, global, Owner::Module, false)))

@@ -1,0 +1,207 @@
+//! The members of a header's structs and unions: anonymous ones, bit-fields, and literals that leave some out.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{self, ExprId};
+
+use super::Checker;
+use crate::body::BinaryOp;
+use crate::headers::{Bits, Member, Pointee};
+use crate::items::AdtKind;
+use crate::modules::suggest;
+use crate::ty::{Access, Ty, TyKind};
+use crate::typed::{Conversion, Kind, NodeId, Statement, Target};
+
+/// A value in a literal, and the names that lead to its member from the record being made.
+struct Given<'p> {
+    path: Vec<&'p str>,
+    name: Span,
+    value: ExprId,
+}
+
+/// A bit-field that an expression has read.
+pub(super) struct BitField {
+    bytes: NodeId,
+    bits: Bits,
+}
+
+impl<'p> Checker<'p> {
+    /// The field or bit-field that the first name of `path` means or starts with. The path is left with what follows.
+    fn c_member(&mut self, ty: Ty, path: &mut Vec<&'p str>, span: Span) -> Option<Result<u32, Bits>> {
+        let (name, record) = (path.remove(0), self.program.c_record(ty));
+        let diagnostic = match (record.and_then(|record| record.members.get(name)), record.map(|it| &it.layout)) {
+            (Some(&Member::Field(index)), _) => return Some(Ok(index)),
+            (Some(&Member::Bits(bits)), _) => return Some(Err(bits)),
+            (Some(Member::Path(names)), _) => {
+                path.splice(0..0, names.iter().map(String::as_str));
+                return self.c_member(ty, path, span);
+            }
+            (Some(Member::Refused(why)), _) => {
+                Diagnostic::error(span, format!("the field `{name}` of `{}` cannot be imported", self.show(ty)))
+                    .note(why)
+            }
+            (None, Some(Err(why))) => self.opaque(ty, why, span),
+            (None, _) => {
+                let names = record.iter().flat_map(|record| record.members.keys()).map(String::as_str);
+                let error = Diagnostic::error(span, format!("`{}` has no field `{name}`", self.show(ty)));
+                suggest(error, (span, name), names.filter(|name| !name.starts_with(char::is_numeric)))
+            }
+        };
+        self.report(diagnostic);
+        None
+    }
+
+    fn opaque(&self, ty: Ty, why: &str, span: Span) -> Diagnostic {
+        Diagnostic::error(span, format!("`{}` is opaque, so it can only be pointed to", self.show(ty))).note(why)
+    }
+
+    fn is_union(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(adt, _) if self.program.adt(*adt).kind == AdtKind::Union)
+    }
+
+    pub(super) fn c_field(&mut self, mut place: NodeId, name: Span, span: Span) -> NodeId {
+        let mut path = vec![self.text(name)];
+        while !path.is_empty() {
+            let ty = self.ty(place);
+            let Some(member) = self.c_member(ty, &mut path, name) else { return self.error_node(span) };
+            if self.is_union(ty) {
+                self.require_unsafe(span, "a union's field");
+            }
+            let index = member.unwrap_or_else(|bits| bits.field);
+            place = self.add(Kind::Field(place, index), self.program.field_types(ty, 0)[index as usize], span);
+            if let Err(bits) = member {
+                place = self.read_bits(place, bits, span);
+            }
+        }
+        place
+    }
+
+    /// What a header's record says of a place that is one of its fields.
+    pub(super) fn c_field_pointee(&self, place: NodeId) -> Option<Pointee> {
+        let &Kind::Field(base, index) = self.node(place) else { return None };
+        self.program.c_record(self.ty(base)).map(|record| record.pointees[index as usize])
+    }
+
+    fn call_on_bits(&mut self, name: &str, bytes: NodeId, bits: Bits, value: Option<NodeId>, span: Span) -> NodeId {
+        let &TyKind::Array(_, length) = self.kind(self.ty(bytes)) else { return self.error_node(span) };
+        let position = [bits.shift, bits.width].map(|number| self.add(Kind::Int(number.into()), Ty::U32, span));
+        let operands = [bytes].into_iter().chain(position).chain(value).collect();
+        self.library_call(name, &[if bits.ty == Ty::BOOL { Ty::U8 } else { bits.ty }, length], operands, span)
+    }
+
+    fn read_bits(&mut self, bytes: NodeId, bits: Bits, span: Span) -> NodeId {
+        self.call_on_bits(if bits.ty == Ty::BOOL { "flag_of" } else { "bits_of" }, bytes, bits, None, span)
+    }
+
+    fn with_bits(&mut self, bytes: NodeId, bits: Bits, value: NodeId, span: Span) -> NodeId {
+        let value = if bits.ty == Ty::BOOL { self.converted(Conversion::Cast, value, Ty::U8) } else { value };
+        self.call_on_bits("with_bits", bytes, bits, Some(value), span)
+    }
+
+    pub(super) fn as_bit_field(&self, node: NodeId) -> Option<BitField> {
+        let Kind::Call(Target::Function(function, _), operands) = self.node(node) else { return None };
+        let &[bytes, shift, width] = &operands[..] else { return None };
+        let is_read = ["bits_of", "flag_of"].iter().any(|name| self.program.prelude_function(name) == Some(*function));
+        match (self.node(bytes), self.node(shift), self.node(width)) {
+            (&Kind::Field(_, field), &Kind::Int(shift), &Kind::Int(width)) if is_read => Some(BitField {
+                bytes,
+                bits: Bits { field, shift: shift as u32, width: width as u32, ty: self.ty(node) },
+            }),
+            _ => None,
+        }
+    }
+
+    /// The value is evaluated first, and the record once.
+    pub(super) fn store_bits(&mut self, place: BitField, op: Option<BinaryOp>, value: NodeId, span: Span) -> NodeId {
+        let BitField { bytes, bits } = place;
+        self.require_writable(bytes, false, "assign to");
+        let (value, first) = self.hold(value);
+        let borrow = self.borrow(Access::Write, bytes, false, span);
+        let (borrow, second) = self.hold(borrow);
+        let [place, old, operand] = [(); 3].map(|()| {
+            let borrow = self.variable(borrow, span);
+            self.deref(borrow, self.ty(bytes))
+        });
+        let mut value = self.variable(value, span);
+        if let Some(op) = op {
+            let operand = self.read_bits(operand, bits, span);
+            value = self.add(Kind::Binary(op, operand, value), bits.ty, span);
+        }
+        let value = self.with_bits(old, bits, value, span);
+        let store = self.add(Kind::Assign { place, op: None, value }, Ty::VOID, span);
+        self.add(Kind::Block { statements: vec![first, second, Statement::Run(store)], value: None }, Ty::VOID, span)
+    }
+
+    pub(super) fn c_literal(&mut self, ty: Ty, values: &[ast::FieldValue], span: Span) -> NodeId {
+        values.iter().for_each(|value| self.note_part(ty, value.name, false));
+        let given = values.iter().map(|it| Given { path: vec![self.text(it.name)], name: it.name, value: it.value });
+        match self.program.c_record(ty).map(|record| &record.layout) {
+            Some(Err(why)) => self.refuse(self.opaque(ty, why, span)),
+            _ => self.c_aggregate(ty, given.collect(), span),
+        }
+    }
+
+    /// What is left out is zero, as in C.
+    fn c_aggregate(&mut self, ty: Ty, values: Vec<Given<'p>>, span: Span) -> NodeId {
+        let mut groups: Vec<(u32, Vec<(Given, Option<Bits>)>)> = Vec::new();
+        for mut given in values {
+            let Some(member) = self.c_member(ty, &mut given.path, given.name) else {
+                self.expect(given.value, Ty::ERROR);
+                continue;
+            };
+            let (index, bits) = (member.unwrap_or_else(|bits| bits.field), member.err());
+            let Some((_, group)) = groups.iter_mut().find(|group| group.0 == index) else {
+                groups.push((index, vec![(given, bits)]));
+                continue;
+            };
+            let overlaps = |(other, others_bits): &&(Given, Option<Bits>)| {
+                others_bits.map(|it| it.shift) == bits.map(|it| it.shift)
+                    && (other.path.is_empty() || given.path.is_empty())
+            };
+            match group.iter().find(overlaps) {
+                Some((first, _)) => {
+                    let error = Diagnostic::error(given.name, format!("`{}` is given twice", self.text(given.name)));
+                    self.report(error.related(first.name, "first here"));
+                }
+                None => group.push((given, bits)),
+            }
+        }
+        let types = self.program.field_types(ty, 0);
+        let mut nodes: Vec<(u32, NodeId)> =
+            groups.into_iter().map(|(index, group)| (index, self.c_field_value(ty, index, group, span))).collect();
+        match nodes[..] {
+            [] => self.c_zero(ty, span),
+            [(field, node)] if self.is_union(ty) => self.aggregate(field, [node], ty, span),
+            _ if self.is_union(ty) => self.error(span, "a union is made from at most one field"),
+            _ => {
+                let missing: Vec<u32> =
+                    (0..types.len() as u32).filter(|&it| nodes.iter().all(|node| node.0 != it)).collect();
+                nodes.extend(missing.into_iter().map(|index| (index, self.c_zero(types[index as usize], span))));
+                self.add(Kind::Aggregate(0, nodes), ty, span)
+            }
+        }
+    }
+
+    fn c_field_value(&mut self, record: Ty, index: u32, group: Vec<(Given<'p>, Option<Bits>)>, span: Span) -> NodeId {
+        let ty = self.program.field_types(record, 0)[index as usize];
+        match &group[..] {
+            [(_, Some(_)), ..] => {
+                let mut bytes = self.c_zero(ty, span);
+                for (given, bits) in group.iter().filter_map(|(given, bits)| Some((given, (*bits)?))) {
+                    let value = self.expect(given.value, bits.ty);
+                    bytes = self.with_bits(bytes, bits, value, self.span(value));
+                }
+                bytes
+            }
+            [(whole, None)] if whole.path.is_empty() => {
+                let pointee = self.program.c_record(record).map(|record| record.pointees[index as usize]);
+                let node = self.check(whole.value, Some(ty));
+                self.coerce_for_c(node, ty, pointee.unwrap_or_default())
+            }
+            _ => self.c_aggregate(ty, group.into_iter().map(|(given, _)| given).collect(), span),
+        }
+    }
+
+    fn c_zero(&mut self, ty: Ty, span: Span) -> NodeId {
+        self.add(Kind::Constant(self.program.zero(ty)), ty, span)
+    }
+}
