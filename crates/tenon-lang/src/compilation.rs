@@ -60,7 +60,7 @@ pub struct Compilation {
     /// How long each step took.
     pub timings: Vec<(&'static str, Duration)>,
     /// `None` if the checker found errors.
-    pub program: Option<Program>,
+    pub program: Option<Arc<Program>>,
 }
 
 impl Compilation {
@@ -74,8 +74,14 @@ impl Compilation {
             sources: checked.sources,
             diagnostics: checked.diagnostics,
             timings: vec![("check", start.elapsed())],
-            program: checked.program,
+            program: checked.program.map(Arc::new),
         }
+    }
+
+    /// Goes on with a program that has passed the checker.
+    pub fn of(options: Options, program: Arc<Program>) -> Compilation {
+        let sources = program.sources.clone();
+        Compilation { options, sources, diagnostics: Vec::new(), timings: Vec::new(), program: Some(program) }
     }
 
     pub fn has_errors(&self) -> bool {

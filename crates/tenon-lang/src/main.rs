@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use cli::{Outcome, abi, build, check, fmt, run, stack, targets, test};
+use cli::{Outcome, abi, build, check, fmt, lsp, run, stack, targets, test};
 
 /// A build makes millions of small, short-lived allocations on several threads.
 #[global_allocator]
@@ -49,6 +49,8 @@ enum Command {
     Abi(abi::Arguments),
     /// Show how much stack each function needs at worst, and on which path
     Stack(stack::Arguments),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(lsp::Arguments),
     /// List the targets that this compiler can build for
     Targets,
     /// Print the script that makes a shell complete this command
@@ -64,6 +66,7 @@ fn execute(command: Command) -> Outcome {
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
         Command::Stack(arguments) => stack::stack(&arguments),
+        Command::Lsp(arguments) => lsp::lsp(&arguments),
         Command::Targets => targets::list(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

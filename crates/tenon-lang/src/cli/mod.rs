@@ -4,6 +4,7 @@ pub mod abi;
 pub mod build;
 pub mod check;
 pub mod fmt;
+pub mod lsp;
 pub mod run;
 pub mod stack;
 pub mod targets;

@@ -6,6 +6,7 @@ mod abi;
 mod cli;
 mod examples;
 mod formatting;
+mod lsp;
 mod numbers;
 mod reference;
 mod runtime;

@@ -47,6 +47,12 @@ pub fn report(program: &Program, question: Question, errors: &mut Vec<Diagnostic
     })
 }
 
+/// Each parameter and the result, with its place in a C call.
+pub fn places(program: &Program, id: FunctionId) -> Option<Vec<(String, String)>> {
+    let function = prototype(program, id).ok()?.classify(program.target, &[]).ok()?;
+    Some(function.values().map(|(label, _, placement)| (label, placement.to_string())).collect())
+}
+
 fn prototype(program: &Program, id: FunctionId) -> Result<Prototype, Box<Diagnostic>> {
     let function = program.function(id);
     let signature = program.c_signature(id).map_err(|error| {

@@ -15,6 +15,7 @@ use clap::{ArgGroup, Args};
 use tenon_base::{Diagnostic, SourceMap, Span, Target};
 use tenon_lang::{Source, files};
 
+pub use self::from_tenon::places;
 use self::report::{Question, Report};
 use super::targets::{ChipPlatform, on_platform};
 use super::{Failure, Level, Outcome, Program, print, tell};

@@ -1,0 +1,56 @@
+//! Hover: a symbol's declaration and documentation, and what it becomes on the target.
+
+use serde_json::{Value, json};
+use tenon_check::{FunctionKind, Program, Symbol};
+
+use super::analysis::Analysis;
+use super::workspace::Workspace;
+use crate::cli::abi;
+
+/// A generic function has a line for each of its first specialisations.
+const MAX_COPIES: usize = 5;
+
+pub fn hover(workspace: &mut Workspace, params: &Value) -> Option<Value> {
+    let (analysis, name, symbol) = workspace.symbol_at(params)?;
+    let program = &analysis.program;
+    let paragraphs = [
+        Some(format!("```tenon\n{}\n```", program.declaration(symbol))),
+        Some(program.documentation(symbol)),
+        layout(program, symbol),
+        c_call(program, symbol),
+        machine_code(&analysis, symbol),
+    ];
+    let text = paragraphs.into_iter().flatten().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+    let place = workspace.locator(&program.sources).locate(name)?;
+    Some(json!({ "contents": { "kind": "markdown", "value": text }, "range": place["range"] }))
+}
+
+fn layout(program: &Program, symbol: Symbol) -> Option<String> {
+    let layout = program.layout(program.declared_type(symbol)?).ok()?;
+    Some(format!("Size {}, alignment {}, on {}.", layout.size, layout.align, program.target.name))
+}
+
+fn c_call(program: &Program, symbol: Symbol) -> Option<String> {
+    let Symbol::Function(id) = symbol else { return None };
+    matches!(program.function(id).kind, FunctionKind::Extern(_) | FunctionKind::Export(_)).then_some(())?;
+    let places = abi::places(program, id).filter(|places| !places.is_empty())?;
+    Some(format!("Called from C or into it, on {}: {}.", program.target.name, list(&places)))
+}
+
+fn list(places: &[(String, String)]) -> String {
+    places.iter().map(|(value, place)| format!("`{value}` in {place}")).collect::<Vec<_>>().join(", ")
+}
+
+fn machine_code(analysis: &Analysis, symbol: Symbol) -> Option<String> {
+    let Symbol::Function(_) = symbol else { return None };
+    let (program, position) = (&analysis.program, analysis.program.declaring_name(symbol).start);
+    let Some(stacks) = analysis.stacks() else { return Some("Its stack is still being measured.".into()) };
+    let copies = stacks.iter().filter(|copy| copy.position == position).take(MAX_COPIES).map(|copy| {
+        let stack = match &copy.worst {
+            Ok(bytes) => format!("at most {bytes} bytes of stack"),
+            Err(reason) => format!("no stack bound ({reason})"),
+        };
+        format!("`{}` on {} at `-O2`: a frame of {} bytes, and {stack}.", copy.name, program.target.name, copy.frame)
+    });
+    Some(copies.collect::<Vec<_>>().join("\n\n"))
+}

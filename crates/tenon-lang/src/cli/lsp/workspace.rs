@@ -1,0 +1,217 @@
+//! The editor's buffers laid over the disk, and the programs that they belong to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tenon_base::{FileId, SourceFile, SourceMap, Span, Target};
+use tenon_check::{Input, Program, Symbol};
+use tenon_lang::{Source, files, library};
+
+use super::analysis::Analysis;
+use super::protocol::{self, Lines};
+use super::roots;
+use crate::cli::thread_pool;
+
+struct Buffer {
+    /// As the editor spells it.
+    uri: String,
+    text: String,
+}
+
+pub struct Workspace {
+    target: Target,
+    threads: Arc<rayon::ThreadPool>,
+    /// For work that no answer waits for.
+    background: rayon::ThreadPool,
+    buffers: BTreeMap<PathBuf, Buffer>,
+    roots: FxHashMap<PathBuf, PathBuf>,
+    analyses: FxHashMap<PathBuf, Arc<Analysis>>,
+    /// Editors open only files, so sources that live in the compiler are written here when a link leads to them.
+    copies: TempDir,
+}
+
+impl Workspace {
+    pub fn new(target: Target) -> Result<Workspace, String> {
+        let copies = tempfile::tempdir().map_err(|error| format!("cannot make a folder: {}", files::cause(&error)))?;
+        let (threads, background) = (Arc::new(thread_pool(None)?), thread_pool(Some(1))?);
+        let (buffers, roots, analyses) = Default::default();
+        Ok(Workspace { target, threads, background, buffers, roots, analyses, copies })
+    }
+
+    pub fn threads(&self) -> Arc<rayon::ThreadPool> {
+        self.threads.clone()
+    }
+
+    pub fn open(&mut self, uri: &str, text: &str) {
+        self.buffers.insert(protocol::path(uri), Buffer { uri: uri.into(), text: text.into() });
+        self.reread();
+    }
+
+    pub fn close(&mut self, uri: &str) {
+        self.buffers.remove(&protocol::path(uri));
+        self.reread();
+    }
+
+    pub fn edit(&mut self, uri: &str, changes: &[Value]) -> Option<()> {
+        self.analyses.clear();
+        let path = protocol::path(uri);
+        // The edit may add a `use` of another open file, which was a program by itself so far.
+        self.roots.retain(|file, root| file != root || *file == path);
+        let text = &mut self.buffers.get_mut(&path)?.text;
+        for change in changes {
+            let replaced = match &change["range"] {
+                Value::Null => 0..text.len(),
+                range => {
+                    let lines = Lines::new(text);
+                    let start = lines.offset(&range["start"])?;
+                    start..lines.offset(&range["end"])?.max(start)
+                }
+            };
+            text.replace_range(replaced, change["text"].as_str()?);
+        }
+        Some(())
+    }
+
+    pub fn reread(&mut self) {
+        self.roots.clear();
+        self.analyses.clear();
+    }
+
+    /// Without a byte-order mark, which no editor counts as a column.
+    pub fn read(&self, path: &Path) -> Result<Source, String> {
+        let Source { name, text } = match self.buffers.get(path) {
+            Some(buffer) => Source { name: path.display().to_string(), text: buffer.text.clone() },
+            None => files::read_source(path)?,
+        };
+        Ok(Source { name, text: text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text) })
+    }
+
+    /// A map of the one file.
+    pub fn alone(&self, path: &Path) -> Option<SourceMap> {
+        let (Source { name, text }, mut sources) = (self.read(path).ok()?, SourceMap::default());
+        sources.add(name, text).map(|_| sources)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.buffers.contains_key(path) || path.is_file()
+    }
+
+    pub fn sources_in(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        let saved = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let open = self.buffers.keys().filter(|path| path.parent() == Some(folder)).cloned();
+        saved.chain(open).filter(|path| path.extension().is_some_and(|it| it == "tn") && self.exists(path)).collect()
+    }
+
+    pub fn open_uris(&self) -> impl Iterator<Item = &str> {
+        self.buffers.values().map(|buffer| buffer.uri.as_str())
+    }
+
+    /// The open files, apart from copies of the compiler's own.
+    fn open_files(&self) -> Vec<PathBuf> {
+        self.buffers.keys().filter(|path| !path.starts_with(&self.copies)).cloned().collect()
+    }
+
+    pub fn root_of(&mut self, path: &Path) -> PathBuf {
+        if !self.roots.contains_key(path) {
+            self.roots.insert(path.to_owned(), roots::root_of(self, path));
+        }
+        self.roots[path].clone()
+    }
+
+    /// Gives the checker the program of `root`, with `replaced` in place of the file of its name.
+    pub fn with_input<T>(&self, root: &Path, replaced: Option<&Source>, ask: impl FnOnce(Input) -> T) -> Option<T> {
+        let read = |path: &Path| match replaced.filter(|source| Path::new(&source.name) == path) {
+            Some(source) => Ok(source.clone()),
+            None => self.read(path),
+        };
+        let load = |module: &str| read(&files::module_path(root, module));
+        let (target, library) = (self.target, library::FILES);
+        Some(ask(Input { target, root: read(root).ok()?, library, load: &load, whole_library: false }))
+    }
+
+    /// The program that a file belongs to.
+    pub fn analysis(&mut self, path: &Path) -> Option<Arc<Analysis>> {
+        if path.starts_with(&self.copies) {
+            return self.open_analyses().into_iter().find(|it| self.file_in(&it.program, path).is_some());
+        }
+        let root = self.root_of(path);
+        if !self.analyses.contains_key(&root) {
+            let analyse = || self.with_input(&root, None, |input| Analysis::new(input, &self.background));
+            self.analyses.insert(root.clone(), self.threads.install(analyse)??);
+        }
+        self.analyses.get(&root).cloned()
+    }
+
+    /// The programs of all open files, each once.
+    pub fn open_analyses(&mut self) -> Vec<Arc<Analysis>> {
+        let roots: BTreeMap<_, _> = self.open_files().into_iter().map(|path| (self.root_of(&path), path)).collect();
+        roots.values().filter_map(|path| self.analysis(path)).collect()
+    }
+
+    fn copy_path(&self, file: &SourceFile) -> PathBuf {
+        match file.name.strip_prefix('@') {
+            Some(generator) => self.copies.path().join(format!("{generator}-{}.tn", file.start)),
+            None => self.copies.path().join(&file.name),
+        }
+    }
+
+    /// Whether the file is the user's, and neither the library's nor generated.
+    pub fn is_own(&self, file: &SourceFile) -> bool {
+        Path::new(&file.name).is_absolute() || self.buffers.contains_key(Path::new(&file.name))
+    }
+
+    pub fn file_in<'a>(&self, program: &'a Program, path: &Path) -> Option<&'a SourceFile> {
+        let is_it = |file: &&SourceFile| Path::new(&file.name) == path || self.copy_path(file) == path;
+        program.sources.files().iter().find(is_it)
+    }
+
+    /// The name that a request points at, and what it means.
+    pub fn symbol_at(&mut self, params: &Value) -> Option<(Arc<Analysis>, Span, Symbol)> {
+        let path = protocol::document(params)?;
+        let analysis = self.analysis(&path)?;
+        let file = self.file_in(&analysis.program, &path)?;
+        let offset = Lines::new(&file.text).offset(&params["position"])?;
+        let (name, symbol) = analysis.program.symbol_at(file.start + offset as u32)?;
+        Some((analysis, name, symbol))
+    }
+
+    fn uri_of(&self, file: &SourceFile) -> Option<String> {
+        let path = Path::new(&file.name);
+        if self.is_own(file) {
+            return Some(self.buffers.get(path).map_or_else(|| protocol::uri(path), |buffer| buffer.uri.clone()));
+        }
+        let copy = self.copy_path(file);
+        std::fs::create_dir_all(copy.parent()?).and_then(|()| std::fs::write(&copy, &file.text)).ok()?;
+        Some(protocol::uri(&copy))
+    }
+
+    pub fn locator<'a>(&'a self, sources: &'a SourceMap) -> Locator<'a> {
+        Locator { workspace: self, sources, files: FxHashMap::default() }
+    }
+}
+
+/// Turns spans into the protocol's locations, and measures each file's lines only once.
+pub struct Locator<'a> {
+    workspace: &'a Workspace,
+    sources: &'a SourceMap,
+    files: FxHashMap<FileId, (Option<String>, Lines<'a>)>,
+}
+
+impl Locator<'_> {
+    pub fn is_own(&self, span: Span) -> bool {
+        self.sources.file_at(span.start).is_some_and(|file| self.workspace.is_own(self.sources.file(file)))
+    }
+
+    pub fn locate(&mut self, span: Span) -> Option<Value> {
+        let id = self.sources.file_at(span.start)?;
+        let file = self.sources.file(id);
+        let (uri, lines) =
+            self.files.entry(id).or_insert_with(|| (self.workspace.uri_of(file), Lines::new(&file.text)));
+        let range = lines.range((span.start - file.start) as usize..(span.end - file.start) as usize);
+        Some(json!({ "uri": uri.as_ref()?, "range": range }))
+    }
+}

@@ -1,0 +1,253 @@
+//! `tenon lsp`, through the protocol and through Neovim's client. `‸` marks the cursor.
+
+use std::io::BufReader;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use lsp_server::{Message, Notification, Request};
+use serde_json::{Value, json};
+use tenon_syntax::TokenKind;
+
+use crate::Project;
+
+struct Editor {
+    project: Project,
+    server: Child,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Editor {
+    fn new(project: Project) -> Editor {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tenon"));
+        let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut editor = Editor { project, replies: BufReader::new(server.stdout.take().unwrap()), server };
+        editor.request("initialize", json!({ "capabilities": {} }));
+        editor.notify("initialized", json!({}));
+        editor
+    }
+
+    fn uri(&self, name: &str) -> String {
+        format!("file://{}", self.project.path(name).display()).replace(' ', "%20").replace('é', "%C3%A9")
+    }
+
+    fn notify(&mut self, method: &str, params: Value) {
+        Message::from(Notification::new(method.into(), params)).write(self.server.stdin.as_mut().unwrap()).unwrap();
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        Message::from(Request::new(1.into(), method.into(), params))
+            .write(self.server.stdin.as_mut().unwrap())
+            .unwrap();
+        loop {
+            if let Message::Response(response) = Message::read(&mut self.replies).unwrap().unwrap() {
+                return response.response_result.unwrap();
+            }
+        }
+    }
+
+    fn diagnostics(&mut self, name: &str) -> Vec<Value> {
+        loop {
+            match Message::read(&mut self.replies).unwrap().unwrap() {
+                Message::Notification(note) if note.params["uri"] == self.uri(name) => {
+                    return note.params["diagnostics"].as_array().unwrap().clone();
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Gives the parameters of a request at the cursor.
+    fn open(&mut self, name: &str, text: &str) -> Value {
+        let (uri, before) = (self.uri(name), text.split('‸').next().unwrap());
+        self.notify("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "text": text.replace('‸', "") } }));
+        let (line, character) =
+            (before.matches('\n').count(), before.rsplit('\n').next().unwrap().encode_utf16().count());
+        json!({ "textDocument": { "uri": uri }, "position": { "line": line, "character": character } })
+    }
+
+    fn ask(&mut self, method: &str, text: &str) -> Value {
+        let params = self.open("main.tn", text);
+        self.request(&format!("textDocument/{method}"), params)
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        self.request("shutdown", Value::Null);
+        self.notify("exit", Value::Null);
+        assert!(self.server.wait().unwrap().success());
+    }
+}
+
+fn start(place: &Value) -> (u64, u64) {
+    let start = &place["range"]["start"];
+    (start["line"].as_u64().unwrap(), start["character"].as_u64().unwrap())
+}
+
+const SHAPES: &str = "use std.fs;
+/// A place.
+copy struct Point { x: f64, /// Down.
+    y: f64 }
+enum Shape { Dot(Point), Empty }
+interface Area { /// In square units.
+    fn area(&self): f64; }
+impl Area for Point { fn area(&self): f64 { return self.x; } }
+impl Point { fn origin(): Point { return Point { x: 0.0, y: 0.0 }; } }
+const LIMIT: usize = 4;
+";
+
+fn in_main(code: &str) -> String {
+    format!(
+        "{SHAPES}fn main() {{\n    let p = Point.origin(); var v = Vec.filled(p, 3); let s = Shape.Empty;\n    {code}\n}}\n"
+    )
+}
+
+#[test]
+fn diagnostics_follow_edits_and_unsaved_modules() {
+    let mut editor =
+        Editor::new(Project::new().and("a é/net/http.tn", "use util;\npub fn get(): i32 { return util.one(); }"));
+    editor.open("a é/main.tn", "use net.http;\nfn main() { println(\"😀 ${http.gte()}\"); }");
+    let [unknown] = &editor.diagnostics("a é/main.tn")[..] else { panic!() };
+    assert_eq!(start(unknown), (1, 31));
+    let [missing] = &editor.diagnostics("a é/net/http.tn")[..] else { panic!() };
+    assert!(missing["message"].as_str().unwrap().starts_with("cannot load module `util`"));
+
+    editor.open("a é/util.tn", "pub fn one(): i32 { return 1; }");
+    assert_eq!(editor.diagnostics("a é/net/http.tn"), [] as [Value; 0]);
+    let document = json!({ "uri": editor.uri("a é/main.tn") });
+    let fixes =
+        editor.request("textDocument/codeAction", json!({ "textDocument": document, "range": unknown["range"] }));
+    let edit = &fixes[0]["edit"]["changes"][editor.uri("a é/main.tn")][0];
+    let change = json!({ "range": edit["range"], "text": edit["newText"] });
+    editor.notify("textDocument/didChange", json!({ "textDocument": document, "contentChanges": [change] }));
+    assert_eq!(editor.diagnostics("a é/main.tn"), [] as [Value; 0]);
+
+    // Its `use` starts from the root's folder, and not from its own.
+    let at = editor.open("a é/net/http.tn", "use util;\npub fn get(): i32 { return util.o‸ne(); }");
+    assert_eq!(editor.request("textDocument/definition", at)["uri"], editor.uri("a é/util.tn"));
+    editor.open("b/main.tn", "@noalloc fn main() { _ = Box.new(1); }");
+    assert!(editor.diagnostics("b/main.tn")[0]["message"].as_str().unwrap().contains("@noalloc"));
+}
+
+#[test]
+fn hover_shows_types_and_documentation() {
+    let mut editor = Editor::new(Project::new());
+    for (code, wanted) in [
+        ("_ = ‸v;", "var v: Vec<Point>"),
+        ("let ‸n = v.len() + LIMIT;", "let n: usize"),
+        ("_ = p.‸y;", "Point.y: f64\n```\n\nDown."),
+        ("_ = p.ar‸ea();", "fn Point.area(&self): f64\n```\n\nIn square units."),
+        ("let q: Po‸int = p;", "y: f64,\n}\n```\n\nA place.\n\nSize 16, alignment 8"),
+        ("v.pu‸sh(p);", "fn Vec<T>.push(&+self, "),
+        ("if s is .D‸ot(at) {}", "Shape.Dot(Point)"),
+        ("for ‸item in v {}", "item: Point"),
+        ("println(\"é😀 ${LIM‸IT}\");", "const LIMIT: usize = 4"),
+        ("} extern fn f‸ma(a: f64, at: Point); fn g() {", "`a` in xmm0, `at` in xmm1+xmm2"),
+        ("_ = Point.ori‸gin();", "a frame of 8 bytes, and at most 8 bytes of stack"),
+        ("} fn de‸ep(n: u32): u32 { return if n < 2 { n } else { deep(n - 1) * deep(n - 2) };", "no stack bound"),
+        ("let broken = ;\n_ = p.‸x;", "Point.x: f64"),
+    ] {
+        let hover = editor.ask("hover", &in_main(code));
+        assert!(hover["contents"]["value"].as_str().unwrap_or("").contains(wanted), "{code}: {hover}");
+    }
+}
+
+#[test]
+fn definitions_and_references_are_found() {
+    let mut editor = Editor::new(Project::new());
+    assert_eq!(start(&editor.ask("definition", &in_main("_ = p.ar‸ea();"))), (7, 25));
+    assert_eq!(start(&editor.ask("definition", &in_main("let p = 1; _ = ‸p;"))), (12, 8));
+    let library = editor.ask("definition", &in_main("_ = fs.read_t‸ext(\"a\");"));
+    let copy = std::fs::read_to_string(library["uri"].as_str().unwrap().strip_prefix("file://").unwrap()).unwrap();
+    assert!(copy.lines().nth(start(&library).0 as usize).unwrap().contains("fn read_text("));
+
+    let mut references =
+        |code| Vec::from_iter(editor.ask("references", &in_main(code)).as_array().unwrap().iter().map(start));
+    assert_eq!(references("_ = v[0].‸x;"), [(2, 20), (7, 56), (8, 49), (12, 13)]);
+    assert_eq!(references("let a: &dyn Area = &p; _ = a.‸area();"), [(6, 7), (7, 25), (12, 33)]);
+    assert_eq!(references("let f = |p: i32| ‸p;"), [(12, 13), (12, 21)]);
+}
+
+#[test]
+fn completion_works_in_unfinished_code() {
+    let mut editor = Editor::new(Project::new());
+    for (code, present, absent) in [
+        ("p.‸", "x y area", "origin push let"),
+        ("v.‸\n_ = 1;", "push len sort_by", "x drop"),
+        ("v[0].a‸", "area", "push"),
+        ("println(\"${p.‸}\");", "x", "len"),
+        ("v.push(Point.‸", "origin", "x"),
+        ("if s is .‸", "Dot Empty", "area"),
+        ("match s {\n.‸\n}", "Dot Empty", "area"),
+        ("_ = Point { ‸ };", "x y", "area"),
+        ("fs.‸", "read File", "println"),
+        ("let late = ‸; let later = 1;", "p v LIMIT println Point while", "late later"),
+        ("let q: ‸ = p;", "Point Vec i32", "p println"),
+        ("} fn f(shape: ‸) {", "Shape", "main"),
+        ("} \nuse std.‸\nfn f() {", "fs process", "vec"),
+        ("// p.‸", "", "x"),
+    ] {
+        let answer = editor.ask("completion", &in_main(code));
+        let items = answer.get("items").unwrap_or(&answer).as_array().cloned().unwrap_or_default();
+        let has = |name| items.iter().any(|item| item["label"] == name);
+        assert!(present.split_whitespace().all(has) && !absent.split_whitespace().any(has), "{code}: {answer}");
+    }
+}
+
+#[test]
+fn symbols_and_formatting() {
+    let mut editor = Editor::new(Project::new());
+    let symbols = editor.ask("documentSymbol", &in_main("let = ;"));
+    let names = Vec::from_iter(symbols.as_array().unwrap().iter().map(|symbol| symbol["name"].as_str().unwrap()));
+    assert_eq!(names, ["Point", "Shape", "Area", "impl Area for Point", "impl Point", "LIMIT", "main"]);
+    assert_eq!(symbols[1]["children"][1]["name"], "Empty");
+    assert_eq!(start(&editor.request("workspace/symbol", json!({ "query": "ORIG" }))[0]["location"]), (8, 16));
+    assert_eq!(editor.ask("formatting", "fn main( ){}")[0]["newText"], "fn main() {}\n");
+    assert_eq!(editor.ask("formatting", "fn main( {}"), Value::Null);
+}
+
+#[test]
+fn every_request_is_answered_while_a_program_is_typed() {
+    let (mut editor, program) = (Editor::new(Project::new()), include_str!("../../../../examples/json.tn"));
+    let cuts = std::env::var("TENON_SAMPLES").map_or(8, |count| count.parse().unwrap());
+    for cut in (1..=cuts).map(|step| program.floor_char_boundary(program.len() * step / (cuts + 1))) {
+        // The rest of the line is yet to be typed.
+        let text = format!("{}‸\n{}", &program[..cut], program[cut..].split_once('\n').unwrap().1);
+        let at = editor.open("main.tn", &text);
+        for method in ["hover", "completion", "references"] {
+            editor.request(&format!("textDocument/{method}"), at.clone());
+        }
+    }
+}
+
+/// Neovim turns its byte columns into the protocol's, and back.
+#[test]
+fn neovim_edits_a_program_with_wide_characters() {
+    let project = Project::with(
+        "/// Größe.\nfn size(): i32 { return 1; }\nfn main() { println(\"😀é ${size()} ${sise()}\");   }\n",
+    );
+    let steps = [
+        "vim.lsp.buf_attach_client(0, vim.lsp.start_client({ cmd = { 'tenon', 'lsp' } }))",
+        "vim.wait(60000, function() return #vim.diagnostic.get(0) == 1 end)",
+        "local fault = vim.diagnostic.get(0)[1]",
+        "vim.api.nvim_buf_set_text(0, fault.lnum, fault.col, fault.end_lnum, fault.end_col, { 'size' })",
+        "vim.wait(60000, function() return #vim.diagnostic.get(0) == 0 end)",
+        "vim.api.nvim_win_set_cursor(0, { 3, fault.col })",
+        "local function ask(method) return vim.lsp.buf_request_sync(0, method, vim.lsp.util.make_position_params(), 60000)[1].result end",
+        "io.write(#vim.diagnostic.get(0), ' ', #ask('textDocument/references'), ' ', ask('textDocument/hover').contents.value)",
+        "vim.lsp.buf.formatting_sync(nil, 60000)",
+    ];
+    let script = format!("HOME=. nvim --headless --clean -n main.tn -c \"lua {}\" -c 'silent wq'", steps.join("; "));
+    let shown = project.shell(&script).output();
+    assert!(shown.starts_with("0 3 ```tenon\nfn size(): i32\n```\n\nGröße."), "{shown}");
+    assert!(project.read("main.tn").ends_with("{ println(\"😀é ${size()} ${size()}\"); }\n".as_bytes()));
+}
+
+#[test]
+fn the_grammar_has_every_keyword() {
+    let grammar: Value =
+        serde_json::from_str(include_str!("../../../../editors/vscode/tenon.tmLanguage.json")).unwrap();
+    let patterns = grammar["repository"]["code"]["patterns"].as_array().unwrap();
+    let words =
+        Vec::from_iter(patterns.iter().filter_map(|it| it["match"].as_str()).flat_map(|it| it.split([':', '|', ')'])));
+    TokenKind::KEYWORDS.iter().for_each(|keyword| assert!(*keyword == "_" || words.contains(keyword), "{keyword}"));
+}
