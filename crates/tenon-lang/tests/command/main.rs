@@ -7,6 +7,7 @@ mod cli;
 mod examples;
 mod formatting;
 mod lsp;
+mod manual;
 mod numbers;
 mod reference;
 mod runtime;
