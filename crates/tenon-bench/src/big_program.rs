@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 use fastrand::Rng;
 
+/// The size of the program for the small CPUs.
+pub const SMALL_LINES: usize = 5000;
 /// How many functions one caller calls.
 const GROUP: usize = 40;
 const VARIABLES: [&str; 3] = ["a", "b", "c"];

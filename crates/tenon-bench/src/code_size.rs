@@ -1,52 +1,58 @@
-//! The size of `-Os` code for the small CPUs.
+//! The size of `-Os` code for the chips.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use object::{Object, ObjectSymbol};
+use object::{Object, ObjectSymbol, SymbolKind};
+use tenon_abi::Target;
+use tenon_rig::Rig;
 
+use crate::Bench;
+use crate::big_program::{self, SMALL_LINES};
 use crate::measure::{measure, print_heading, print_row};
-use crate::{Bench, big_program};
 
-const LINES: usize = 5000;
-
-/// Each CPU's target that makes executables, and its GCC.
-const PAIRS: [(&str, &str, &[&str]); 2] = [
-    ("riscv32-linux", "riscv64-unknown-elf-gcc", &["-march=rv32imc", "-mabi=ilp32"]),
-    ("xtensa-linux", "xtensa-lx106-elf-gcc", &["-mtext-section-literals"]),
+/// Each chip, the target that has its convention, and what more GCC needs to know.
+const CHIPS: [(&str, Target, &[&str]); 2] = [
+    ("esp32c3", Target::Riscv32Linux, &["-march=rv32imc"]),
+    ("esp32s3", Target::XtensaLinux, &["-mtext-section-literals", "-mno-longcalls"]),
 ];
+
+pub fn write_program(folder: &Path) -> Result<()> {
+    // The cross compilers come without a C library.
+    std::fs::write(folder.join("stdio.h"), "int printf(const char *, ...);\n")?;
+    big_program::write_all(folder, SMALL_LINES, 1)
+}
 
 pub fn report(bench: &Bench) -> Result<()> {
     let folder = bench.scratch.path();
-    big_program::write_all(folder, LINES, 1)?;
-    // The cross compilers come without a C library.
-    std::fs::write(folder.join("stdio.h"), "int printf(const char *, ...);\n")?;
-    print_heading(&format!("-Os code for {LINES} lines"), &["gcc", "tenon", "ratio"]);
-    for (target, gcc, options) in PAIRS {
-        let (ours, theirs) = (folder.join("tenon.out"), folder.join("gcc.o"));
-        measure(
-            Command::new(&bench.tenon)
-                .args(["build", "-Os", "--target", target, "-o"])
-                .arg(&ours)
-                .arg(folder.join("big.tn")),
-        )?;
-        measure(
-            Command::new(gcc).args(options).args(["-Os", "-c", "-I.", "big.c", "-o"]).arg(&theirs).current_dir(folder),
-        )?;
+    write_program(folder)?;
+    print_heading(&format!("-Os code for {SMALL_LINES} lines"), &["gcc", "tenon", "ratio"]);
+    for (chip, target, flags) in CHIPS {
+        let (ours, theirs) = (folder.join("tenon.o"), folder.join("gcc.o"));
+        let mut tenon = Command::new(&bench.tenon);
+        measure(tenon.args(["build", "-Os", "--target", chip, "-o"]).arg(&ours).arg(folder.join("big.tn")))?;
+        let include = format!("-I{}", folder.display());
+        Rig::new(target).compile(&folder.join("big.c"), &theirs, &[flags, &["-Os", &include]].concat())?;
         let (ours, theirs) = (function_bytes(&ours)?, function_bytes(&theirs)?);
-        print_row(target, [format!("{theirs} B"), format!("{ours} B"), format!("{:.2}", ours as f64 / theirs as f64)]);
+        print_row(chip, [format!("{theirs} B"), format!("{ours} B"), format!("{:.2}", ours as f64 / theirs as f64)]);
     }
     Ok(())
 }
 
-/// The size of the program's own functions, without the library's.
+/// The size of the program's own functions, without the library's. Each has the gap before it, where its literals lie.
 fn function_bytes(path: &Path) -> Result<u64> {
     let bytes = std::fs::read(path)?;
-    let is_own = |name: &str| name == "main" || name.starts_with("step");
-    Ok(object::File::parse(&*bytes)?
-        .symbols()
-        .filter(|symbol| symbol.name().is_ok_and(is_own))
-        .map(|symbol| symbol.size())
-        .sum())
+    let file = object::File::parse(&*bytes)?;
+    let mut functions: Vec<_> = file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.size() > 0).collect();
+    functions.sort_by_key(|function| (function.section_index().map(|index| index.0), function.address()));
+    let (mut total, mut previous) = (0, (None, 0));
+    for function in functions {
+        let (section, end) = (function.section_index(), function.address() + function.size());
+        if function.name().is_ok_and(|name| name.ends_with("main") || name.starts_with("step")) {
+            total += end - if previous.0 == section { previous.1 } else { 0 };
+        }
+        previous = (section, end);
+    }
+    Ok(total)
 }

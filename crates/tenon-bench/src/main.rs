@@ -7,6 +7,7 @@ mod build_time;
 mod check_growth;
 mod code_size;
 mod compiler;
+mod instructions;
 mod measure;
 mod run_time;
 
@@ -17,7 +18,9 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
-#[command(about = "Measures Tenon beside other compilers. Without a command, it runs `run` and then `build`.")]
+#[command(
+    about = "Measures Tenon beside other compilers. Without a command, it runs `run`, `build`, `size` and `instructions`."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Task>,
@@ -47,8 +50,10 @@ enum Task {
         #[arg(long, default_value_t = DEFAULT_LINES)]
         lines: usize,
     },
-    /// Bytes of -Os code for RV32IMC and Xtensa, over those of gcc -Os
+    /// Bytes of -Os code for esp32c3 and esp32s3, over those of gcc -Os
     Size,
+    /// Instructions executed under QEMU on AArch64, RV32 and Xtensa, over those of gcc -O2
+    Instructions,
     /// How the time of `tenon check` grows from 2,000 statements or functions to 20,000
     Growth,
     /// Write the large program as big.tn, big.c, big.go and big.rs
@@ -94,7 +99,13 @@ fn main() -> Result<()> {
         Some(Task::Run { names, small }) => run_time::report(&bench, &names, small),
         Some(Task::Build { lines }) => build_time::report(&bench, lines),
         Some(Task::Size) => code_size::report(&bench),
+        Some(Task::Instructions) => instructions::report(&bench),
         Some(Task::Growth) => check_growth::report(&bench),
-        _ => run_time::report(&bench, &[], false).and_then(|()| build_time::report(&bench, DEFAULT_LINES)),
+        _ => {
+            run_time::report(&bench, &[], false)?;
+            build_time::report(&bench, DEFAULT_LINES)?;
+            code_size::report(&bench)?;
+            instructions::report(&bench)
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The run time of the programs in `bench/`.
 
 use std::fs::read_to_string;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +14,24 @@ use crate::{Bench, project_root};
 const SUITES: [(&str, &[Compiler]); 2] =
     [("core", &[Compiler::Gcc, Compiler::Rustc, Compiler::Tcc]), ("extra", &[Compiler::Gcc, Compiler::Tcc])];
 
+/// A program, with its two arguments.
+pub struct Case {
+    pub name: String,
+    /// The path of its files, without their extensions.
+    pub stem: PathBuf,
+    pub small: String,
+    full: String,
+}
+
+pub fn cases(suite: &str) -> Result<Vec<Case>> {
+    let folder = project_root().join("bench").join(suite);
+    let case = |line: &str| {
+        let [name, small, full] = line.split('\t').collect::<Vec<_>>()[..] else { bail!("bad case: {line}") };
+        Ok(Case { name: name.into(), stem: folder.join(name), small: small.into(), full: full.into() })
+    };
+    read_to_string(folder.join("cases.tsv"))?.lines().skip(1).map(case).collect()
+}
+
 pub fn report(bench: &Bench, names: &[String], small: bool) -> Result<()> {
     let mut unknown = names.to_vec();
     for (suite, peers) in SUITES {
@@ -21,23 +39,17 @@ pub fn report(bench: &Bench, names: &[String], small: bool) -> Result<()> {
         if bench.all_peers {
             compilers.extend([Compiler::TenonUnoptimised].iter().chain(peers));
         }
-        let folder = project_root().join("bench").join(suite);
         let mut ratios = vec![Vec::new(); compilers.len() - 1];
-        for line in read_to_string(folder.join("cases.tsv"))?.lines().skip(1) {
-            let [name, small_argument, full_argument] = line.split('\t').collect::<Vec<_>>()[..] else {
-                bail!("bad case: {line}")
-            };
-            if !names.is_empty() && !names.iter().any(|wanted| wanted == name) {
-                continue;
-            }
+        for case in cases(suite)?.iter().filter(|case| names.is_empty() || names.contains(&case.name)) {
+            let name = &case.name;
             unknown.retain(|wanted| wanted != name);
             if ratios[0].is_empty() {
                 let columns: Vec<_> = compilers.iter().map(|compiler| compiler.name()).collect();
                 print_heading(&format!("{suite}: CPU time over clang's"), &columns);
             }
-            let (argument, size) = if small { (small_argument, "small") } else { (full_argument, "full") };
-            let seconds = time_program(bench, &compilers, &folder.join(name), argument, size)
-                .with_context(|| format!("in {name}"))?;
+            let (argument, size) = if small { (&case.small, "small") } else { (&case.full, "full") };
+            let seconds =
+                time_program(bench, &compilers, &case.stem, argument, size).with_context(|| format!("in {name}"))?;
             ratios.iter_mut().zip(&seconds[1..]).for_each(|(column, time)| column.push(time / seconds[0]));
             let cells = seconds[1..].iter().map(|time| format!("{:.2}", time / seconds[0]));
             print_row(name, [format!("{:.3} s", seconds[0])].into_iter().chain(cells));
