@@ -112,6 +112,13 @@ impl SourceMap {
         self.file_at(span.start).map_or("", |file| self.files[file].slice(span))
     }
 
+    /// As [`SourceMap::locate`], without the cost of counting columns.
+    pub fn locate_line(&self, position: u32) -> Option<(FileId, u32)> {
+        let file = self.file_at(position)?;
+        let source = &self.files[file];
+        Some((file, source.line_starts().partition_point(|&start| start <= position - source.start) as u32))
+    }
+
     pub fn locate(&self, position: u32) -> Option<Location> {
         let file = self.file_at(position)?;
         let source = &self.files[file];

@@ -59,6 +59,8 @@ pub struct LocalDecl {
     /// A variable's name, or the expression that a temporary holds.
     pub span: Span,
     pub is_named: bool,
+    /// Where the block ends that a variable belongs to, or 0 if it lasts as long as the function.
+    pub scope_end: u32,
     /// Assigned as a whole by one statement that dominates every use (or by the caller), and never in part.
     pub assigned_once: bool,
     /// Some part of its own storage is borrowed or indexed, so it needs an address.

@@ -312,8 +312,14 @@ impl Rewriter<'_> {
             return add(StatementKind::Drop { place, flag: None });
         }
         if fields.is_empty() {
-            let declared =
-                LocalDecl { ty: Ty::BOOL, span: place.span, is_named: false, assigned_once: false, addressed: false };
+            let declared = LocalDecl {
+                ty: Ty::BOOL,
+                span: place.span,
+                is_named: false,
+                scope_end: 0,
+                assigned_once: false,
+                addressed: false,
+            };
             let flag = *self.flags[leaves.start].get_or_insert_with(|| body.locals.push(declared));
             return add(StatementKind::Drop { place, flag: Some(flag) });
         }

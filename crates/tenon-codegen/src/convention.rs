@@ -134,6 +134,10 @@ impl Conventions {
         &self.arguments[Bank::Integer as usize]
     }
 
+    pub fn first_result(&self) -> Reg {
+        self.results[Bank::Integer as usize][0]
+    }
+
     /// Replaces `positions` with those of the arguments, and returns the bytes of stack that they take.
     pub fn place_arguments(
         &self,

@@ -81,6 +81,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     /// What an executable starts with: calls `start` with the stack pointer in `argument`, and `reserve` bytes of
     /// stack for arguments.
     fn emit_entry(buffer: &mut Buffer<Self>, context: Context, start: Symbol, argument: Reg, reserve: u32);
+    /// The code of [`tenon_ir::Runtime::own_frame`]. Returns the stack that it needs.
+    fn emit_own_frame(buffer: &mut Buffer<Self>, context: Context, result: Reg) -> u32;
     /// Appends bytes that do nothing.
     fn pad(bytes: &mut Vec<u8>, count: u32);
 }

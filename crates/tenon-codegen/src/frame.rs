@@ -52,6 +52,13 @@ pub enum FrameStep {
     Restored {
         register: Reg,
     },
+    /// The return address was pushed on the shadow call stack.
+    Shadowed {
+        pointer: Reg,
+    },
+    Unshadowed {
+        pointer: Reg,
+    },
     /// The code from here on is reached with the whole prologue done.
     Framed,
     /// The code from here on is reached with the stack as it was on entry.
@@ -63,7 +70,7 @@ pub enum AreaKind {
     Outgoing,
     Spill,
     /// A slot, with its variable's name. Slots that are never in use together may overlap.
-    Local(Option<Arc<str>>),
+    Local(Slot, Option<Arc<str>>),
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -109,6 +116,8 @@ pub struct Frame {
     pub align: u32,
     /// With register windows, the bytes at the top that belong to their handlers. Every function then has a frame.
     pub window_bytes: Option<u32>,
+    /// Whether the prologue also reads a little below the frame; see the windowed prologue.
+    pub probes_ahead: bool,
     slots: IdVec<Slot, u32>,
     spills: IdVec<SpillSlot, u32>,
     areas: Vec<Area>,
@@ -157,7 +166,7 @@ impl Frame {
             for &slot in group {
                 self.slots[slot] = offset;
                 let (size, name) = (body.slots[slot].size, body.slots[slot].name.clone());
-                self.areas.push(Area { kind: AreaKind::Local(name), offset, size });
+                self.areas.push(Area { kind: AreaKind::Local(slot, name), offset, size });
             }
         }
         self.align = self.align.max(widest.min(MAX_FRAME_BYTES) as u32);

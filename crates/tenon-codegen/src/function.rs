@@ -5,7 +5,7 @@ use tenon_ir::{Body, FunctionId, Symbol};
 
 use crate::cpu::Cpu;
 use crate::emit::{self, Buffer, MachineCode};
-use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES};
+use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES, STACK_ALIGN};
 use crate::layout::Layout;
 use crate::regalloc::{self, Allocation, Allocator};
 use crate::register::RegSet;
@@ -45,6 +45,9 @@ impl<C: Cpu> Workspace<C> {
         let error = |message| Box::new(Diagnostic::error(Span::point(declaration.position), message));
         let name = &declaration.name;
 
+        if context.module.runtime.own_frame == Some(function) {
+            return Ok(own_frame(context, options, buffer));
+        }
         layout.compute(context.module, body);
         // Windows' unwind data, and a register window, need the prologue at the very start.
         if options.level == OptLevel::Speed && context.module.target.platform != Platform::Windows && window.is_none() {
@@ -60,6 +63,7 @@ impl<C: Cpu> Workspace<C> {
         }
 
         frame.window_bytes = window.map(|window| window.spill_at_top_of_frame);
+        frame.probes_ahead = window.is_some() && context.module.target.platform == Platform::Linux;
         frame.compute(body, layout, selected, registers, allocation).map_err(|bytes| {
             error(format!("`{name}` needs {bytes} bytes of stack, and a frame holds at most {MAX_FRAME_BYTES}"))
         })?;
@@ -81,4 +85,14 @@ impl<C: Cpu> Workspace<C> {
             clobbers: (allocation.written | C::TAIL_CALL_TARGET) & registers.volatile,
         })
     }
+}
+
+fn own_frame<C: Cpu>(context: Context, options: Options, buffer: &mut Buffer<C>) -> Compiled {
+    let result = context.conventions.first_result();
+    buffer.start(None, C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
+    let size = C::emit_own_frame(buffer, context, result);
+    let mut code = buffer.finish().expect("it has no branches");
+    let frame =
+        FrameDescription { size, align: STACK_ALIGN, steps: std::mem::take(&mut code.steps), ..Default::default() };
+    Compiled { code, frame, clobbers: RegSet::from(result) | C::TAIL_CALL_TARGET }
 }

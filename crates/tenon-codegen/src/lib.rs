@@ -14,6 +14,7 @@ mod legalise;
 mod link;
 mod listing;
 mod machine;
+mod outline;
 mod regalloc;
 mod register;
 mod risc32;
@@ -22,17 +23,20 @@ mod rounds;
 mod select;
 mod slot_sharing;
 mod stack;
+mod tables;
 mod x86_64;
 mod xtensa;
 
 use tenon_base::{Cpu, Diagnostic, OptLevel, Span};
 use tenon_ir::Module;
 
-pub use emit::CallKind;
+pub use emit::{CallKind, CallSite};
 pub use frame::{Area, AreaKind, FrameDescription, FrameStep};
 pub use link::{CompiledFunction, Program};
+pub use outline::{Arrival, Line, Outline, Passing};
 pub use register::{Bank, Reg};
 pub use stack::{Stacks, Step, Unbounded};
+pub use tables::calls::has_call_names;
 
 /// The kind of file to make.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -3,20 +3,21 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
-use tenon_ir::{Contents, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
+use tenon_ir::{CALL_TABLE, Contents, FunctionId, Global, GlobalId, Linkage, Module, Origin, Symbol};
 
 use crate::convention::Conventions;
 use crate::cpu::Cpu;
-use crate::emit::{Buffer, MachineCode};
+use crate::emit::{Buffer, CallSite, MachineCode};
 use crate::frame::{FrameDescription, STACK_ALIGN};
 use crate::function::Compiled;
 use crate::legalise::legalise;
 use crate::listing::Listing;
+use crate::outline::{Outline, Passing};
 use crate::rounds::{Functions, compile_all};
 use crate::select::Context;
 use crate::stack::Stacks;
 use crate::x86_64::windows_unwind;
-use crate::{Options, Output};
+use crate::{Options, Output, tables};
 
 pub const ENTRY_NAME: &str = "_start";
 
@@ -31,6 +32,8 @@ pub struct Program {
     pub assembly: String,
     /// Measured only if some function is kept for that.
     pub stacks: Option<Stacks>,
+    /// Empty without `stacks`.
+    pub passing: IdVec<FunctionId, Passing>,
 }
 
 #[derive(Debug)]
@@ -38,6 +41,11 @@ pub struct CompiledFunction {
     pub function: FunctionId,
     pub symbol: SymbolId,
     pub frame: FrameDescription,
+    pub calls: Vec<CallSite>,
+    /// Where the code of each origin starts, if the module has debug information.
+    pub origins: Vec<(u32, Origin)>,
+    /// Only in a listing.
+    pub outline: Option<Outline>,
 }
 
 pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
@@ -55,6 +63,8 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
     }
     let stacks = module.functions.iter().any(|function| function.kept).then(|| Stacks::measure(original, &functions));
+    let measured = module.functions.ids().filter(|_| stacks.is_some());
+    let passing = measured.map(|function| Passing::of([original, module], &conventions, function)).collect();
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
@@ -76,12 +86,16 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     let mut functions = Vec::with_capacity(reached.len());
     for (function, symbol, Compiled { code, frame, .. }) in reached {
         linker.place_code(symbol, module.functions[function].section.as_deref(), &code);
-        listing.iter_mut().for_each(|listing| listing.add_function(function, &code));
-        functions.push(CompiledFunction { function, symbol, frame });
+        let outline =
+            listing.as_mut().map(|listing| Outline::read(&listing.add_function(function, &code), &frame.steps));
+        functions.push(CompiledFunction { function, symbol, frame, calls: code.calls, origins: code.origins, outline });
     }
     for (id, global) in module.globals.entries().filter(|(_, global)| global.linkage != Linkage::Import) {
         if let Some(symbol) = linker.globals[id] {
-            linker.place_global(symbol, global);
+            match &*global.name {
+                CALL_TABLE => tables::calls::add(&mut linker.object, symbol, module, options.level, &functions),
+                _ => linker.place_global(symbol, global),
+            }
             listing.iter_mut().for_each(|listing| listing.add_global(id));
         }
     }
@@ -90,8 +104,9 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         let lowered = C::RETURN_ADDRESS_BYTES + entry_reserve(&conventions, module.runtime.start);
         windows_unwind::add_tables(&mut linker.object, entry.map(|symbol| (symbol, lowered)), &functions);
     }
+    tables::add(&mut linker.object, module, options.output, entry, &functions)?;
     let assembly = listing.map_or_else(String::new, Listing::finish);
-    Ok(Program { object: linker.finish(), entry, functions, assembly, stacks })
+    Ok(Program { object: linker.finish(), entry, functions, assembly, stacks, passing })
 }
 
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {

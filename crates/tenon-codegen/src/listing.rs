@@ -16,6 +16,8 @@ use crate::link::section_kind;
 /// Private-use characters, which no instruction holds.
 pub const LABEL_MARK: char = '\u{f8f0}';
 pub const ENTRY_MARK: char = '\u{f8f2}';
+/// Starts a line that is a [`crate::outline::Note`].
+pub const NOTE_MARK: char = '\u{f8f3}';
 const SYMBOL_MARK: char = '\u{f8f1}';
 
 /// Stands for a symbol in a function's text.
@@ -90,17 +92,21 @@ impl<'a> Listing<'a> {
         self.add_code(name, ".Lentry_", code);
     }
 
-    pub fn add_function(&mut self, id: FunctionId, code: &MachineCode) {
+    /// Returns its text, with the notes.
+    pub fn add_function(&mut self, id: FunctionId, code: &MachineCode) -> String {
         let (function, name) = (&self.module.functions[id], self.functions[id].clone());
         self.open(&name, function.linkage, SectionKind::Code, function.section.as_deref(), code.align.into());
-        self.add_code(&name, &format!(".L{}_", id.0), code);
+        self.add_code(&name, &format!(".L{}_", id.0), code)
     }
 
-    fn add_code(&mut self, name: &str, label_prefix: &str, code: &MachineCode) {
+    fn add_code(&mut self, name: &str, label_prefix: &str, code: &MachineCode) -> String {
+        let mut text = String::new();
         for (index, part) in code.listing.replace(ENTRY_MARK, &format!("{name}:\n")).split(SYMBOL_MARK).enumerate() {
             let name = self.marked_name(part).filter(|_| index % 2 == 1).map(str::to_owned);
-            self.text.push_str(&name.unwrap_or_else(|| part.replace(LABEL_MARK, label_prefix)));
+            text.push_str(&name.unwrap_or_else(|| part.replace(LABEL_MARK, label_prefix)));
         }
+        self.text.extend(text.split_inclusive('\n').filter(|line| !line.starts_with(NOTE_MARK)));
+        text
     }
 
     fn marked_name(&self, part: &str) -> Option<&str> {

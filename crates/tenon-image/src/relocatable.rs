@@ -25,7 +25,10 @@ pub(crate) fn translate(
         Cpu::Xtensa => Architecture::Xtensa,
     };
     let mut file = write::Object::new(format, architecture, Endianness::Little);
-    let sections: IdVec<SectionId, _> = object.sections.iter().map(|section| add_section(&mut file, section)).collect();
+    let mut sections: Vec<_> =
+        in_file_order(object).map(|(id, section)| (id, add_section(&mut file, section))).collect();
+    sections.sort_by_key(|&(id, _)| id);
+    let sections: IdVec<SectionId, _> = sections.into_iter().map(|(_, written)| written).collect();
     // A symbol without a name stays out of the file: references to it name its section. Mach-O's linkers want a
     // symbol, and leave out one whose name starts with `l`.
     let symbols: IdVec<SymbolId, _> = (object.symbols.entries())
@@ -55,7 +58,12 @@ pub(crate) fn translate(
         .collect();
     for (id, section) in object.sections.entries() {
         for relocation in &section.relocations {
-            let (symbol, offset) = symbols[relocation.symbol];
+            let (symbol, offset) = match object.symbols[relocation.symbol].definition {
+                Some(at) if format == BinaryFormat::MachO && section.kind == SectionKind::Debug => {
+                    (file.section_symbol(sections[at.section]), 0)
+                }
+                _ => symbols[relocation.symbol],
+            };
             let out_of_reach = || Error::OutOfReach(object.symbols[relocation.symbol].name.clone());
             let relocation = write::Relocation {
                 offset: relocation.offset,
@@ -67,6 +75,13 @@ pub(crate) fn translate(
         }
     }
     Ok(file)
+}
+
+/// Zeroed sections have no bytes, and come last.
+pub(crate) fn in_file_order(object: &Object) -> impl Iterator<Item = (SectionId, &crate::Section)> {
+    let part =
+        |zeroed| object.sections.entries().filter(move |(_, section)| (section.kind == SectionKind::Zeroed) == zeroed);
+    part(false).chain(part(true))
 }
 
 fn add_section<'a>(file: &mut write::Object<'a>, section: &'a crate::Section) -> write::SectionId {

@@ -7,6 +7,7 @@
 pub mod analysis;
 mod body;
 mod builder;
+pub mod debug;
 pub mod eval;
 mod helper;
 mod instruction;
@@ -25,8 +26,8 @@ pub use helper::Helper;
 pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
 pub use lanes::LaneOp;
 pub use module::{
-    Borrow, Contents, Declaration, Foreign, FunctionId, Global, GlobalId, Inline, Linkage, Module, Parameter, Place,
-    Relocation, Runtime, Signature, Symbol, max_result_words,
+    Borrow, CALL_TABLE, Contents, Declaration, Foreign, FunctionId, Global, GlobalId, Inline, Linkage, Module,
+    Parameter, Place, Relocation, Runtime, Signature, Symbol, max_result_words,
 };
 pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapKind, UnaryOp};
 pub use text::{ParseError, parse};

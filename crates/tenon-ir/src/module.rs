@@ -5,9 +5,13 @@ use std::sync::Arc;
 use tenon_abi::{Convention, Register};
 use tenon_base::{IdVec, SourceMap, Target, define_ids};
 
+use crate::debug::{DebugInfo, Details};
 use crate::{Align, Body, Helper, Type};
 
 define_ids! { pub FunctionId; pub GlobalId; }
+
+/// The name of the global that a back end replaces with its table for backtraces.
+pub const CALL_TABLE: &str = "std.call_table";
 
 /// How many words a function of Tenon's own convention may return. A value wider than a word counts twice.
 pub fn max_result_words(target: Target) -> u32 {
@@ -124,6 +128,7 @@ pub struct Declaration {
     pub stack: Option<u64>,
     /// It is compiled even if nothing needs it, so that its stack can be measured.
     pub kept: bool,
+    pub details: Option<Arc<Details>>,
 }
 
 impl Declaration {
@@ -141,6 +146,7 @@ impl Declaration {
             position: 0,
             stack: None,
             kept: false,
+            details: None,
         }
     }
 
@@ -245,6 +251,8 @@ pub struct Runtime {
     pub reallocate: Option<FunctionId>,
     /// `() -> count`.
     pub live_blocks: Option<FunctionId>,
+    /// `() -> word`: a back end replaces its code, to give the start of its caller's chain of frames.
+    pub own_frame: Option<FunctionId>,
     /// By [`Helper`]. Only a 32-bit target has them.
     pub helpers: [Option<FunctionId>; Helper::ALL.len()],
 }
@@ -261,6 +269,7 @@ impl Runtime {
             ("release", &mut self.release),
             ("reallocate", &mut self.reallocate),
             ("live_blocks", &mut self.live_blocks),
+            ("own_frame", &mut self.own_frame),
         ];
         roles.into_iter().chain(Helper::ALL.iter().map(|helper| helper.name()).zip(&mut self.helpers))
     }
@@ -284,6 +293,10 @@ pub struct Module {
     pub bodies: IdVec<FunctionId, Option<Body>>,
     pub globals: IdVec<GlobalId, Global>,
     pub runtime: Runtime,
+    /// Present if the output is to describe itself to debuggers.
+    pub debug: Option<Arc<DebugInfo>>,
+    /// Only on AArch64.
+    pub has_shadow_stack: bool,
 }
 
 impl Module {
@@ -295,6 +308,8 @@ impl Module {
             bodies: IdVec::new(),
             globals: IdVec::new(),
             runtime: Runtime::default(),
+            debug: None,
+            has_shadow_stack: false,
         }
     }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tenon_base::{Diagnostic, OptLevel, SourceMap, Target};
+use tenon_base::{Diagnostic, OptLevel, SourceMap, Span, Target};
 use tenon_check::{Input, Program, Source};
-use tenon_ir::Module;
+use tenon_ir::{Linkage, Module};
 use tenon_lower::{Output, Wishes};
 
-use crate::StackUse;
+use crate::{FrameView, StackUse};
 
 /// Reads a module by its path from the root file's folder, such as `net/http.tn`, or says why it cannot.
 pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Source, String>;
@@ -22,6 +22,10 @@ pub fn no_modules(path: &str) -> Result<Source, String> {
 pub struct Options {
     pub target: Target,
     pub level: OptLevel,
+    /// Write DWARF. At `-O0` that also keeps every variable in memory.
+    pub debug: bool,
+    /// Only for `aarch64-linux`.
+    pub shadow_call_stack: bool,
     /// Verify the IR and every register allocation, and panic at a fault. It is slow, and meant for tests.
     pub verify: bool,
     /// Check all of the library, and not only what the program reaches.
@@ -30,7 +34,7 @@ pub struct Options {
 
 impl Options {
     pub fn new(target: Target, level: OptLevel) -> Options {
-        Options { target, level, verify: false, whole_library: false }
+        Options { target, level, debug: false, shadow_call_stack: false, verify: false, whole_library: false }
     }
 }
 
@@ -105,26 +109,37 @@ impl Compilation {
         let Some(program) = &self.program else { return };
         self.diagnostics.extend(timed(&mut self.timings, "preflight", || tenon_lower::preflight(program)));
         if !self.has_errors() && tenon_lower::has_stack_bounds(program) {
-            self.survey(Wishes::default(), tenon_codegen::Output::Object);
+            self.survey(false, tenon_codegen::Output::Object);
         }
     }
 
     /// What each function needs of the stack: the program's own in the order of the source, then the library's.
     /// A broken `@stack` leaves an error, and the figures still come.
     pub fn stack(&mut self) -> Option<Vec<StackUse>> {
-        let (module, compiled) = self.survey(Wishes { keeps_all: true }, tenon_codegen::Output::Object)?;
+        let (module, compiled) = self.survey(true, tenon_codegen::Output::Object)?;
         let Some(stacks) = &compiled.stacks else { return Some(Vec::new()) };
         let functions = crate::stack::representatives(&module, stacks);
-        Some(functions.into_iter().map(|function| crate::stack::describe(&module, stacks, function)).collect())
+        Some(
+            functions
+                .into_iter()
+                .map(|function| crate::stack::describe(&module, stacks, &compiled.passing[function], function))
+                .collect(),
+        )
+    }
+
+    /// The frame of the function with this name.
+    pub fn frame(&mut self, name: &str) -> Option<FrameView> {
+        let (module, compiled) = self.survey(true, tenon_codegen::Output::Assembly)?;
+        crate::frame::find(&module, &compiled, name).map_err(|error| self.diagnostics.push(*error)).ok()
     }
 
     /// Compiles the program as an executable if it can be one, and otherwise as a library.
-    fn survey(&mut self, wishes: Wishes, output: tenon_codegen::Output) -> Option<(Module, tenon_codegen::Program)> {
+    fn survey(&mut self, keeps_all: bool, output: tenon_codegen::Output) -> Option<(Module, tenon_codegen::Program)> {
         let (program, known) = (self.program.as_ref()?, self.diagnostics.len());
         let can_start = program.main.is_some() && !program.target.is_chip();
-        let module = can_start.then(|| self.lower(Output::Executable, wishes)).flatten().or_else(|| {
+        let module = can_start.then(|| self.lower(Output::Executable, keeps_all)).flatten().or_else(|| {
             self.diagnostics.truncate(known);
-            self.lower(Output::Library, wishes)
+            self.lower(Output::Library, keeps_all)
         })?;
         let compiled = self.generate(&module, output)?;
         Some((module, compiled))
@@ -145,13 +160,24 @@ impl Compilation {
             Emit::Assembly | Emit::Ir if program.main.is_some() && !program.target.is_chip() => Output::Executable,
             _ => Output::Library,
         };
-        self.lower(output, Wishes::default())
+        self.lower(output, false)
     }
 
-    fn lower(&mut self, output: Output, wishes: Wishes) -> Option<Module> {
-        let program = self.program.as_ref()?;
+    fn lower(&mut self, output: Output, keeps_all: bool) -> Option<Module> {
+        let (program, Options { target, level, debug, .. }) = (self.program.as_ref()?, self.options);
+        let omits_call_names = !tenon_codegen::has_call_names(target.platform, level);
+        let wishes = Wishes { keeps_all, types: debug, variables: debug && level == OptLevel::None, omits_call_names };
         let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower_with(program, output, wishes));
         let mut module = lowered.map_err(|refusals| self.diagnostics.extend(refusals)).ok()?;
+        module.has_shadow_stack = self.options.shadow_call_stack;
+        let import = module.functions.iter().find(|function| function.linkage == Linkage::Import);
+        if let Some(import) = import.filter(|_| module.has_shadow_stack && output != Output::Library) {
+            let message =
+                format!("with `--shadow-call-stack`, an executable cannot call the C function `{}`", import.name);
+            let note = "C libraries overwrite x18; build with `--emit obj`, and link with code that keeps a shadow stack there";
+            self.diagnostics.push(Diagnostic::error(Span::point(import.position), message).note(note));
+            return None;
+        }
         self.verify(&module, "lowering");
         timed(&mut self.timings, "optimise", || tenon_opt::optimise(&mut module, self.options.level));
         self.verify(&module, "optimising");

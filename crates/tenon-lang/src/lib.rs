@@ -5,12 +5,14 @@
 
 mod compilation;
 pub mod files;
+mod frame;
 mod header;
 pub mod library;
 pub mod report;
 mod stack;
 
 pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
+pub use frame::{FrameView, Region, RegionKind};
 pub use stack::{StackStep, StackUse};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;

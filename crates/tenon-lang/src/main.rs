@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use cli::{Outcome, abi, build, check, fmt, lsp, run, stack, targets, test};
+use cli::{Outcome, abi, build, check, fmt, frame, lsp, run, stack, targets, test};
 
 /// A build makes millions of small, short-lived allocations on several threads.
 #[global_allocator]
@@ -22,6 +22,7 @@ Examples:
   tenon check hello.tn                              only look for errors
   tenon test codec.tn round                         run the tests with `round` in their names
   tenon fmt src                                     format every .tn file in a folder
+  tenon frame hello.tn main                         draw a function's frame
   tenon stack blink.tn --target esp32               see how much stack each function needs
   tenon abi --c 'double f(int, float)'              see where a C call's arguments go";
 
@@ -47,6 +48,8 @@ enum Command {
     Fmt(fmt::Arguments),
     /// Show where the arguments of C calls go, and how types are laid out
     Abi(abi::Arguments),
+    /// Draw a function's frame, beside its prologue and epilogue
+    Frame(frame::Arguments),
     /// Show how much stack each function needs at worst, and on which path
     Stack(stack::Arguments),
     /// Serve an editor, by the Language Server Protocol on standard input and output
@@ -65,6 +68,7 @@ fn execute(command: Command) -> Outcome {
         Command::Test(arguments) => test::test(&arguments),
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Abi(arguments) => abi::abi(&arguments),
+        Command::Frame(arguments) => frame::frame(&arguments),
         Command::Stack(arguments) => stack::stack(&arguments),
         Command::Lsp(arguments) => lsp::lsp(&arguments),
         Command::Targets => targets::list(),

@@ -1,7 +1,9 @@
 //! What each function needs of the stack, for `tenon stack` and for editors.
 
-use tenon_codegen::{CallKind, Stacks};
+use tenon_codegen::{Arrival, CallKind, Passing, Stacks};
 use tenon_ir::{FunctionId, Linkage, Module};
+
+use crate::frame::named_register;
 
 /// One function's use of the stack, in bytes.
 pub struct StackUse {
@@ -19,6 +21,8 @@ pub struct StackUse {
     pub bound: Option<u64>,
     /// The calls that need the most, or that have no bound, starting with itself.
     pub path: Vec<StackStep>,
+    /// Each parameter and then `(result)`, with where it travels, such as `rdi`, `xmm0+xmm1` or `stack+8`.
+    pub arguments: Vec<(String, String)>,
 }
 
 pub struct StackStep {
@@ -46,7 +50,7 @@ pub(crate) fn representatives(module: &Module, stacks: &Stacks) -> Vec<FunctionI
     functions
 }
 
-pub(crate) fn describe(module: &Module, stacks: &Stacks, function: FunctionId) -> StackUse {
+pub(crate) fn describe(module: &Module, stacks: &Stacks, passing: &Passing, function: FunctionId) -> StackUse {
     let declared = &module.functions[function];
     let step = |step: tenon_codegen::Step| StackStep {
         name: module.functions[step.function].name.to_string(),
@@ -62,5 +66,18 @@ pub(crate) fn describe(module: &Module, stacks: &Stacks, function: FunctionId) -
         worst: stacks.worst(function).map_err(|why| why.reason(module)),
         bound: declared.stack,
         path: stacks.path(module, function).into_iter().map(step).collect(),
+        arguments: places(module, passing),
     }
+}
+
+fn places(module: &Module, passing: &Passing) -> Vec<(String, String)> {
+    let arguments = passing.arguments.iter().map(|(name, arrival)| (name.as_deref().unwrap_or("_"), *arrival));
+    let results = passing.results.iter().map(|&register| ("(result)", Arrival::Register(register)));
+    let place = |&(_, arrival): &(&str, Arrival)| match arrival {
+        Arrival::Register(register) => named_register(module.target, register).to_string(),
+        Arrival::Stack { offset, .. } => format!("stack+{offset}"),
+    };
+    let scalars: Vec<_> = arguments.chain(results).collect();
+    let values = scalars.chunk_by(|first, second| first.0 == second.0 && first.0 != "_");
+    values.map(|parts| (parts[0].0.to_owned(), parts.iter().map(place).collect::<Vec<_>>().join("+"))).collect()
 }

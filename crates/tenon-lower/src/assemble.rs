@@ -83,6 +83,7 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
         release: role("release"),
         reallocate: role("reallocate"),
         live_blocks: role("live_blocks"),
+        own_frame: role("own_frame"),
         helpers: std::array::from_fn(|index| role(Helper::ALL[index].name())),
     };
     for (_, function) in module.runtime.roles().filter(|role| module.runtime.is_heap_function(role.1)) {

@@ -61,6 +61,14 @@ pub fn text<'a>(context: &Context, item: &Item, texts: impl IntoIterator<Item = 
     (Product::Data(Global::constant(item.name(context.program), bytes, Vec::new(), Align::BYTE)), References::default())
 }
 
+/// Stands for the table that a back end makes. It is a variable, so that the optimiser assumes nothing of it.
+pub fn call_table(context: &Context, item: &Item) -> (Product, References) {
+    const HEADER_WORDS: u32 = 7;
+    let global = Global::constant(item.name(context.program), Vec::new(), Vec::new(), Align::of(context.word));
+    let contents = Contents::Zeroed((HEADER_WORDS * context.word.bytes()).into());
+    (Product::Data(Global { contents, writable: true, ..global }), References::default())
+}
+
 pub fn table(context: &Context, item: &Item, ty: Ty, dyn_type: Ty) -> Lowered<(Product, References)> {
     let (program, word) = (context.program, context.word.bytes());
     let TyKind::Dyn(interface, arguments) = program.kind(dyn_type) else { unreachable!("a table is for a `dyn` type") };

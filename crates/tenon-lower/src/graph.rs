@@ -6,7 +6,8 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Span, define_ids};
-use tenon_check::{BodyId, FunctionId, FunctionKind, Program, Tys};
+use tenon_check::{BodyId, FunctionId, FunctionKind, Program, Ty, Tys};
+use tenon_ir::debug::Variable;
 
 use crate::context::{Context, Lowered};
 use crate::item::{Item, Obligation, Product, References};
@@ -30,6 +31,7 @@ pub struct Node {
     pub product: Option<Product>,
     /// By the ids inside the product.
     pub references: Vec<(NodeId, Span)>,
+    pub variables: Vec<Variable<Ty>>,
     first_use: Option<(NodeId, Span)>,
     growth: u32,
     greatest_weight: u32,
@@ -74,6 +76,7 @@ impl Graph {
                         let add = |(item, span)| (graph.add(program, item, Some((id, span))), span);
                         graph.nodes[id].references = references.items.into_iter().map(add).collect();
                         graph.nodes[id].product = Some(product);
+                        graph.nodes[id].variables = references.variables;
                         for obligation in references.obligations {
                             let span = graph.users_place(program, id, obligation.span).unwrap_or(obligation.span);
                             graph.obligations.push(Obligation { span, ..obligation });
@@ -99,7 +102,15 @@ impl Graph {
                 *self.specialisations.entry(*function).or_default() += 1;
             }
             let item = item.clone();
-            self.nodes.push(Node { item, product: None, references: Vec::new(), first_use, growth, greatest_weight })
+            self.nodes.push(Node {
+                item,
+                product: None,
+                references: Vec::new(),
+                variables: Vec::new(),
+                first_use,
+                growth,
+                greatest_weight,
+            })
         })
     }
 
@@ -197,6 +208,7 @@ fn lower_item(context: &Context, item: &Item) -> Lowered<(Product, References)> 
         Item::Constant(constant, ty) => data::constant(context, item, &constant.0, *ty),
         Item::Text(text) => Ok(data::text(context, item, [&**text])),
         Item::Table(ty, interface) => data::table(context, item, *ty, *interface),
+        Item::CallTable => Ok(data::call_table(context, item)),
         Item::FileNames => {
             Ok(data::text(context, item, context.program.sources.files().iter().map(|file| &*file.name)))
         }

@@ -37,6 +37,7 @@ pub enum Item {
     /// A type's table for a `dyn` type.
     Table(Ty, Ty),
     FileNames,
+    CallTable,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -105,6 +106,7 @@ impl Item {
             Item::Text(_) => "text".to_owned(),
             Item::Table(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
             Item::FileNames => "file_names".to_owned(),
+            Item::CallTable => ir::CALL_TABLE.to_owned(),
         }
     }
 
@@ -135,6 +137,7 @@ pub struct Obligation {
 pub struct References {
     pub items: Vec<(Item, Span)>,
     pub obligations: Vec<Obligation>,
+    pub variables: Vec<ir::debug::Variable<Ty>>,
     positions: FxHashMap<Item, u32>,
 }
 

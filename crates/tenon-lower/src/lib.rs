@@ -7,6 +7,7 @@ mod assemble;
 mod body;
 mod context;
 mod data;
+mod debug;
 mod effects;
 mod emit;
 mod graph;
@@ -38,6 +39,12 @@ pub enum Output {
 pub struct Wishes {
     /// All the program's own functions, used or not.
     pub keeps_all: bool,
+    /// The types, for a debugger.
+    pub types: bool,
+    /// Every named local in a slot, for a debugger. The module must not be optimised.
+    pub variables: bool,
+    /// Backtraces that are only addresses.
+    pub omits_call_names: bool,
 }
 
 /// What no kind of output could get past.
@@ -55,7 +62,8 @@ pub fn lower_with(program: &Program, output: Output, wishes: Wishes) -> Result<M
     let runtime = assemble::runtime_roots(&context).map_err(|refusal| vec![*refusal])?;
     let mut graph = judge(&context, &runtime)?;
     let roots = [runtime, stack::mark(&context, &mut graph)].concat();
-    assemble::module(&context, graph, &roots)
+    let debug = wishes.types.then(|| debug::describe(&context, &mut graph).into());
+    Ok(Module { debug, ..assemble::module(&context, graph, &roots)? })
 }
 
 fn judge(context: &Context, runtime: &[item::Item]) -> Result<Graph, Vec<Diagnostic>> {

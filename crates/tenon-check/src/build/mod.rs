@@ -166,7 +166,14 @@ impl<'a, 's> Builder<'a, 's> {
     }
 
     fn local(&mut self, ty: Ty, span: Span) -> Local {
-        self.body.locals.push(LocalDecl { ty, span, is_named: false, assigned_once: false, addressed: false })
+        self.body.locals.push(LocalDecl {
+            ty,
+            span,
+            is_named: false,
+            scope_end: 0,
+            assigned_once: false,
+            addressed: false,
+        })
     }
 
     fn variable_local(&mut self, id: VariableId) -> Local {

@@ -28,6 +28,7 @@ struct Cleanup {
 
 struct Scope {
     first: usize,
+    first_variable: usize,
     keeps_temporaries: bool,
 }
 
@@ -35,6 +36,8 @@ struct Scope {
 pub(super) struct Scopes {
     cleanups: Vec<Cleanup>,
     open: Vec<Scope>,
+    /// Each with the scope that it belongs to.
+    variables: Vec<(Local, usize)>,
     /// Finished parts of unfinished expressions, each waiting to be moved into the whole.
     operands: Vec<Local>,
 }
@@ -69,12 +72,19 @@ impl Scopes {
 
 impl Builder<'_, '_> {
     pub(super) fn open_scope(&mut self, keeps_temporaries: bool) {
-        self.scopes.open.push(Scope { first: self.scopes.cleanups.len(), keeps_temporaries });
+        let (first, first_variable) = (self.scopes.cleanups.len(), self.scopes.variables.len());
+        self.scopes.open.push(Scope { first, first_variable, keeps_temporaries });
     }
 
     pub(super) fn close_scope(&mut self, end: u32) {
         let first = self.scopes.first(self.innermost_scope());
         self.clean_up(first, true, Span::new(end.saturating_sub(1), end));
+        let first_variable = self.scopes.open[self.innermost_scope()].first_variable;
+        // A variable that is bound in one scope for an outer one stays until that ends.
+        let depth = self.innermost_scope();
+        for (local, _) in self.scopes.variables.extract_if(first_variable.., |&mut (_, scope)| scope >= depth) {
+            self.body.locals[local].scope_end = end;
+        }
         self.abandon_scope();
     }
 
@@ -163,6 +173,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn schedule_variable(&mut self, variable: VariableId, scope: usize, local: Local, owns: bool) {
+        self.scopes.variables.push((local, scope));
         if self.has_cleanup(variable) {
             self.schedule(scope, local, owns);
         }

@@ -6,6 +6,7 @@ use super::memory::{Access, Indexing};
 use super::{Aarch64, FP, LR, SCRATCH, SP, ZERO};
 use crate::emit::Buffer;
 use crate::frame::{Frame, FrameStep, MAX_UNROLLED_PROBES, PROBE_INTERVAL};
+use crate::outline::Note;
 use crate::register::{Bank, Reg, RegSet};
 
 /// The caller's `x29`, and the return address.
@@ -62,16 +63,20 @@ pub fn prologue(buffer: &mut Buffer<Aarch64>, frame: &Frame) {
 /// Lowers the stack pointer by whole pages, touching each.
 fn probe(buffer: &mut Buffer<Aarch64>, pages: u32) {
     let touch_next = |buffer: &mut Buffer<Aarch64>| {
+        buffer.explain(Note::Purpose("step down one page"));
         buffer.add_constant(SP, SP, -i64::from(PROBE_INTERVAL));
+        buffer.explain(Note::Purpose("touch it, so as not to jump a guard page"));
         buffer.access(Access { volatile: true, ..Access::store(8) }, ZERO, SP, 0);
     };
     if pages <= MAX_UNROLLED_PROBES {
         return (0..pages).for_each(|_| touch_next(buffer));
     }
     let again = buffer.new_label();
+    buffer.explain(Note::Purpose("count the pages"));
     buffer.load_constant(SCRATCH, pages.into());
     buffer.bind(again);
     touch_next(buffer);
+    buffer.explain(Note::Purpose("repeat for each page"));
     buffer.alu(Alu::Subs, Width::Single, SCRATCH, SCRATCH, Second::Immediate(1));
     buffer.branch(Jump::If(Code::EQUAL.negated()), again);
 }

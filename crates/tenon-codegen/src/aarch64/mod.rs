@@ -11,6 +11,7 @@ mod memory;
 mod operands;
 mod select;
 mod select_arithmetic;
+mod shadow;
 
 use tenon_base::Target;
 use tenon_ir::{Align, Condition, Symbol, Type, Value};
@@ -124,11 +125,17 @@ impl Cpu for Aarch64 {
     }
 
     fn prologue(emitter: &mut Emitter<Self>) {
+        if emitter.context.module.has_shadow_stack {
+            shadow::push(emitter.buffer);
+        }
         frame::prologue(emitter.buffer, emitter.frame);
     }
 
     fn epilogue(emitter: &mut Emitter<Self>) {
         frame::epilogue(emitter.buffer, emitter.frame);
+        if emitter.context.module.has_shadow_stack {
+            shadow::pop(emitter.buffer);
+        }
     }
 
     fn push_frame_record(emitter: &mut Emitter<Self>) {
@@ -155,13 +162,22 @@ impl Cpu for Aarch64 {
         buffer.extract(false, Width::Double, register, register, 0, from.bits());
     }
 
-    fn emit_entry(buffer: &mut Buffer<Self>, _: Context, start: Symbol, argument: Reg, reserve: u32) {
+    fn emit_entry(buffer: &mut Buffer<Self>, context: Context, start: Symbol, argument: Reg, reserve: u32) {
+        if context.module.has_shadow_stack {
+            shadow::create(buffer);
+        }
         // A null frame pointer ends the chain.
         buffer.load_constant(FP, 0);
         buffer.copy(argument, SP);
         buffer.add_constant(SP, SP, -i64::from(reserve));
         buffer.go_to_symbol(true, start);
         buffer.plain("udf #0", 0);
+    }
+
+    fn emit_own_frame(buffer: &mut Buffer<Self>, _: Context, result: Reg) -> u32 {
+        buffer.copy(result, FP);
+        buffer.plain("ret", 0xd65f_03c0);
+        0
     }
 
     fn pad(bytes: &mut Vec<u8>, count: u32) {

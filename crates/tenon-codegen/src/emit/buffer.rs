@@ -10,6 +10,7 @@ use super::literals::{Literal, Pools, list_words};
 use crate::cpu::{Branch, Cpu};
 use crate::frame::FrameStep;
 use crate::listing;
+use crate::outline::Note;
 
 define_ids! { pub Label; }
 
@@ -96,7 +97,6 @@ pub enum CallKind {
 #[derive(Clone, Copy, Debug)]
 pub struct CallSite {
     /// The offset of the next instruction.
-    #[expect(dead_code)]
     pub end: u32,
     pub kind: CallKind,
     /// `None` if the call is indirect.
@@ -110,11 +110,13 @@ pub struct CallSite {
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     pub align: u32,
-    /// The bytes of literals before the first instruction. The offsets of steps and calls count from there.
+    /// The bytes of literals before the first instruction. The offsets of steps, calls and origins count from there.
     pub entry: u32,
     pub references: Vec<Reference>,
     pub steps: Vec<(u32, FrameStep)>,
     pub calls: Vec<CallSite>,
+    /// Where the code of each origin starts. Only for debug information.
+    pub origins: Vec<(u32, Origin)>,
     pub listing: String,
 }
 
@@ -130,6 +132,7 @@ pub struct Buffer<C: Cpu> {
     references: Vec<(Mark, Reference)>,
     steps: Vec<(Mark, FrameStep)>,
     calls: Vec<(Mark, CallSite)>,
+    origins: Vec<(Mark, Origin)>,
     align: u32,
     /// The function that this is.
     owner: Option<Symbol>,
@@ -150,6 +153,7 @@ impl<C: Cpu> Default for Buffer<C> {
             references: Vec::new(),
             steps: Vec::new(),
             calls: Vec::new(),
+            origins: Vec::new(),
             align: 1,
             owner: None,
             pools: Pools::default(),
@@ -170,6 +174,7 @@ impl<C: Cpu> Buffer<C> {
         self.references.clear();
         self.steps.clear();
         self.calls.clear();
+        self.origins.clear();
         (self.align, self.listing, self.note) = (align, listing.then(String::new), None);
         self.owner = owner;
         if C::LITERAL_POOLS {
@@ -281,8 +286,23 @@ impl<C: Cpu> Buffer<C> {
 
     /// Notes what the instruction just appended did to the frame.
     pub fn step(&mut self, step: FrameStep) {
+        self.explain(Note::Step(self.steps.len()));
         self.steps.push((self.mark(), step));
         self.note = None;
+    }
+
+    #[inline]
+    pub fn explain(&mut self, note: Note) {
+        if let Some(listing) = &mut self.listing {
+            _ = writeln!(listing, "{note}");
+        }
+    }
+
+    /// Notes where the instructions that follow came from.
+    pub fn origin(&mut self, origin: Origin) {
+        if self.origins.last().is_none_or(|last| last.1 != origin) {
+            self.origins.push((self.mark(), origin));
+        }
     }
 
     /// Notes that the instruction just appended is this call.
@@ -397,6 +417,7 @@ impl<C: Cpu> Buffer<C> {
             references,
             steps: self.steps.iter().map(|&(at, step)| (self.offset(at) - entry, step)).collect(),
             calls: self.calls.iter().map(|&(at, site)| CallSite { end: self.offset(at) - entry, ..site }).collect(),
+            origins: self.origins.iter().map(|&(at, origin)| (self.offset(at) - entry, origin)).collect(),
             listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_holes_filled(listing)),
         })
     }

@@ -19,6 +19,7 @@ pub use literals::Literal;
 use crate::cpu::{Callee, Cpu, Transfer};
 use crate::frame::{Frame, FrameStep};
 use crate::machine::{BlockId, Code, Location, Operand, Recipe, Run, SpillSlot, VReg};
+use crate::outline::Note;
 use crate::regalloc::{Allocation, Move, Sequencer};
 use crate::register::Reg;
 use crate::select::{Action, Arg, Context, Selected};
@@ -116,7 +117,9 @@ impl<C: Cpu> Emitter<'_, C> {
         if self.frame.prologue == Some(id) {
             self.set_framed(false);
             self.list_source(self.selected.actions[0].1);
+            self.buffer.explain(Note::Prologue);
             C::prologue(self);
+            self.buffer.explain(Note::End);
         }
         self.emit_instructions(id);
     }
@@ -148,12 +151,18 @@ impl<C: Cpu> Emitter<'_, C> {
             Action::Call(callee) => self.call(CallKind::Call, callee, self.origin),
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
             Action::TailCall(callee) => {
-                self.leave();
+                self.leave("jump to the callee, which returns in its place");
                 self.call(CallKind::Tail, callee, self.origin);
+                self.buffer.explain(Note::End);
             }
             Action::Return => {
-                self.leave();
+                self.leave(if self.frame.window_bytes.is_some() {
+                    "turn the window back, and return"
+                } else {
+                    "return"
+                });
                 C::emit_transfer(self, Transfer::Return);
+                self.buffer.explain(Note::End);
             }
             Action::Jump => self.jump(),
             Action::Trap(trap) => self.emit_trap(self.stub(trap)),
@@ -161,11 +170,14 @@ impl<C: Cpu> Emitter<'_, C> {
         }
     }
 
-    fn leave(&mut self) {
+    /// `how` says what the instruction after the epilogue does.
+    fn leave(&mut self, how: &'static str) {
+        self.buffer.explain(Note::Epilogue);
         if self.framed {
             C::epilogue(self);
             self.announced = None;
         }
+        self.buffer.explain(Note::Purpose(how));
     }
 
     fn call(&mut self, kind: CallKind, callee: Callee, origin: Origin) {
@@ -189,9 +201,12 @@ impl<C: Cpu> Emitter<'_, C> {
         }
     }
 
-    /// Quotes the source line in the listing, when it changes.
+    /// Tells a debugger where the next code comes from, and quotes the line in the listing when it changes.
     #[inline]
     fn list_source(&mut self, origin: Origin) {
+        if self.context.module.debug.is_some() {
+            self.buffer.origin(origin);
+        }
         if self.buffer.is_listing()
             && let Some(at) = self.context.module.sources.locate(origin.position)
             && self.listed_line.replace((at.file, at.line)) != Some((at.file, at.line))

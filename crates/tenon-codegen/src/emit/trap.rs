@@ -43,6 +43,7 @@ impl<C: Cpu> Emitter<'_, C> {
             self.scratch.stub_labels.remove(&stub);
             self.buffer.bind(label);
             self.set_framed(stub.framed);
+            self.list_source(stub.origin);
             self.emit_trap(stub);
         }
         self.scratch.stubs.clear();

@@ -66,7 +66,7 @@ pub fn legalise(module: &Module, abilities: Abilities) -> Result<Module, Box<Dia
     });
     let rewritten: Vec<Result<_, Box<Diagnostic>>> = rewritten.collect();
     let mut legal = Module::new(module.target, module.sources.clone());
-    (legal.globals, legal.runtime) = (module.globals.clone(), module.runtime);
+    (legal.globals, legal.runtime, legal.debug) = (module.globals.clone(), module.runtime, module.debug.clone());
     for function in rewritten {
         let (declaration, body) = function?;
         legal.add_function(declaration, body);

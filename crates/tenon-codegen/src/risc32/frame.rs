@@ -5,6 +5,7 @@ use tenon_ir::{BinaryOp, Condition};
 
 use super::{Access, Isa, Out, Second, Test};
 use crate::frame::{Frame, FrameStep, PROBE_INTERVAL, STACK_ALIGN};
+use crate::outline::Note;
 use crate::register::{Reg, RegSet};
 
 const RECORD_BYTES: u32 = 8;
@@ -70,13 +71,18 @@ pub fn probe<I: Isa>(out: &mut Out<I>, pointer: Reg, counter: Reg, pages: u32) {
         return;
     }
     let again = out.new_label();
+    out.explain(Note::Purpose("count the pages"));
     I::load_constant(out, counter, pages as i32);
     out.bind(again);
+    out.explain(Note::Purpose("step down one page"));
     I::add_constant(out, pointer, pointer, -(PROBE_INTERVAL as i32));
+    out.explain(Note::Purpose("touch it, so as not to jump a guard page"));
     I::access(out, Access::load(4), I::SCRATCH, pointer, 0);
+    out.explain(Note::Purpose("repeat for each page"));
     I::add_constant(out, counter, counter, -1);
     let jump = I::jump_for(out, Test::Words(Condition::NotEqual, counter, Second::Immediate(0)));
     out.branch(jump, again);
+    out.explain(Note::Purpose("prepare the next step"));
 }
 
 pub fn epilogue<I: Isa>(out: &mut Out<I>, frame: &Frame) {

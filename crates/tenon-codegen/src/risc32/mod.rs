@@ -95,6 +95,11 @@ pub trait Isa: Default + Send + 'static {
         unreachable!("this CPU has no register windows");
     }
 
+    /// See [`Cpu::emit_own_frame`].
+    fn own_window(_: &mut Out<Self>) -> u32 {
+        unreachable!("this CPU has no register windows");
+    }
+
     fn call_from_entry(out: &mut Out<Self>, start: Symbol, _windowed: bool) {
         Self::call(out, Destination::Far(start), false);
     }
@@ -219,6 +224,15 @@ impl<I: Isa> Cpu for Risc32<I> {
         I::add_constant(buffer, I::SP, I::SP, -(reserve as i32));
         I::call_from_entry(buffer, start, context.conventions.window().is_some());
         I::fault(buffer);
+    }
+
+    fn emit_own_frame(buffer: &mut Buffer<Self>, context: Context, result: Reg) -> u32 {
+        if context.conventions.window().is_some() {
+            return I::own_window(buffer);
+        }
+        I::copy(buffer, result, I::FP);
+        I::return_to_caller(buffer, false);
+        0
     }
 
     fn pad(bytes: &mut Vec<u8>, count: u32) {

@@ -6,6 +6,7 @@ use super::encode::{Memory, Rm, Size};
 use super::{R11, RBP, RSP, X86_64};
 use crate::emit::Buffer;
 use crate::frame::{Frame, FrameStep, MAX_UNROLLED_PROBES, PROBE_INTERVAL};
+use crate::outline::Note;
 use crate::register::{Bank, Reg, RegSet};
 
 /// The return address and the caller's `rbp`.
@@ -82,16 +83,20 @@ pub fn prologue(buffer: &mut Buffer<X86_64>, frame: &Frame) {
 /// Lowers the stack pointer by whole pages, touching each.
 fn probe(buffer: &mut Buffer<X86_64>, pages: u32) {
     let touch_next = |buffer: &mut Buffer<X86_64>| {
+        buffer.explain(Note::Purpose("step down one page"));
         adjust(buffer, Alu::Sub, PROBE_INTERVAL as i32);
+        buffer.explain(Note::Purpose("touch it, so as not to jump a guard page"));
         buffer.alu_immediate(Alu::Or, Size::Quad, Rm::Memory(Memory::at(RSP, 0)), 0);
     };
     if pages <= MAX_UNROLLED_PROBES {
         (0..pages).for_each(|_| touch_next(buffer));
     } else {
         let again = buffer.new_label();
+        buffer.explain(Note::Purpose("count the pages"));
         buffer.load_constant(R11, pages.into());
         buffer.bind(again);
         touch_next(buffer);
+        buffer.explain(Note::Purpose("repeat for each page"));
         buffer.alu_immediate(Alu::Sub, Size::Double, Rm::Register(R11), 1);
         buffer.jump_if(Code::EQUAL.negated(), again);
     }

@@ -25,6 +25,7 @@ use crate::cpu::{Cpu, Syscall, Transfer};
 use crate::emit::{Buffer, Emitter};
 use crate::frame::Frame;
 use crate::machine::{Run, VReg};
+use crate::outline::Note;
 use crate::regalloc::Move;
 use crate::register::{Reg, RegSet};
 use crate::select::{Address, Context, Selector};
@@ -124,6 +125,7 @@ impl Cpu for X86_64 {
     fn epilogue(emitter: &mut Emitter<Self>) {
         // Windows' unwinder would take a return address there to mean that the function is already leaving.
         if emitter.is_for_windows() && emitter.buffer.call_end == Some(emitter.buffer.bytes.len()) {
+            emitter.buffer.explain(Note::Purpose("keep a return address out of the epilogue"));
             emitter.buffer.plain("nop", &[0x90]);
         }
         frame::epilogue(emitter.buffer, emitter.frame);
@@ -163,6 +165,12 @@ impl Cpu for X86_64 {
         }
         buffer.go_to_symbol(true, start);
         buffer.plain("ud2", &[0x0f, 0x0b]);
+    }
+
+    fn emit_own_frame(buffer: &mut Buffer<Self>, _: Context, result: Reg) -> u32 {
+        buffer.copy(result, RBP);
+        buffer.plain("ret", &[0xc3]);
+        Self::RETURN_ADDRESS_BYTES
     }
 
     fn pad(bytes: &mut Vec<u8>, count: u32) {

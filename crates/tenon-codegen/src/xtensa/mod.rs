@@ -261,6 +261,10 @@ impl Isa for Xtensa {
         window::prologue(out, frame);
     }
 
+    fn own_window(out: &mut Out<Self>) -> u32 {
+        window::spill_callers(out)
+    }
+
     /// The first frame has no caller's frame to keep `a4` to `a7` in, so it gives them away with a `call4`.
     fn call_from_entry(out: &mut Out<Self>, start: Symbol, windowed: bool) {
         if windowed {

@@ -38,7 +38,7 @@ pub(crate) fn section_name(section: &Section, name: &str) -> String {
 /// A linker reads unwind and debug tables as they are within the object, where the sections lie end to end.
 fn with_tables_resolved(object: &Object) -> Result<Object, Error> {
     let (mut addresses, mut end) = (IdVec::filled(0, object.sections.len()), 0_u64);
-    for (id, section) in object.sections.entries().filter(|(_, section)| section.kind != SectionKind::Zeroed) {
+    for (id, section) in crate::relocatable::in_file_order(object) {
         addresses[id] = end.next_multiple_of(section.align);
         end = addresses[id] + section.size;
     }
@@ -56,6 +56,10 @@ fn with_tables_resolved(object: &Object) -> Result<Object, Error> {
             let patched =
                 target.and_then(|target| to.kind.patch(field, place, target.wrapping_add_signed(to.addend), 8));
             patched.ok_or_else(|| Error::OutOfReach(symbol.name.clone()))?;
+        }
+        // A debugger reads these without their relocations, which name only a section.
+        for to in section.relocations.iter_mut().filter(|_| section.kind == SectionKind::Debug) {
+            to.addend += object.address(to.symbol, &addresses).unwrap_or(0) as i64;
         }
     }
     Ok(resolved)

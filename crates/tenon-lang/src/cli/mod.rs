@@ -3,7 +3,9 @@
 pub mod abi;
 pub mod build;
 pub mod check;
+mod draw;
 pub mod fmt;
+pub mod frame;
 pub mod lsp;
 pub mod run;
 pub mod stack;
@@ -13,10 +15,10 @@ pub mod test;
 use std::cell::RefCell;
 use std::io::{ErrorKind, Write};
 use std::num::NonZeroU8;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum};
 use tenon_base::{Diagnostic, OptLevel, SourceMap, Span, Target};
 use tenon_lang::{Compilation, Emit, Options, files, report};
 
@@ -65,6 +67,15 @@ pub fn print(bytes: &[u8]) -> Result<(), Failure> {
     }
 }
 
+/// `-` is standard output.
+fn write_svg(path: &Path, picture: &draw::Picture, inputs: &[PathBuf]) -> Result<(), Failure> {
+    if path == "-" {
+        return print(draw::svg(picture).as_bytes());
+    }
+    build::refuse_to_overwrite(path, inputs)?;
+    Ok(files::write_output(path, draw::svg(picture).as_bytes(), false)?)
+}
+
 pub fn blame_panics_on_the_compiler() {
     let describe = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -88,19 +99,25 @@ enum Level {
 }
 
 /// A program, and how to compile it.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Program {
     /// The program's root file; its modules lie beside it
     pub file: PathBuf,
     /// What to compile for, from `tenon targets` [default: this machine]
-    #[arg(long, value_parser = targets::parse)]
-    target: Option<Target>,
+    #[arg(long, value_parser = targets::parse, action = ArgAction::Set)]
+    target: Vec<Target>,
     /// What a chip's program runs on [default: esp]
     #[arg(long)]
     platform: Option<targets::ChipPlatform>,
     /// How to optimise
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: Level,
+    /// Write debug information: lines, functions and types, and at -O0 also variables
+    #[arg(short = 'g')]
+    debug: bool,
+    /// On aarch64-linux, return by copies of the return addresses that only x18 leads to
+    #[arg(long)]
+    shadow_call_stack: bool,
     /// How many threads compile [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroU8>,
@@ -117,7 +134,13 @@ pub struct Compiled<T> {
 
 impl Program {
     pub fn target(&self) -> Result<Target, Failure> {
-        targets::on_platform(self.target.map_or_else(targets::default, Ok)?, self.platform)
+        targets::on_platform(self.target.first().copied().map_or_else(targets::default, Ok)?, self.platform)
+    }
+
+    /// For a command that takes several targets.
+    fn for_each_target(&self) -> Vec<Program> {
+        let with = |&target| Program { target: vec![target], ..self.clone() };
+        if self.target.is_empty() { vec![self.clone()] } else { self.target.iter().map(with).collect() }
     }
 
     /// The root file's name without `.tn`.
@@ -132,7 +155,14 @@ impl Program {
             Level::Speed => OptLevel::Speed,
             Level::Size => OptLevel::Size,
         };
-        let options = Options::new(self.target()?, level);
+        let (target, debug, shadow_call_stack) = (self.target()?, self.debug, self.shadow_call_stack);
+        if shadow_call_stack && target.name != "aarch64-linux" {
+            return Err(Failure::Usage(format!(
+                "--shadow-call-stack is only for aarch64-linux, and the target is {}",
+                target.name
+            )));
+        }
+        let options = Options { debug, shadow_call_stack, ..Options::new(target, level) };
         let root = files::read_source(&self.file)?;
         Ok(thread_pool(self.jobs.map(|jobs| jobs.get().into()))?.install(|| {
             let inputs = RefCell::new(vec![self.file.clone()]);

@@ -7,11 +7,13 @@
 mod exits;
 mod places;
 mod rvalues;
+mod variables;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use tenon_base::IdVec;
-use tenon_check::{BlockId, Body, BodyId, FunctionId, Local, Statement, StatementKind, Ty};
+use tenon_check::{BlockId, Body, BodyId, FunctionId, Inlining, Local, Statement, StatementKind, Ty};
 use tenon_ir::{Block, Slot, Value};
 
 use crate::context::{Context, Lowered, Usage, has_become};
@@ -61,6 +63,9 @@ struct Translator<'a> {
     large_parameters: Vec<(Address, &'a Shape)>,
     /// Whether that memory is in this frame, and not a caller's.
     is_spread: bool,
+    shows_variables: bool,
+    /// The locals that a debugger has been told of.
+    described: FxHashSet<Local>,
 }
 
 pub fn lower(
@@ -92,6 +97,10 @@ pub fn lower(
         restart: None,
         large_parameters: Vec::new(),
         is_spread: matches!(item, Item::Spread(..)),
+        // What is inlined loses its variables.
+        shows_variables: context.wishes.variables
+            && (is_closure || matches!(declared.attributes.inlining, Inlining::Auto | Inlining::Never)),
+        described: FxHashSet::default(),
     };
     translator.enter()?;
     for (id, block) in body.blocks.entries() {
@@ -119,6 +128,7 @@ impl<'a> Translator<'a> {
         let (context, body) = (self.emit.context, self.body);
         if let Some(address) = self.result.address {
             self.storage[Local::RESULT] = Storage::Memory(Memory::at(address));
+            self.emit.name_parameters(1, "(result's address)");
         }
         let mut parameters = Vec::with_capacity(body.param_count as usize);
         for local in body.params() {
@@ -128,7 +138,14 @@ impl<'a> Translator<'a> {
                 false if context.only_reads(self.function, self.body_id, local, shape.ty)? => Passing::ReadOnly,
                 _ => Passing::Owned,
             };
+            let (before, declared) = (self.emit.ir.body.parameters().len(), &body.locals[local]);
             parameters.push(self.emit.declare_parameter(shape, passing)?);
+            let name = match declared.is_named {
+                true => context.program.text(declared.span),
+                false if local == Local(1) && self.body_id != BodyId::FUNCTION => "(environment)",
+                false => "_",
+            };
+            self.emit.name_parameters(self.emit.ir.body.parameters().len() - before, name);
         }
         if has_become(body) {
             self.add_restart(&mut parameters);
@@ -142,6 +159,9 @@ impl<'a> Translator<'a> {
                         Storage::Memory(Memory { is_shared: tenure != Tenure::Given, ..Memory::at(address) });
                 }
             }
+        }
+        if self.shows_variables {
+            self.describe_parameters()?;
         }
         let is_loop = body.blocks.iter().any(|block| block.exit.successors().contains(&BlockId::ENTRY));
         if is_loop {
@@ -187,7 +207,8 @@ impl<'a> Translator<'a> {
     #[inline]
     fn define(&mut self, local: Local, shape: &'a Shape, parts: &[Value]) -> Lowered<()> {
         let declared = &self.body.locals[local];
-        if (declared.assigned_once || shape.size == 0) && !declared.addressed {
+        let is_shown = declared.is_named && self.shows_variables;
+        if (declared.assigned_once && !is_shown || shape.size == 0) && !declared.addressed {
             self.storage[local] = Storage::Scalars(self.scalars.len() as u32);
             self.scalars.extend(parts.iter().copied());
         } else {
@@ -225,7 +246,12 @@ impl<'a> Translator<'a> {
     fn statement(&mut self, statement: &Statement) -> Lowered<()> {
         self.emit.at(statement.span);
         match statement.kind {
-            StatementKind::Assign(place, ref rvalue) => self.assign(place, rvalue)?,
+            StatementKind::Assign(place, ref rvalue) => {
+                self.assign(place, rvalue)?;
+                if self.shows_variables {
+                    self.describe_variable(place.local)?;
+                }
+            }
             StatementKind::Drop { place, flag } => {
                 let shape = self.emit.shape(self.body.place_ty(place))?;
                 if shape.needs_drop {

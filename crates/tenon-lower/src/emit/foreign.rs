@@ -152,10 +152,12 @@ pub fn c_entry(
     emitter.signature = plan.signature.clone();
 
     let (hidden, mut incoming) = incoming.split_at(usize::from(plan.result.by_reference));
+    emitter.name_parameters(hidden.len(), "(result's address)");
     let mut arguments = Arguments::new();
     for (parameter, passage) in plan.c.parameters.iter().zip(&plan.arguments) {
         let carried;
         (carried, incoming) = incoming.split_at(passage.carriers.len());
+        emitter.name_parameters(carried.len(), &declared.params[parameter.index].name);
         let shape = emitter.shape(params[parameter.index])?;
         match (parameter.role, arguments.last_mut()) {
             (CRole::ViewLength, Some(Argument { held: Held::Parts(view), .. })) => view.push(carried[0]),

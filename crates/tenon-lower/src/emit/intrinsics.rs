@@ -50,6 +50,8 @@ pub enum Intrinsic {
     MultiplyHigh,
     AtomicSwap,
     SourceFileNames,
+    CallTable,
+    HasCallNames,
     CallMain,
     CallTest,
 }
@@ -97,6 +99,8 @@ impl Intrinsic {
             "multiply_high" => Self::MultiplyHigh,
             "atomic_swap" => Self::AtomicSwap,
             "source_file_names" => Self::SourceFileNames,
+            "call_table" => Self::CallTable,
+            "has_call_names" => Self::HasCallNames,
             "call_test" => Self::CallTest,
             "call_main" => Self::CallMain,
             _ => return None,
@@ -150,6 +154,8 @@ impl<'a> Emitter<'a> {
             Intrinsic::MultiplyHigh => self.ir.binary(BinaryOp::UnsignedMulHigh, words[0], words[1]),
             Intrinsic::AtomicSwap => self.ir.atomic_swap(words[0], words[1]),
             Intrinsic::SourceFileNames => self.data_address(Item::FileNames),
+            Intrinsic::CallTable => self.data_address(Item::CallTable),
+            Intrinsic::HasCallNames => self.ir.bool_constant(!self.context.wishes.omits_call_names),
             Intrinsic::Reinterpret | Intrinsic::BoxFromRaw | Intrinsic::BoxIntoRaw => {
                 return Ok(words[..result.shape.parts.len()].into());
             }

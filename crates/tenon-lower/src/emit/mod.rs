@@ -19,6 +19,7 @@ pub use memory::{Address, Location, Parts};
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Span};
 use tenon_check::{Function, Inlining, Ty};
+use tenon_ir::debug::Details;
 use tenon_ir::{
     Align, Block, Body, Borrow, Builder, Condition, Declaration, Inline, Parameter, Signature, Slot, Type, Value,
 };
@@ -38,6 +39,7 @@ pub struct Emitter<'a> {
     pub types: &'a [Ty],
     span: Span,
     signature: Signature,
+    parameter_names: Vec<Arc<str>>,
     /// By the type as the generic body writes it.
     shapes: FxHashMap<Ty, &'a Shape>,
     /// Slots that live to the end of the current statement.
@@ -54,6 +56,7 @@ impl<'a> Emitter<'a> {
             types,
             span,
             signature: Signature::default(),
+            parameter_names: Vec::new(),
             shapes: FxHashMap::default(),
             temporaries: Vec::new(),
             frame_size: 0,
@@ -65,6 +68,10 @@ impl<'a> Emitter<'a> {
     pub fn finish(self, item: &Item, describe: impl FnOnce(&mut Declaration)) -> (Product, References) {
         let mut declaration = Declaration::new(item.name(self.context.program), self.signature);
         describe(&mut declaration);
+        if self.context.wishes.keeps_all || self.context.wishes.types {
+            declaration.details =
+                Some(Arc::new(Details { parameter_names: self.parameter_names, ..Details::default() }));
+        }
         (Product::Function(declaration, Some(self.ir.finish())), self.references)
     }
 
@@ -101,6 +108,13 @@ impl<'a> Emitter<'a> {
     pub fn parameter(&mut self, ty: Type, borrow: Option<Borrow>) -> Value {
         self.signature.parameters.push(Parameter { ty, borrow });
         self.ir.block_parameter(Body::ENTRY, ty)
+    }
+
+    /// Says what the next so many scalars of the signature are part of, for a drawing of the frame.
+    pub fn name_parameters(&mut self, count: usize, name: &str) {
+        if self.context.wishes.keeps_all {
+            self.parameter_names.extend(std::iter::repeat_n(name.into(), count));
+        }
     }
 
     pub fn function_address(&mut self, item: Item) -> Value {

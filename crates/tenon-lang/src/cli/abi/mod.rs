@@ -3,6 +3,7 @@
 mod from_c;
 mod from_tenon;
 mod json;
+mod picture;
 mod report;
 mod table;
 
@@ -18,7 +19,7 @@ use tenon_lang::{Source, files};
 pub use self::from_tenon::places;
 use self::report::{Question, Report};
 use super::targets::{ChipPlatform, on_platform};
-use super::{Failure, Level, Outcome, Program, print, tell};
+use super::{Failure, Level, Outcome, Program, draw, print, tell, write_svg};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("input").required(true)))]
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// Print a JSON array, with one element for each target
     #[arg(long)]
     json: bool,
+    /// Draw each call as SVG, to this file or - for standard output
+    #[arg(long, value_name = "OUT", conflicts_with = "json")]
+    svg: Option<PathBuf>,
     /// Accepted as elsewhere; C calls are the same at every level
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: Level,
@@ -103,8 +107,24 @@ pub fn abi(arguments: &Arguments) -> Outcome {
     let reports: Vec<Report> = answers.into_iter().filter_map(|answer| answer.report).collect();
     let has_functions = reports.iter().any(|report| !report.functions.is_empty());
     // What could be described is still of use.
-    if has_functions || !has_errors {
-        let text = if arguments.json { json::write(&reports) } else { table::write(&reports) };
+    if let Some(path) = &arguments.svg {
+        match has_functions {
+            true => write_svg(path, &picture::draw(&reports), arguments.file.as_slice())?,
+            false if has_errors => {}
+            false => {
+                return Err(Failure::Message("there is nothing to draw: no function here crosses to C".to_owned()));
+            }
+        }
+    } else if has_functions || !has_errors {
+        let mut text = if arguments.json { json::write(&reports) } else { table::write(&reports) };
+        // A drawing of more would be too wide or too long to take in.
+        if !arguments.json
+            && has_functions
+            && reports.len() <= 2
+            && reports.iter().all(|report| report.functions.len() <= 1)
+        {
+            text = format!("{text}\n{}", draw::terminal(&picture::draw(&reports)));
+        }
         if text.is_empty() {
             tell("note: this declares no struct or union, and no function that crosses to C\n");
         }
@@ -135,7 +155,9 @@ fn ask_c<'a>(
 fn ask_tenon(file: &Path, level: Level, question: Question) -> Result<Answer, Failure> {
     let program = Program {
         file: file.to_owned(),
-        target: Some(question.target),
+        target: vec![question.target],
+        debug: false,
+        shadow_call_stack: false,
         platform: None,
         level,
         jobs: None,

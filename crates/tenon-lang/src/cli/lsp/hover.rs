@@ -50,7 +50,10 @@ fn machine_code(analysis: &Analysis, symbol: Symbol) -> Option<String> {
             Ok(bytes) => format!("at most {bytes} bytes of stack"),
             Err(reason) => format!("no stack bound ({reason})"),
         };
-        format!("`{}` on {} at `-O2`: a frame of {} bytes, and {stack}.", copy.name, program.target.name, copy.frame)
+        let (name, target, frame) = (&copy.name, program.target.name, copy.frame);
+        let arguments =
+            if copy.arguments.is_empty() { String::new() } else { format!(" Calls pass {}.", list(&copy.arguments)) };
+        format!("`{name}` on {target} at `-O2`: a frame of {frame} bytes, and {stack}.{arguments}")
     });
     Some(copies.collect::<Vec<_>>().join("\n\n"))
 }

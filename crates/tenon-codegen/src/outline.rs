@@ -1,0 +1,115 @@
+//! How a function is entered and left, for people: where its arguments arrive, and its prologue and epilogue as text.
+//!
+//! The emitter leaves [`Note`]s among the lines of a listing, and they are read back here.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenon_ir::{FunctionId, Module};
+
+use crate::convention::{Conventions, Position};
+use crate::listing::NOTE_MARK;
+use crate::{FrameStep, Reg};
+
+#[derive(Clone, Copy)]
+pub enum Note {
+    Prologue,
+    Epilogue,
+    /// Of either.
+    End,
+    /// The line before took the step with this index.
+    Step(usize),
+    /// What the lines up to the next step are for.
+    Purpose(&'static str),
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Note::Prologue => write!(formatter, "{NOTE_MARK}p"),
+            Note::Epilogue => write!(formatter, "{NOTE_MARK}e"),
+            Note::End => write!(formatter, "{NOTE_MARK}x"),
+            Note::Step(index) => write!(formatter, "{NOTE_MARK}s{index}"),
+            Note::Purpose(text) => write!(formatter, "{NOTE_MARK}w{text}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub text: String,
+    pub steps: Vec<FrameStep>,
+    pub purpose: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Arrival {
+    Register(Reg),
+    /// Above the top of the frame.
+    Stack {
+        offset: u32,
+        size: u32,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    pub prologue: Vec<Line>,
+    /// The last one in the code; none if the function never leaves.
+    pub epilogue: Vec<Line>,
+}
+
+impl Outline {
+    pub(crate) fn read(listing: &str, steps: &[(u32, FrameStep)]) -> Outline {
+        let (mut outline, mut lines, mut purpose) = (Outline::default(), Vec::<Line>::new(), None);
+        let mut open = None;
+        for text in listing.lines() {
+            match text.strip_prefix(NOTE_MARK).and_then(|note| note.split_at_checked(1)) {
+                Some((part @ ("p" | "e"), _)) => (open, purpose) = (Some(part), None),
+                Some(("x", _)) if open.take() == Some("p") => outline.prologue = std::mem::take(&mut lines),
+                Some(("x", _)) => outline.epilogue = std::mem::take(&mut lines),
+                Some(("s", index)) => {
+                    let step = index.parse().ok().map(|index: usize| steps[index].1);
+                    lines.last_mut().into_iter().for_each(|line| line.steps.extend(step));
+                    purpose = None;
+                }
+                Some((_, text)) => purpose = Some(text.to_owned()),
+                None if open.is_some() => {
+                    lines.push(Line { text: text.trim().to_owned(), steps: Vec::new(), purpose: purpose.clone() })
+                }
+                None => {}
+            }
+        }
+        outline
+    }
+}
+
+/// Where a function's arguments arrive and its results leave.
+#[derive(Clone, Debug, Default)]
+pub struct Passing {
+    /// Each scalar, with the name of the parameter that it is part of, if the module has that.
+    pub arguments: Vec<(Option<Arc<str>>, Arrival)>,
+    pub results: Vec<Reg>,
+}
+
+impl Passing {
+    /// `legal` is `original` after any legalisation, which makes two words of a wide parameter.
+    pub(crate) fn of([original, legal]: [&Module; 2], conventions: &Conventions, function: FunctionId) -> Passing {
+        let (declared, signature) = (&original.functions[function], &legal.functions[function].signature);
+        let names = declared.signature.parameters.iter().enumerate().flat_map(|(index, parameter)| {
+            let name = declared.details.as_ref().and_then(|details| details.parameter_names.get(index).cloned());
+            std::iter::repeat_n(name, parameter.ty.bytes().div_ceil(original.target.word_bytes()) as usize)
+        });
+        let (types, mut positions) = (signature.parameters.iter().map(|parameter| parameter.ty), Vec::new());
+        conventions.place_arguments(signature.foreign.as_ref(), types.clone(), &mut positions);
+        let arrivals = positions.into_iter().zip(types).map(|(position, ty)| match position {
+            Position::Register(register) => Arrival::Register(register),
+            Position::Stack(offset) => Arrival::Stack { offset: offset as u32, size: ty.bytes() },
+            Position::StackBlock { offset, size, .. } => Arrival::Stack { offset: offset as u32, size },
+        });
+        let (arguments, mut results) = (names.zip(arrivals).collect(), Vec::new());
+        conventions.place_results(signature.foreign.as_ref(), signature.results.iter().copied(), &mut results);
+        let register = |position| if let Position::Register(register) = position { Some(register) } else { None };
+        Passing { arguments, results: results.into_iter().filter_map(register).collect() }
+    }
+}

@@ -1,0 +1,186 @@
+//! The table from which the runtime prints a backtrace. `std/core/backtrace.tn` is its reader.
+//!
+//! A header of words says how frames are linked and where the code lies. The rest is LEB128 numbers, and names that
+//! each end with a NUL. A function's record is made by itself, in parallel with the others.
+//!
+//! ```text
+//! header    names, offset of the return address, offset of the link, mask of an address, section..., 0, 0
+//! section   start, size, records
+//! records   (gap, code size, record size, record)..., 0, 0
+//! record    where the frame is linked, size of the scopes, scope..., call...
+//! scope     name, file, line, 0 or the caller's scope + 1, caller's line
+//! call      distance from the last call, scope, line
+//! ```
+//!
+//! A scope is the function itself or a call that was inlined, and is named by its offset among the scopes. Lines in it
+//! count from its own, doubled, and odd if they lie before it.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tenon_base::{Cpu, FileId, OptLevel, Platform};
+use tenon_image::{Object, RelocationKind, SectionKind, SymbolId};
+use tenon_ir::{Module, Origin, ScopeId};
+
+use super::{Inlining, place};
+use crate::emit::CallKind;
+use crate::{CompiledFunction, FrameStep};
+
+/// Small programs on a chip leave the names to `addr2line`.
+pub fn has_call_names(platform: Platform, level: OptLevel) -> bool {
+    level != OptLevel::Size || !matches!(platform, Platform::Esp | Platform::Bare)
+}
+
+/// Defines `header`, once all code has its place.
+pub fn add(object: &mut Object, header: SymbolId, module: &Module, level: OptLevel, functions: &[CompiledFunction]) {
+    let functions = if has_call_names(module.target.platform, level) { functions } else { &[] };
+    let (offsets, names) = gather_names(module, functions);
+    let runtime = module.runtime.trap.and_then(|trap| module.sources.file_at(module.functions[trap].position));
+    let record = |function| Record::new(module, &offsets, runtime, function).write();
+    let records: Vec<Vec<u8>> = functions.par_iter().map(record).collect();
+
+    let code: Vec<_> = object.sections.ids().filter(|&id| object.sections[id].kind == SectionKind::Code).collect();
+    let (mut bytes, mut starts) = (names, Vec::new());
+    for &section in &code {
+        starts.push(bytes.len());
+        let mut end = 0;
+        for (function, record) in functions.iter().zip(&records) {
+            let at = place(object, function.symbol);
+            if at.section == section {
+                push_all(&mut bytes, [at.offset - end, at.size, record.len() as u64]);
+                bytes.extend(record);
+                end = at.offset + at.size;
+            }
+        }
+        push_all(&mut bytes, [0, 0]);
+    }
+    let constants = object.section(SectionKind::ReadOnly, None);
+    let tables = object.append(constants, &bytes, 1);
+
+    let has_windows = module.target.abi().convention().frame().window.is_some();
+    let (return_address, link, mask): (i64, i64, i64) = match module.target.cpu {
+        Cpu::X86_64 | Cpu::Aarch64 => (8, 0, -1),
+        // The top two bits of a return address hold the size of the window.
+        Cpu::Xtensa if has_windows => (-16, -12, (1 << 30) - 1),
+        Cpu::Riscv32 | Cpu::Xtensa => (-4, -8, -1),
+    };
+    let mut words = vec![(Some(tables), 0), (None, return_address), (None, link), (None, mask)];
+    for (section, start) in code.into_iter().zip(starts) {
+        let size = object.sections[section].size as i64;
+        words.extend([(Some(object.start_of(section)), 0), (None, size), (Some(tables), start as i64)]);
+    }
+    words.extend([(None, 0); 2]);
+    let word = module.target.word_bytes() as usize;
+    let plain = |&(symbol, value): &(Option<SymbolId>, i64)| if symbol.is_some() { 0 } else { value };
+    let bytes: Vec<u8> = words.iter().flat_map(|it| plain(it).to_le_bytes().into_iter().take(word)).collect();
+    let section = object.section(SectionKind::ReadOnlyPointers, None);
+    object.define(header, section, &bytes, bytes.len() as u64, word as u64);
+    for (index, (symbol, addend)) in words.into_iter().enumerate() {
+        symbol
+            .into_iter()
+            .for_each(|to| object.refer(header, (index * word) as u64, RelocationKind::Pointer, to, addend));
+    }
+}
+
+/// The names of the functions, and of what is inlined around their calls.
+fn gather_names<'a>(module: &'a Module, functions: &[CompiledFunction]) -> (FxHashMap<&'a str, u32>, Vec<u8>) {
+    let (mut offsets, mut bytes, mut seen) = (FxHashMap::default(), Vec::new(), Vec::new());
+    let mut add = |name: &'a str| {
+        offsets.entry(name).or_insert_with(|| {
+            bytes.extend(name.bytes().chain([0]));
+            (bytes.len() - name.len() - 1) as u32
+        });
+    };
+    for function in functions {
+        add(&module.functions[function.function].name);
+        let scopes = Inlining::of(module, function).scopes;
+        seen.clear();
+        seen.resize(scopes.len(), false);
+        for call in &function.calls {
+            let around = std::iter::successors(call.origin.scope, |&scope| scopes[scope].call.scope);
+            let unseen = around.take_while(|scope| !std::mem::replace(&mut seen[scope.0 as usize], true));
+            unseen.for_each(|scope| add(&scopes[scope].callee));
+        }
+    }
+    (offsets, bytes)
+}
+
+fn push_all(bytes: &mut Vec<u8>, numbers: impl IntoIterator<Item = u64>) {
+    for number in numbers {
+        gimli::leb128::write::Leb128::unsigned(number).bytes().iter().for_each(|&byte| bytes.push(byte));
+    }
+}
+
+struct Record<'a> {
+    module: &'a Module,
+    names: &'a FxHashMap<&'a str, u32>,
+    /// The file of the code that starts `main` and reports traps, which is no part of a backtrace.
+    runtime: Option<FileId>,
+    function: &'a CompiledFunction,
+    inlining: Inlining<'a>,
+    scopes: Vec<u8>,
+    /// The offset and the line of each scope that has been written.
+    written: FxHashMap<(Option<ScopeId>, Option<FileId>), (u64, u32)>,
+}
+
+impl<'a> Record<'a> {
+    fn new(
+        module: &'a Module,
+        names: &'a FxHashMap<&'a str, u32>,
+        runtime: Option<FileId>,
+        function: &'a CompiledFunction,
+    ) -> Record<'a> {
+        let inlining = Inlining::of(module, function);
+        Record { module, names, runtime, function, inlining, scopes: Vec::new(), written: FxHashMap::default() }
+    }
+
+    fn write(mut self) -> Vec<u8> {
+        let function = self.function;
+        // The first scope is the function's own, for a stack overflow.
+        self.locate(Origin::at(self.module.functions[function.function].position));
+        let (mut calls, mut last) = (Vec::new(), 0);
+        for call in function.calls.iter().filter(|call| call.kind != CallKind::Tail) {
+            let origin = match call.origin.scope {
+                scope if self.inlining.shows(scope) => Some(call.origin),
+                scope => scope.and_then(|scope| self.inlining.caller(scope)),
+            };
+            if let Some(origin) = origin.filter(|&origin| !self.is_runtime(origin)) {
+                let [scope, line] = self.locate(origin);
+                push_all(&mut calls, [u64::from(call.end - last), scope, line]);
+                last = call.end;
+            }
+        }
+        let linked = function.frame.steps.iter().find(|(_, step)| matches!(step, FrameStep::FramePointerAt { .. }));
+        let mut record = Vec::with_capacity(self.scopes.len() + calls.len() + 4);
+        push_all(&mut record, [linked.map_or(0, |&(offset, _)| offset.into()), self.scopes.len() as u64]);
+        record.extend(self.scopes.iter().chain(&calls));
+        record
+    }
+
+    /// Whether it, or a call that it was inlined by, is the runtime's.
+    fn is_runtime(&self, origin: Origin) -> bool {
+        let mut chain = std::iter::successors(Some(origin), |origin| Some(self.inlining.scopes[origin.scope?].call));
+        chain.any(|origin| self.runtime.is_some() && self.module.sources.file_at(origin.position) == self.runtime)
+    }
+
+    /// The scope and the line of an origin, as the table holds them.
+    fn locate(&mut self, origin: Origin) -> [u64; 2] {
+        let at = self.module.sources.locate_line(origin.position);
+        let (key, line) = ((origin.scope, at.map(|at| at.0)), at.map_or(0, |at| at.1));
+        let (offset, base) = self.written.get(&key).copied().unwrap_or_else(|| {
+            let caller = origin.scope.and_then(|scope| self.inlining.caller(scope)).map(|call| self.locate(call));
+            let name = match origin.scope {
+                Some(scope) => &self.inlining.scopes[scope].callee,
+                None => &self.module.functions[self.function.function].name,
+            };
+            let offset = self.scopes.len() as u64;
+            push_all(&mut self.scopes, [self.names[&**name], key.1.map_or(0, |file| file.0), line].map(u64::from));
+            match caller {
+                Some([scope, line]) => push_all(&mut self.scopes, [scope + 1, line]),
+                None => self.scopes.push(0),
+            }
+            self.written.insert(key, (offset, line));
+            (offset, line)
+        });
+        [offset, u64::from(line.abs_diff(base)) * 2 + u64::from(line < base)]
+    }
+}

@@ -1,0 +1,71 @@
+//! What lets others read the machine code: the runtime's backtraces, unwinders, and debuggers.
+
+pub mod calls;
+mod dwarf;
+mod dwarf_types;
+mod section_writer;
+mod unwind;
+mod unwind_index;
+
+use tenon_base::{Diagnostic, Platform, Span};
+use tenon_image::{Definition, Object, SymbolId};
+use tenon_ir::{Module, Origin, ScopeId};
+
+use crate::{CompiledFunction, Output};
+
+/// Adds the unwind tables that are not Windows' own, and any debug information. All code must have its place.
+pub fn add(
+    object: &mut Object,
+    module: &Module,
+    output: Output,
+    entry: Option<SymbolId>,
+    functions: &[CompiledFunction],
+) -> Result<(), Box<Diagnostic>> {
+    let mut add_all = || {
+        let is_loaded = !matches!(output, Output::Object | Output::StaticLibrary);
+        match module.target.platform {
+            Platform::Linux | Platform::Darwin => unwind::add_eh_frame(object, entry, functions, is_loaded)?,
+            // Nothing on a chip would read them, and its memory is scarce.
+            Platform::Esp | Platform::Bare if module.debug.is_some() => unwind::add_debug_frame(object, functions)?,
+            Platform::Esp | Platform::Bare | Platform::Windows => {}
+        }
+        module.debug.as_ref().map_or(Ok(()), |debug| dwarf::add(object, module, debug, functions))
+    };
+    let refusal = |error| Diagnostic::error(Span::NONE, format!("cannot write the unwind or debug tables: {error}"));
+    add_all().map_err(|error: gimli::write::Error| refusal(error).into())
+}
+
+fn place(object: &Object, symbol: SymbolId) -> Definition {
+    object.symbols[symbol].definition.expect("all code has its place")
+}
+
+/// The inlined calls of one function, as people should see them.
+#[derive(Clone, Copy)]
+struct Inlining<'a> {
+    scopes: &'a tenon_base::IdVec<ScopeId, tenon_ir::Scope>,
+    /// The function only adapts another to C's convention or to a closure's, and the source does not show it.
+    is_adapter: bool,
+}
+
+impl<'a> Inlining<'a> {
+    fn of(module: &'a Module, function: &CompiledFunction) -> Inlining<'a> {
+        let (declared, body) = (&module.functions[function.function], &module.bodies[function.function]);
+        let scopes = &body.as_ref().expect("what is compiled has a body").scopes;
+        Inlining { scopes, is_adapter: declared.signature.foreign.is_some() || is_closure_adapter(&declared.name) }
+    }
+
+    /// Where a scope was called from, unless only adapters lead to it.
+    fn caller(self, scope: ScopeId) -> Option<Origin> {
+        let mut calls =
+            std::iter::successors(Some(self.scopes[scope].call), |call| Some(self.scopes[call.scope?].call));
+        calls.find(|call| self.shows(call.scope))
+    }
+
+    fn shows(self, scope: Option<ScopeId>) -> bool {
+        scope.map_or(!self.is_adapter, |scope| !is_closure_adapter(&self.scopes[scope].callee))
+    }
+}
+
+fn is_closure_adapter(name: &str) -> bool {
+    name.ends_with(".as_closure")
+}

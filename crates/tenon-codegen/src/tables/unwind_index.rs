@@ -1,0 +1,94 @@
+//! The sorted lists by which a running program's unwinder finds an entry of `.eh_frame`. For an object, a linker makes them.
+
+use tenon_base::{Cpu, Platform};
+use tenon_image::{EH_FRAME_INDEX, Object, RelocationKind, SectionKind, SymbolId, UNWIND_INDEX};
+
+use super::place;
+
+/// An entry starts with its length and the distance to what is common to all. Its function's start and size follow.
+const START_FIELD: u64 = 8;
+
+struct Entry {
+    code: SymbolId,
+    start: i64,
+    size: u32,
+    /// Within the section.
+    offset: u64,
+}
+
+pub fn add(object: &mut Object, frames: SymbolId) {
+    let section = &object.sections[place(object, frames).section];
+    let width = if object.target.platform == Platform::Darwin { 8 } else { 4 };
+    let entry = |field: &tenon_image::Relocation| {
+        let size = section.bytes[field.offset as usize + width..].first_chunk().expect("the size follows the start");
+        Entry {
+            code: field.symbol,
+            start: field.addend,
+            size: u32::from_le_bytes(*size),
+            offset: field.offset - START_FIELD,
+        }
+    };
+    let mut entries: Vec<Entry> = section.relocations.iter().map(entry).collect();
+    // Sections of code lie in the order of their ids.
+    entries.sort_by_key(|entry| (place(object, entry.code).section, entry.start));
+    match object.target.platform {
+        Platform::Darwin => add_unwind_info(object, frames, &entries),
+        _ => add_eh_frame_hdr(object, frames, &entries),
+    }
+}
+
+fn add_eh_frame_hdr(object: &mut Object, frames: SymbolId, entries: &[Entry]) {
+    use gimli::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
+    const VERSION: u8 = 1;
+    let encodings = [DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4];
+    let mut bytes =
+        [&[VERSION][..], &encodings.map(|it| it.0), &[0; 4], &(entries.len() as u32).to_le_bytes()].concat();
+    let rows = bytes.len() as u64;
+    bytes.resize(bytes.len() + 8 * entries.len(), 0);
+    let section = object.section(SectionKind::ReadOnly, Some(EH_FRAME_INDEX));
+    let index = object.append(section, &bytes, 4);
+    object.refer(index, 4, RelocationKind::Relative32, frames, 0);
+    let targets = entries.iter().flat_map(|entry| [(entry.code, entry.start), (frames, entry.offset as i64)]);
+    for (field, (symbol, addend)) in (rows..).step_by(4).zip(targets) {
+        // These count from the start of the section, and not from the field.
+        object.refer(index, field, RelocationKind::Relative32, symbol, addend + field as i64);
+    }
+}
+
+/// Apple's compact table. Its own encodings hold only between prologue and epilogue, so each entry defers to DWARF.
+fn add_unwind_info(object: &mut Object, frames: SymbolId, entries: &[Entry]) {
+    const VERSION: u32 = 1;
+    const HEADER_BYTES: u32 = 28;
+    const REGULAR_PAGE: u32 = 2;
+    const PAGE_HEADER_BYTES: u32 = 8;
+    const PAGE_ENTRIES: usize = 511;
+    const MAX_HINT: u64 = 0xff_ffff;
+    let mode: u32 = if object.target.cpu == Cpu::Aarch64 { 0x0300_0000 } else { 0x0400_0000 };
+    debug_assert_eq!(place(object, frames).offset, 0);
+
+    let rows = entries.len().div_ceil(PAGE_ENTRIES) as u32 + 1;
+    // There are no common encodings, personalities or tables of handlers.
+    let mut words = vec![VERSION, HEADER_BYTES, 0, HEADER_BYTES, 0, HEADER_BYTES, rows];
+    let (first_page, mut fields) = (HEADER_BYTES + 12 * rows, Vec::new());
+    let mut page_offset = first_page;
+    for page in entries.chunks(PAGE_ENTRIES) {
+        fields.push((words.len(), page[0].code, page[0].start));
+        words.extend([0, page_offset, first_page]);
+        page_offset += PAGE_HEADER_BYTES + 8 * page.len() as u32;
+    }
+    fields.extend(entries.last().map(|last| (words.len(), last.code, last.start + i64::from(last.size))));
+    words.extend([0, 0, first_page]);
+    for page in entries.chunks(PAGE_ENTRIES) {
+        words.extend([REGULAR_PAGE, PAGE_HEADER_BYTES | (page.len() as u32) << 16]);
+        for entry in page {
+            fields.push((words.len(), entry.code, entry.start));
+            // Without the hint, the unwinder searches.
+            words.extend([0, mode | if entry.offset <= MAX_HINT { entry.offset as u32 } else { 0 }]);
+        }
+    }
+    let section = object.section(SectionKind::ReadOnly, Some(UNWIND_INDEX));
+    let index = object.append(section, &words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>(), 4);
+    for (word, symbol, addend) in fields {
+        object.refer(index, 4 * word as u64, RelocationKind::ImageOffset32, symbol, addend);
+    }
+}

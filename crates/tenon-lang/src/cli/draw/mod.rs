@@ -1,0 +1,198 @@
+//! Pictures of frames and calls: stacks of boxes beside lines of text. One layout serves the terminal and SVG.
+
+mod svg;
+mod terminal;
+
+pub use svg::svg;
+pub use terminal::terminal;
+
+/// The columns between things that stand side by side.
+const GAP: usize = 4;
+
+/// Rows of panels. The panels of a row stand side by side.
+pub type Picture = Vec<Vec<Panel>>;
+
+/// One function on one target.
+pub struct Panel {
+    pub title: String,
+    pub subtitle: String,
+    pub stacks: Vec<Stack>,
+    pub tables: Vec<Table>,
+}
+
+pub struct Stack {
+    pub heading: String,
+    pub cells: Vec<Cell>,
+}
+
+pub struct Cell {
+    /// An address or a register, to its left.
+    pub place: String,
+    pub label: String,
+    pub detail: String,
+    /// What points at its lowest byte, or a remark, to its right.
+    pub aside: String,
+    pub role: Role,
+}
+
+/// Decides a box's colour.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Argument,
+    Record,
+    Saved,
+    Local,
+    Spill,
+    Outgoing,
+    Unused,
+}
+
+pub struct Table {
+    pub heading: String,
+    /// Code, and what it means.
+    pub rows: Vec<[String; 2]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Title,
+    Heading,
+    Plain,
+    Quiet,
+}
+
+/// Heights in the medium's own unit. Widths are in characters.
+#[derive(Clone, Copy)]
+struct Metrics {
+    line: usize,
+    cell: usize,
+    /// From the top of a box to the top of its line of text.
+    inset: usize,
+}
+
+struct Text {
+    x: usize,
+    y: usize,
+    text: String,
+    style: Style,
+}
+
+struct Rectangle {
+    x: usize,
+    y: usize,
+    width: usize,
+    role: Role,
+    is_first: bool,
+}
+
+#[derive(Default)]
+struct Sheet {
+    width: usize,
+    height: usize,
+    texts: Vec<Text>,
+    boxes: Vec<Rectangle>,
+}
+
+fn width(text: &str) -> usize {
+    text.chars().count()
+}
+
+impl Sheet {
+    fn of(picture: &Picture, metrics: Metrics) -> Sheet {
+        let row = |panels: &Vec<Panel>| {
+            Sheet::across(panels.iter().map(|panel| Sheet::panel(panel, metrics, panels.len() == 1)))
+        };
+        Sheet::down(picture.iter().map(row), metrics.line)
+    }
+
+    fn write(&mut self, x: usize, y: usize, text: &str, style: Style) {
+        if !text.is_empty() {
+            self.width = self.width.max(x + width(text));
+            self.texts.push(Text { x, y, text: text.replace(char::is_control, "\u{fffd}"), style });
+        }
+    }
+
+    fn write_line(&mut self, text: &str, style: Style, metrics: Metrics) {
+        self.write(0, self.height, text, style);
+        self.height += metrics.line;
+    }
+
+    fn paste(&mut self, x: usize, y: usize, other: Sheet) {
+        (self.width, self.height) = (self.width.max(x + other.width), self.height.max(y + other.height));
+        self.texts.extend(other.texts.into_iter().map(|it| Text { x: it.x + x, y: it.y + y, ..it }));
+        self.boxes.extend(other.boxes.into_iter().map(|it| Rectangle { x: it.x + x, y: it.y + y, ..it }));
+    }
+
+    fn across(sheets: impl IntoIterator<Item = Sheet>) -> Sheet {
+        let mut all = Sheet::default();
+        sheets
+            .into_iter()
+            .filter(|it| it.height > 0)
+            .for_each(|it| all.paste(if all.width > 0 { all.width + GAP } else { 0 }, 0, it));
+        all
+    }
+
+    fn down(sheets: impl IntoIterator<Item = Sheet>, gap: usize) -> Sheet {
+        let mut all = Sheet::default();
+        sheets
+            .into_iter()
+            .filter(|it| it.height > 0)
+            .for_each(|it| all.paste(0, if all.height > 0 { all.height + gap } else { 0 }, it));
+        all
+    }
+
+    /// A panel that has its row to itself spreads out.
+    fn panel(panel: &Panel, metrics: Metrics, is_alone: bool) -> Sheet {
+        let mut head = Sheet::default();
+        head.write_line(&panel.title, Style::Title, metrics);
+        head.write_line(&panel.subtitle, Style::Quiet, metrics);
+        let stacks =
+            panel.stacks.iter().filter(|stack| !stack.cells.is_empty()).map(|stack| Sheet::stack(stack, metrics));
+        let parts = stacks.chain([Sheet::tables(&panel.tables, metrics)]);
+        Sheet::down(
+            [head, if is_alone { Sheet::across(parts) } else { Sheet::down(parts, metrics.line) }],
+            metrics.line,
+        )
+    }
+
+    fn stack(stack: &Stack, metrics: Metrics) -> Sheet {
+        let widest = |text: fn(&Cell) -> &str| stack.cells.iter().map(|cell| width(text(cell))).max().unwrap_or(0);
+        let left = widest(|cell| &cell.place) + 1;
+        let inner = (widest(|cell| &cell.label) + 2 + widest(|cell| &cell.detail) + 4).max(width(&stack.heading));
+        let mut sheet = Sheet::default();
+        sheet.write(left, 0, &stack.heading, Style::Heading);
+        for (index, cell) in stack.cells.iter().enumerate() {
+            let top = metrics.line + index * metrics.cell;
+            let (y, style) = (top + metrics.inset, if cell.role == Role::Unused { Style::Quiet } else { Style::Plain });
+            sheet.boxes.push(Rectangle { x: left, y: top, width: inner, role: cell.role, is_first: index == 0 });
+            sheet.write(left - 1 - width(&cell.place), y, &cell.place, Style::Plain);
+            sheet.write(left + 2, y, &cell.label, style);
+            sheet.write(left + inner - 2 - width(&cell.detail), y, &cell.detail, Style::Quiet);
+            sheet.write(
+                left + inner + 1,
+                y,
+                &cell.aside,
+                if cell.aside.starts_with('←') { Style::Heading } else { Style::Quiet },
+            );
+        }
+        // The last box has a bottom edge too.
+        (sheet.width, sheet.height) =
+            (sheet.width.max(left + inner), metrics.line + stack.cells.len() * metrics.cell + 1);
+        sheet
+    }
+
+    fn tables(tables: &[Table], metrics: Metrics) -> Sheet {
+        let column = tables.iter().flat_map(|table| &table.rows).map(|[code, _]| width(code)).max().unwrap_or(0) + 4;
+        let table = |table: &Table| {
+            let mut sheet = Sheet::default();
+            sheet.write_line(&table.heading, Style::Heading, metrics);
+            for [code, meaning] in &table.rows {
+                sheet.write(2, sheet.height, code, Style::Plain);
+                sheet.write(if column > 4 { column } else { 2 }, sheet.height, meaning, Style::Quiet);
+                sheet.height += metrics.line;
+            }
+            sheet
+        };
+        Sheet::down(tables.iter().filter(|table| !table.rows.is_empty()).map(table), metrics.line)
+    }
+}
