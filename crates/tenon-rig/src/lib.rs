@@ -2,6 +2,7 @@
 //!
 //! Internal to Tenon's tests. A missing tool is a failure that names its package, never a skipped test.
 
+mod firmware;
 mod process;
 mod support;
 mod tool;
@@ -13,6 +14,7 @@ use std::process::Command;
 
 use tenon_abi::{Architecture, Target};
 
+pub use crate::firmware::Firmware;
 pub use crate::process::{Outcome, capture, capture_with_input, succeed};
 pub use crate::tool::Tool;
 

@@ -16,14 +16,17 @@ pub(crate) struct Support {
 }
 
 macro_rules! support {
-    ($name:literal) => {
-        Support { name: $name, text: include_str!(concat!("../support/", $name)) }
+    ($name:literal $(after $first:literal)?) => {
+        Support {
+            name: $name,
+            text: concat!($(include_str!(concat!("../support/", $first)),)? include_str!(concat!("../support/", $name))),
+        }
     };
 }
 
 pub(crate) const FREESTANDING: Support = support!("freestanding.c");
 pub(crate) const LIBSYSTEM: Support = support!("libSystem.tbd");
-pub(crate) const MACHO_RUN: Support = support!("macho-run.c");
+pub(crate) const MACHO_RUN: Support = support!("macho-run.c" after "macho-sockets.c");
 pub(crate) const START: Support = support!("start.S");
 pub(crate) const XTENSA_WINDOWED: Support = support!("xtensa-windowed.inc");
 
@@ -49,6 +52,21 @@ impl Support {
     }
 }
 
+/// Changes whenever a file in the folder, or below it, does.
+pub(crate) fn hash_of_folder(folder: &Path) -> Result<u64> {
+    let mut sum: u64 = 0;
+    for entry in fs::read_dir(folder)? {
+        let (path, mut hasher) = (entry?.path(), DefaultHasher::new());
+        if path.is_dir() {
+            hash_of_folder(&path)?.hash(&mut hasher)
+        } else {
+            fs::read(&path)?.hash(&mut hasher)
+        }
+        sum = sum.wrapping_add(hasher.finish());
+    }
+    Ok(sum)
+}
+
 /// Wine, with a prefix of its own.
 pub(crate) fn wine() -> Result<Command> {
     let with_prefix = |prefix: &Path| -> Result<Command> {
@@ -69,7 +87,7 @@ pub(crate) fn wine() -> Result<Command> {
 }
 
 /// Makes a file unless it has been made, even if several threads or processes ask together.
-fn once(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(crate) fn once(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/rig"));
     fs::create_dir_all(folder)?;
     let path = folder.canonicalize()?.join(name);

@@ -27,6 +27,8 @@ impl Tool {
     pub(crate) const QEMU_AARCH64: Tool = Tool::new("qemu-aarch64", "qemu-user");
     pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
     pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");
+    pub(crate) const QEMU_SYSTEM_RISCV32: Tool = Tool::new("qemu-system-riscv32", "qemu-system-misc");
+    pub(crate) const QEMU_SYSTEM_XTENSA: Tool = Tool::new("qemu-system-xtensa", "qemu-system-misc");
     pub(crate) const WINE: Tool = Tool::new("wine", "wine wine64");
     pub(crate) const WINESERVER: Tool = Tool::new("wineserver", "wine wine64");
 

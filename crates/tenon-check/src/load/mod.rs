@@ -37,6 +37,11 @@ fn in_prelude(path: &str) -> bool {
     path.starts_with("core/") || path.starts_with("platform/")
 }
 
+/// Any other file in a folder is more of the module that the folder is named after.
+fn starts_module(path: &str) -> bool {
+    !path.contains('/')
+}
+
 /// Fails only if the library lacks something that the compiler needs.
 pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>)> {
     let mut loader = Loader {
@@ -56,7 +61,7 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
     for &(path, text) in input.library {
         if in_prelude(path) {
             loader.add_file(PRELUDE, library_source(path, text));
-        } else if input.whole_library {
+        } else if input.whole_library && starts_module(path) {
             let names: Vec<&str> = path.trim_end_matches(".tn").split('/').collect();
             loader.library_module(&names).ok();
         }
@@ -114,7 +119,7 @@ impl Loader<'_> {
                 .input
                 .library
                 .iter()
-                .filter(|(path, _)| !in_prelude(path))
+                .filter(|(path, _)| starts_module(path))
                 .map(|(path, _)| path.trim_end_matches(".tn").into())
                 .collect(),
             impl_index: OnceLock::new(),
@@ -329,13 +334,18 @@ impl Loader<'_> {
         if let Some((module, _)) = self.modules.entries().find(|(_, module)| module.is_library && module.name == name) {
             return Ok(module);
         }
-        let importable = || self.input.library.iter().filter(|(path, _)| !in_prelude(path));
+        let importable = || self.input.library.iter().filter(|(path, _)| starts_module(path));
         let Some(&(_, text)) = importable().find(|(candidate, _)| *candidate == path) else {
             let all: Vec<String> =
                 importable().map(|(path, _)| format!("std.{}", path.trim_end_matches(".tn"))).collect();
             return Err(format!("the library has {}", all.join(", ")));
         };
-        Ok(self.add_module(name, true, library_source(&path, text)))
+        let module = self.add_module(name, true, library_source(&path, text));
+        let folder = path.replace(".tn", "/");
+        for (path, text) in self.input.library.iter().filter(|(path, _)| path.starts_with(&folder)) {
+            self.add_file(module, library_source(path, text));
+        }
+        Ok(module)
     }
 
     fn find_module(&mut self, path: &[Span]) -> Result<ModuleId, String> {

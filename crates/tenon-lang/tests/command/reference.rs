@@ -47,12 +47,14 @@ fn describe(path: &str, text: &str, page: &mut String) {
 #[test]
 fn the_reference_lists_the_public_library() {
     let mut page = String::from(INTRODUCTION);
-    let (prelude, modules): (Vec<_>, Vec<_>) = library::FILES.iter().partition(|(path, _)| path.contains('/'));
+    let in_prelude = |path: &str| path.starts_with("core/") || path.starts_with("platform/");
+    let (prelude, modules): (Vec<_>, Vec<_>) = library::FILES.iter().partition(|(path, _)| in_prelude(path));
     for &(path, text) in prelude.into_iter().chain(modules) {
         let mut section = String::new();
         describe(path, text, &mut section);
         let title = match path.trim_end_matches(".tn").split_once('/') {
-            Some((_, topic)) => format!("Prelude: {}", topic.replace('_', " ")),
+            Some((_, topic)) if in_prelude(path) => format!("Prelude: {}", topic.replace('_', " ")),
+            Some((module, topic)) => format!("`std.{module}`: {topic}"),
             None => format!("`std.{}`", path.trim_end_matches(".tn")),
         };
         if !section.is_empty() {

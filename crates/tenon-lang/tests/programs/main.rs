@@ -15,10 +15,14 @@
 //! | `//~ env: NAME=VALUE` | A variable of its environment |
 //! | `//~ only: WORD...` | It runs only on targets that match each word of `@target`, or `64` or `32` for the word size; |
 //! | | `native` keeps it from the interpreter, and `windowless` from targets with register windows |
+//! | `//~ chips: PLATFORM...` | It also runs on the chips that stand for these platforms, `esp` or `bare` |
+//! | `//~ level: N` | It is built at `-ON` alone, since its subject is not the compiler |
 //! | `//~ leaks` | It may end with live heap blocks |
 //!
 //! Each runs at `-O0` and `-O2` on every target, and on the IR interpreter with 64-bit and 32-bit words, which detects
 //! undefined behaviour and leaks. The IR verifier and the allocation checker are on. It starts in an empty folder.
+//!
+//! `TENON_CHIPS=1` runs on every chip, on both platforms, all the programs that need no process around them.
 //!
 //! **`bench/core`** runs likewise, at its small sizes, on every target.
 //!

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use libtest_mimic::{Failed, Trial};
-use tenon_base::{OptLevel, Target};
+use tenon_base::{OptLevel, Platform, Target};
 use tenon_ir::interpret::{self, Ending};
 use tenon_lang::{Compilation, Emit, Options, files, report};
-use tenon_rig::Rig;
+use tenon_rig::{Firmware, Rig};
 
 use crate::marks::marks;
 use crate::{Case, expect_same};
@@ -28,13 +28,31 @@ pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
         _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
     };
     let is_host_only = std::env::var_os("TENON_HOST_ONLY").is_some();
-    let targets = tenon_lang::targets().filter(|&target| !is_host_only || Some(target) == tenon_lang::host());
+    let targets = tenon_lang::targets().chain(chips(case, &words));
+    let targets = targets.filter(|&target| !is_host_only || Some(target) == tenon_lang::host());
     let trial = |target: Target| {
-        let (name, case) = (format!("{}@{}", case.name, target.name), case.clone());
+        let platform = if target.platform == Platform::Bare { "-bare" } else { "" };
+        let (name, case) = (format!("{}@{}{platform}", case.name, target.name), case.clone());
         let is_interpreted = INTERPRETED.contains(&target.name) && !words.contains(&"native");
         Trial::test(name, move || test(&case, target, is_interpreted))
     };
     targets.filter(|&target| words.iter().all(|word| matches(target, word))).map(trial).collect()
+}
+
+fn chips(case: &Case, only: &[&str]) -> Vec<Target> {
+    let count = |key| marks(&case.text).filter(|mark| mark.key == key).count();
+    let uses = |modules: &[&str]| modules.iter().any(|module| case.text.contains(&format!("use std.{module}")));
+    let wants_all = std::env::var_os("TENON_CHIPS").is_some();
+    let is_wanted = |target: &Target| {
+        let is_bare = target.platform == Platform::Bare;
+        let mut named = marks(&case.text).filter(|mark| mark.key == "chips").map(|mark| mark.text);
+        let is_marked = named.any(|text| text.contains(if is_bare { "bare" } else { "esp" })) || only.contains(&"bare");
+        let stands_for_others = ["esp32c3", if is_bare { "esp32s2" } else { "esp32s3" }].contains(&target.name);
+        let needs_more = uses(&["process"]) || count("trap") > 1 || is_bare && uses(&["fs", "net", "time"]);
+        if wants_all { is_marked || !needs_more } else { is_marked && stands_for_others }
+    };
+    let chips = Target::ALL.into_iter().filter(|target| target.is_chip());
+    chips.flat_map(|chip| [chip, Target { platform: Platform::Bare, ..chip }]).filter(is_wanted).collect()
 }
 
 /// What a program is given, and what it must do.
@@ -76,7 +94,7 @@ impl Script {
                     trap.1 = format!(":{}{}", before.chars().count() + 1, trap.1);
                 }
                 "leaks" => script.may_leak = true,
-                "only" => {}
+                "only" | "chips" | "level" => {}
                 other => return Err(format!("line {}: there is no mark `{other}`", mark.line).into()),
             }
         }
@@ -112,17 +130,21 @@ impl Script {
 
 fn test(case: &Case, target: Target, is_interpreted: bool) -> Result<(), Failed> {
     let scripts = Script::all(case)?;
+    let emit = if target.is_chip() { Emit::Object } else { Emit::Executable };
     case.compile(Options { verify: true, ..Options::new(target, OptLevel::None) }, |mut compilation| {
         for (flag, level) in [("-O0", OptLevel::None), ("-O2", OptLevel::Speed)] {
+            if marks(&case.text).any(|mark| mark.key == "level" && !flag.ends_with(mark.text)) {
+                continue;
+            }
             compilation.options.level = level;
             let refusal =
                 |compilation: &Compilation| report::text(&compilation.sources, &compilation.diagnostics, false);
             let blame = |machine, failure: Failed| format!("{machine} at {flag}: {}", failure.message().unwrap_or(""));
-            let module = compilation.module(Emit::Executable).ok_or_else(|| refusal(&compilation))?;
+            let module = compilation.module(emit).ok_or_else(|| refusal(&compilation))?;
             for script in scripts.iter().filter(|_| is_interpreted) {
                 run_interpreted(script, &module).map_err(|failure| blame("the interpreter", failure))?;
             }
-            let executable = compilation.emit(&module, Emit::Executable).ok_or_else(|| refusal(&compilation))?;
+            let executable = compilation.emit(&module, emit).ok_or_else(|| refusal(&compilation))?;
             run_natively(&scripts, target, &executable).map_err(|failure| blame("machine code", failure))?;
         }
         Ok(())
@@ -152,10 +174,18 @@ fn run_natively(scripts: &[Script], target: Target, executable: &[u8]) -> Result
     let writing = (Some(target) == tenon_lang::host()).then(|| WRITING.write());
     files::write_output(&path, executable, true)?;
     drop(writing);
+    let firmware = home.path().join("firmware.elf");
+    if target.is_chip() {
+        expect_same("the linker's warnings", "", &Firmware(target).link(&[&path], &firmware)?)?;
+    }
 
     scripts.iter().try_for_each(|script| {
         let (folder, _running) = (tempfile::tempdir()?, WRITING.read());
-        let mut command = Rig::new(target.abi()).command(&path)?;
+        let mut command = if target.is_chip() {
+            Firmware(target).command(&firmware)?
+        } else {
+            Rig::new(target.abi()).command(&path)?
+        };
         command.current_dir(&folder).args(&script.arguments);
         command.envs(script.environment.iter().filter_map(|entry| entry.split_once('=')));
         let outcome = tenon_rig::capture_with_input(&mut command, script.stdin.as_bytes())?;

@@ -5,7 +5,6 @@ use tenon_ir::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapK
 
 use super::{Argument, Destination, Emitter};
 use crate::context::Lowered;
-use crate::item::Item;
 use crate::shape::Shape;
 
 /// The least and the greatest value of an integer type.
@@ -224,27 +223,18 @@ impl<'a> Emitter<'a> {
         let word = self.context.word;
         let wider = if shape.scalar().bytes() > word.bytes() { shape.scalar() } else { word };
         let (index, length) = (self.ir.resize(index, wider, shape.is_signed), self.ir.resize(length, wider, false));
-        if wider != word {
-            self.check_reportable(condition, index, shape.is_signed, length)?;
+        let kind = if shape.is_signed { TrapKind::SignedIndex } else { TrapKind::Index };
+        if wider == word {
+            self.check(condition, index, length, kind);
+            return Ok(index);
         }
-        self.check(condition, index, length, if shape.is_signed { TrapKind::SignedIndex } else { TrapKind::Index });
-        Ok(self.ir.resize(index, word, false))
-    }
-
-    /// A trap's details are words, so a bad index that no word holds traps without them, and not with its low half.
-    fn check_reportable(&mut self, condition: Condition, index: Value, is_signed: bool, length: Value) -> Lowered<()> {
-        const KIND: &str = "index out of bounds";
-        let is_inside = self.ir.compare(condition, index, length);
-        let is_outside = self.ir.not(is_inside);
+        let is_outside = self.ir.compare(condition.negated(), index, length);
         self.when(is_outside, |this| {
-            let low = this.ir.resize(index, this.context.word, false);
-            let reported = this.ir.resize(low, this.ir.ty(index), is_signed);
-            let is_cut = this.ir.compare(Condition::NotEqual, reported, index);
-            this.when(is_cut, |this| {
-                let text = [this.data_address(Item::Text(KIND.into())), this.ir.word_constant(KIND.len() as u64)];
-                this.ir.trap(TrapKind::Text, Some(text));
-                Ok(())
-            })
-        })
+            this.call_runtime("leave_wide_index", &[index], false)?;
+            let details = [index, length].map(|detail| this.ir.resize(detail, word, false));
+            this.ir.trap(kind, Some(details));
+            Ok(())
+        })?;
+        Ok(self.ir.resize(index, word, false))
     }
 }

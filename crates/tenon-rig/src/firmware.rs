@@ -1,0 +1,76 @@
+//! Links a chip's object into firmware with GNU ld, and runs that in QEMU.
+//!
+//! With ESP-IDF's platform, the rest of the firmware is the stand-in in `support/idf`. A bare chip's is the board in
+//! `examples/bare`, in an emulator of a whole machine.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tenon_base::{Cpu, Platform, Target};
+
+use crate::{Error, Result, Rig, Tool, succeed, support};
+
+const IDF: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/support/idf");
+const BOARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/bare");
+
+/// A chip, on one of its platforms.
+#[derive(Clone, Copy, Debug)]
+pub struct Firmware(pub Target);
+
+impl Firmware {
+    /// What makes a C compiler see the headers of newlib and lwIP as ESP-IDF sets them up.
+    pub fn idf_include_flags() -> Result<Vec<String>> {
+        let mut flags = vec![format!("-I{IDF}/include")];
+        for (folder, package) in [("/usr/include/newlib", "libnewlib-dev"), ("/usr/include/lwip", "liblwip-dev")] {
+            if !Path::new(folder).is_dir() {
+                return Err(Error(format!("there is no {folder}; on Debian, run `apt-get install {package}`")));
+            }
+            flags.push(format!("-I{folder}"));
+        }
+        Ok(flags)
+    }
+
+    /// Returns the linker's warnings.
+    pub fn link(self, inputs: &[&Path], executable: &Path) -> Result<String> {
+        let rig = Rig::new(self.0.abi());
+        if self.0.platform == Platform::Esp {
+            let idf = self.built(IDF, "idf.c", &Firmware::idf_include_flags()?)?;
+            let flags = ["-T", &format!("{IDF}/sections.ld"), "-Wl,--gc-sections"];
+            return rig.link(&[inputs, &[&idf]].concat(), executable, &flags);
+        }
+        let start = if self.0.cpu == Cpu::Riscv32 { "-Ttext=0x80000000" } else { "-Ttext=0x60001000" };
+        let mut command = rig.compiler()?;
+        command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments", start, "-T", &format!("{BOARD}/board.ld")]);
+        command.arg(self.built(BOARD, "board.c", &[])?).args(inputs).arg("-o").arg(executable);
+        Ok(String::from_utf8_lossy(&succeed(&mut command)?.stderr).into_owned())
+    }
+
+    /// The command that runs what [`Firmware::link`] made, on a CPU that lacks what the chip lacks.
+    pub fn command(self, executable: &Path) -> Result<Command> {
+        let executable = std::path::absolute(executable)?;
+        let (user, system, machine, cpu) = match self.0.cpu {
+            Cpu::Riscv32 => (Tool::QEMU_RISCV32, Tool::QEMU_SYSTEM_RISCV32, "virt,firmware=none", RV32IMC),
+            _ if self.0.has_single_floats() => (Tool::QEMU_XTENSA, Tool::QEMU_SYSTEM_XTENSA, "sim", "de233_fpu"),
+            _ => (Tool::QEMU_XTENSA, Tool::QEMU_SYSTEM_XTENSA, "sim", "de212"),
+        };
+        let mut command;
+        if self.0.platform == Platform::Esp {
+            command = user.command()?;
+            command.args(["-cpu", cpu]).arg(executable);
+        } else {
+            command = system.command()?;
+            command.args(["-M", machine, "-cpu", cpu, "-nodefaults", "-display", "none", "-semihosting", "-device"]);
+            command.arg(format!("loader,file={},cpu-num=0", executable.display()));
+        }
+        Ok(command)
+    }
+
+    fn built(self, folder: &str, source: &str, includes: &[String]) -> Result<PathBuf> {
+        let (rig, folder) = (Rig::new(self.0.abi()), Path::new(folder));
+        let flags: Vec<&str> = includes.iter().map(String::as_str).chain(["-O2", "-Wall", "-Werror"]).collect();
+        let name = format!("{}-{:016x}-{source}.o", rig.target, support::hash_of_folder(folder)?);
+        support::once(&name, |object| rig.compile(&folder.join(source), object, &flags))
+    }
+}
+
+const RV32IMC: &str = "rv32,a=false,f=false,d=false,zba=false,zbb=false,zbc=false,zbs=false";

@@ -1,0 +1,35 @@
+/* Linux's system calls under qemu-user, which stand in for the chip's hardware. */
+#pragma once
+
+#if defined(__riscv)
+#define NUMBER(riscv32, xtensa) riscv32
+#else
+#define NUMBER(riscv32, xtensa) xtensa
+#endif
+
+enum {
+    READ = NUMBER(63, 12), WRITE = NUMBER(64, 13), OPENAT = NUMBER(56, 288), CLOSE = NUMBER(57, 9),
+    UNLINKAT = NUMBER(35, 291), MKDIRAT = NUMBER(34, 289), RENAMEAT2 = NUMBER(276, 336), STATX = NUMBER(291, 351),
+    GETDENTS64 = NUMBER(61, 60), GETRANDOM = NUMBER(278, 338), FCNTL64 = NUMBER(25, 61),
+    CLOCK_GETTIME64 = 403, CLOCK_NANOSLEEP64 = 407, PPOLL64 = 414,
+    SOCKET = NUMBER(198, 96), BIND = NUMBER(200, 100), LISTEN = NUMBER(201, 102), ACCEPT = NUMBER(202, 103),
+    CONNECT = NUMBER(203, 101), GETSOCKNAME = NUMBER(204, 104), GETPEERNAME = NUMBER(205, 105),
+    SENDTO = NUMBER(206, 110), RECVFROM = NUMBER(207, 111), SETSOCKOPT = NUMBER(208, 97),
+    GETSOCKOPT = NUMBER(209, 98), SHUTDOWN = NUMBER(210, 99),
+};
+
+struct linux_time { long long seconds, nanoseconds; };
+
+/* Makes a call with up to six arguments. A failure gives -1, and sets errno to newlib's number for it. */
+#define LINUX(number, ...) LINUX_(number, __VA_ARGS__, 0, 0, 0, 0, 0)
+#define LINUX_(number, a, b, c, d, e, f, ...) \
+    linux_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+long linux_call(long number, long a, long b, long c, long d, long e, long f);
+int newlib_errno(int linux_errno);
+
+/* Ends the run, for a call that ESP-IDF would not have survived. */
+_Noreturn void misuse(const char *what);
+
+/* Debian has no libgcc for windowed code, so `/` and `%` cannot be used. */
+unsigned long divide(unsigned long dividend, unsigned long divisor);
+struct linux_time from_microseconds(unsigned long microseconds);

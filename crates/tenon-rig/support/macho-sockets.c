@@ -1,0 +1,127 @@
+/* Darwin's sockets on Linux's, for macho-run.c. Its numbers are from XNU's bsd/sys/socket.h and bsd/netinet. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+static void fail(const char *what, const char *detail);
+static int darwin_errno(int number);
+
+enum { DARWIN_INET6 = 30, DARWIN_SOCKET_LEVEL = 0xffff, DARWIN_SO_NOSIGPIPE = 0x1022, DARWIN_O_NONBLOCK = 4 };
+
+/* Which sockets have SO_NOSIGPIPE. Linux has a flag for each write in its place. */
+static char is_quiet[1 << 16];
+
+static int darwin_socket(int family, int type, int protocol) {
+    if (family != AF_INET && family != DARWIN_INET6) return errno = EAFNOSUPPORT, -1;
+    if (type != SOCK_STREAM && type != SOCK_DGRAM) return errno = EPROTOTYPE, -1;
+    int fd = socket(family == AF_INET ? AF_INET : AF_INET6, type, protocol);
+    if (fd >= 0) is_quiet[(uint16_t)fd] = 0;
+    return fd;
+}
+
+/* An address differs only in its first two bytes: its length, and its family. */
+static struct sockaddr *to_linux(const uint8_t *address, socklen_t size) {
+    static struct sockaddr_in6 copy;
+    int is_v4 = address[1] == AF_INET;
+    if (address[0] != size || (is_v4 ? size != 16 : address[1] != DARWIN_INET6 || size != 28)) fail("bad socket address", "");
+    memcpy(&copy, address, size);
+    copy.sin6_family = is_v4 ? AF_INET : AF_INET6;
+    return (struct sockaddr *)&copy;
+}
+
+static ssize_t from_linux(ssize_t result, struct sockaddr *address, const socklen_t *size) {
+    if (result >= 0 && address) address->sa_family = *size | (address->sa_family == AF_INET ? AF_INET : DARWIN_INET6) << 8;
+    return result;
+}
+
+static int darwin_bind(int fd, const uint8_t *address, socklen_t size) { return bind(fd, to_linux(address, size), size); }
+static int darwin_connect(int fd, const uint8_t *address, socklen_t size) { return connect(fd, to_linux(address, size), size); }
+static int darwin_getsockname(int fd, struct sockaddr *address, socklen_t *size) {
+    return from_linux(getsockname(fd, address, size), address, size);
+}
+static int darwin_getpeername(int fd, struct sockaddr *address, socklen_t *size) {
+    return from_linux(getpeername(fd, address, size), address, size);
+}
+
+/* The new socket inherits the listener's mode. */
+static int darwin_accept(int fd, struct sockaddr *address, socklen_t *size) {
+    int accepted = accept4(fd, address, size, fcntl(fd, F_GETFL) & O_NONBLOCK ? SOCK_NONBLOCK : 0);
+    if (accepted >= 0) is_quiet[(uint16_t)accepted] = is_quiet[(uint16_t)fd];
+    return from_linux(accepted, address, size);
+}
+
+static int no_flags(int flags) {
+    if (flags) fail("no flag of send or recv is translated", "");
+    return 0;
+}
+
+static ssize_t darwin_sendto(int fd, const void *bytes, size_t count, int flags, const uint8_t *to, socklen_t size) {
+    flags = no_flags(flags) | (is_quiet[(uint16_t)fd] ? MSG_NOSIGNAL : 0);
+    return sendto(fd, bytes, count, flags, to ? to_linux(to, size) : 0, size);
+}
+static ssize_t darwin_send(int fd, const void *bytes, size_t count, int flags) {
+    return darwin_sendto(fd, bytes, count, flags, 0, 0);
+}
+static ssize_t darwin_recvfrom(int fd, void *buffer, size_t count, int flags, struct sockaddr *from, socklen_t *size) {
+    return from_linux(recvfrom(fd, buffer, count, no_flags(flags), from, size), from, size);
+}
+static ssize_t darwin_recv(int fd, void *buffer, size_t count, int flags) { return recv(fd, buffer, count, no_flags(flags)); }
+
+static void translate_option(int *level, int *name) {
+    static const int options[][4] = {
+        {DARWIN_SOCKET_LEVEL, 4, SOL_SOCKET, SO_REUSEADDR}, {DARWIN_SOCKET_LEVEL, 8, SOL_SOCKET, SO_KEEPALIVE},
+        {DARWIN_SOCKET_LEVEL, 0x20, SOL_SOCKET, SO_BROADCAST}, {DARWIN_SOCKET_LEVEL, 0x1005, SOL_SOCKET, SO_SNDTIMEO},
+        {DARWIN_SOCKET_LEVEL, 0x1006, SOL_SOCKET, SO_RCVTIMEO}, {DARWIN_SOCKET_LEVEL, 0x1007, SOL_SOCKET, SO_ERROR},
+        {6, 1, IPPROTO_TCP, TCP_NODELAY}, {0, 4, IPPROTO_IP, IP_TTL},
+        {41, 4, IPPROTO_IPV6, IPV6_UNICAST_HOPS}, {41, 27, IPPROTO_IPV6, IPV6_V6ONLY},
+    };
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        if (*level == options[i][0] && *name == options[i][1]) {
+            *level = options[i][2], *name = options[i][3];
+            return;
+        }
+    fail("no such socket option", "");
+}
+
+static int darwin_setsockopt(int fd, int level, int name, const void *value, socklen_t size) {
+    if (level == DARWIN_SOCKET_LEVEL && name == DARWIN_SO_NOSIGPIPE) return is_quiet[(uint16_t)fd] = *(const int *)value != 0, 0;
+    translate_option(&level, &name);
+    struct timeval time;
+    if (level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO)) {
+        const struct { int64_t seconds; int32_t microseconds; } *given = value;
+        time = (struct timeval){given->seconds, given->microseconds}, value = &time;
+    }
+    return setsockopt(fd, level, name, value, size);
+}
+
+static int darwin_getsockopt(int fd, int level, int name, void *value, socklen_t *size) {
+    translate_option(&level, &name);
+    int result = getsockopt(fd, level, name, value, size);
+    if (!result && level == SOL_SOCKET && name == SO_ERROR) *(int *)value = darwin_errno(*(int *)value);
+    return result;
+}
+
+#if defined(__aarch64__) /* Apple passes variadic arguments on the stack. */
+static int darwin_fcntl(int fd, int command, long x2, long x3, long x4, long x5, long x6, long x7, int value) {
+#else
+static int darwin_fcntl(int fd, int command, int value) {
+#endif
+    if (command == 2 && value == 1) return fcntl(fd, F_SETFD, FD_CLOEXEC);
+    if (command != 4 || value & ~DARWIN_O_NONBLOCK) fail("this fcntl is not translated", "");
+    return fcntl(fd, F_SETFL, value ? O_NONBLOCK : 0);
+}
+
+/* `poll`, `listen` and `shutdown` have the same numbers on both. */
+#define TRANSLATED(name) {"_" #name, darwin_##name}
+#define SOCKET_IMPORTS \
+    SAME(poll), SAME(listen), SAME(shutdown), TRANSLATED(socket), TRANSLATED(bind), TRANSLATED(connect), \
+    TRANSLATED(getsockname), TRANSLATED(getpeername), TRANSLATED(accept), TRANSLATED(send), TRANSLATED(sendto), \
+    TRANSLATED(recv), TRANSLATED(recvfrom), TRANSLATED(setsockopt), TRANSLATED(getsockopt), TRANSLATED(fcntl)
+

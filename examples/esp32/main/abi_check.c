@@ -1,0 +1,73 @@
+/* Tenon's library calls ESP-IDF without its headers. This holds all that it assumes against the headers of the IDF
+   that is building it, so that a difference stops the build. It adds no code. */
+#include <dirent.h>
+#include <errno.h>
+#include <esp_random.h>
+#include <esp_timer.h>
+#include <fcntl.h>
+#include <lwip/sockets.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/lock.h>
+#include <sys/poll.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#if defined(__PICOLIBC__)
+#error "Tenon's library needs newlib: set CONFIG_LIBC_NEWLIB"
+#endif
+
+#define ASSUME(...) _Static_assert(__VA_ARGS__, "Tenon's library assumes " #__VA_ARGS__)
+#define FIELD(type, name, offset, size) ASSUME(offsetof(struct type, name) == offset && sizeof ((struct type *)0)->name == size)
+/* The function is declared, takes these arguments, and gives so many bytes. */
+#define GIVES(size, call) ASSUME(sizeof (call) == size)
+
+extern void *tenon_pointer;
+#define P tenon_pointer
+
+GIVES(4, __errno()); GIVES(4, malloc(1)); GIVES(4, realloc(P, 1)); GIVES(4, (free(P), _exit(0), 0));
+GIVES(4, (_lock_acquire(P), _lock_release(P), 0)); ASSUME(sizeof(_lock_t) == 4);
+GIVES(8, esp_timer_get_time()); GIVES(4, esp_random()); GIVES(4, gettimeofday(P, P)); GIVES(4, usleep(1));
+FIELD(timeval, tv_sec, 0, 8); FIELD(timeval, tv_usec, 8, 4); ASSUME(sizeof(struct timeval) == 16);
+
+GIVES(4, open(P, 0, 0)); GIVES(4, read(0, P, 1)); GIVES(4, write(1, P, 1)); GIVES(4, close(0));
+GIVES(4, unlink(P)); GIVES(4, rmdir(P)); GIVES(4, rename(P, P)); GIVES(4, mkdir(P, 0)); GIVES(4, stat(P, P));
+GIVES(4, opendir(P)); GIVES(4, readdir(P)); GIVES(4, closedir(P));
+ASSUME(O_RDONLY == 0 && (O_WRONLY | O_CREAT) == 0x201 && O_TRUNC == 0x400 && O_APPEND == 8);
+FIELD(stat, st_mode, 4, 4); FIELD(stat, st_size, 16, 4); ASSUME(sizeof(struct stat) <= 88);
+ASSUME(S_IFMT == 0170000 && S_IFDIR == 0040000);
+FIELD(dirent, d_name, 3, 256);
+
+ASSUME(EPERM == 1 && ENOENT == 2 && EINTR == 4 && EBADF == 9 && EAGAIN == 11 && EWOULDBLOCK == 11 && ENOMEM == 12);
+ASSUME(EACCES == 13 && EEXIST == 17 && ENOTDIR == 20 && EISDIR == 21 && EINVAL == 22 && ENFILE == 23 && EMFILE == 24);
+ASSUME(EFBIG == 27 && ENOSPC == 28 && EROFS == 30 && EPIPE == 32 && ENOSYS == 88 && ENOTEMPTY == 90);
+ASSUME(ENAMETOOLONG == 91 && ELOOP == 92 && EOPNOTSUPP == 95 && ECONNRESET == 104 && ENOBUFS == 105);
+ASSUME(EAFNOSUPPORT == 106 && ENOPROTOOPT == 109 && ECONNREFUSED == 111 && EADDRINUSE == 112 && ECONNABORTED == 113);
+ASSUME(ENETUNREACH == 114 && ENETDOWN == 115 && ETIMEDOUT == 116 && EHOSTDOWN == 117 && EHOSTUNREACH == 118);
+ASSUME(EINPROGRESS == 119 && EALREADY == 120 && EDESTADDRREQ == 121 && EMSGSIZE == 122 && EPROTONOSUPPORT == 123);
+ASSUME(EADDRNOTAVAIL == 125 && ENETRESET == 126 && EISCONN == 127 && ENOTCONN == 128 && EDQUOT == 132 && ENOTSUP == 134);
+
+GIVES(4, lwip_socket(0, 0, 0)); GIVES(4, lwip_close(0)); GIVES(4, lwip_bind(0, P, 0)); GIVES(4, lwip_connect(0, P, 0));
+GIVES(4, lwip_listen(0, 0)); GIVES(4, lwip_accept(0, P, P)); GIVES(4, lwip_shutdown(0, 0));
+GIVES(4, lwip_getsockname(0, P, P)); GIVES(4, lwip_getpeername(0, P, P));
+GIVES(4, lwip_send(0, P, 0, 0)); GIVES(4, lwip_sendto(0, P, 0, 0, P, 0));
+GIVES(4, lwip_recv(0, P, 0, 0)); GIVES(4, lwip_recvfrom(0, P, 0, 0, P, P));
+GIVES(4, lwip_setsockopt(0, 0, 0, P, 0)); GIVES(4, lwip_getsockopt(0, 0, 0, P, P));
+GIVES(4, lwip_ioctl(0, 0, P)); GIVES(4, lwip_poll(P, 0, 0));
+ASSUME(AF_INET == 2 && SOCK_STREAM == 1 && SOCK_DGRAM == 2 && SHUT_RD == 0 && SHUT_WR == 1 && SHUT_RDWR == 2);
+ASSUME(SOL_SOCKET == 0xfff && SO_REUSEADDR == 4 && SO_KEEPALIVE == 8 && SO_BROADCAST == 0x20);
+ASSUME(SO_SNDTIMEO == 0x1005 && SO_RCVTIMEO == 0x1006 && SO_ERROR == 0x1007 && (unsigned)FIONBIO == 0x8004667e);
+ASSUME(IPPROTO_TCP == 6 && TCP_NODELAY == 1 && IPPROTO_IP == 0 && IP_TTL == 2 && sizeof(socklen_t) == 4);
+ASSUME(POLLIN == 1 && POLLOUT == 8 && sizeof(struct pollfd) == 8);
+FIELD(pollfd, fd, 0, 4); FIELD(pollfd, events, 4, 2); FIELD(pollfd, revents, 6, 2);
+
+#if LWIP_IPV4
+FIELD(sockaddr_in, sin_len, 0, 1); FIELD(sockaddr_in, sin_family, 1, 1); FIELD(sockaddr_in, sin_port, 2, 2);
+FIELD(sockaddr_in, sin_addr, 4, 4); ASSUME(sizeof(struct sockaddr_in) == 16);
+#endif
+#if LWIP_IPV6
+ASSUME(AF_INET6 == 10 && IPPROTO_IPV6 == 41 && IPV6_V6ONLY == 27 && sizeof(struct sockaddr_in6) == 28);
+FIELD(sockaddr_in6, sin6_port, 2, 2); FIELD(sockaddr_in6, sin6_addr, 8, 16); FIELD(sockaddr_in6, sin6_scope_id, 24, 4);
+#endif
