@@ -11,5 +11,5 @@ pub use model::{
     CType, Declarations, Entity, Enum, EnumId, Field, Function, FunctionType, Linkage, Parameter, Problem, Record,
     RecordId, Typedef, TypedefId, Value, Variable,
 };
-pub use read::{Header, OwnPart, Selection, read, read_with_types};
+pub use read::{Header, OwnPart, Selection, includes_others, read, read_with_types};
 pub use write::{identifier, write_header};

@@ -45,6 +45,7 @@ pub enum Output {
     /// A relocatable object for another linker.
     Object,
     StaticLibrary,
+    SharedLibrary,
     /// Assembly text, with the source lines as comments.
     Assembly,
 }
@@ -79,6 +80,7 @@ pub fn write(program: Program, output: Output) -> Result<Vec<u8>, Box<Diagnostic
         (Output::Executable, Some(entry)) => tenon_image::executable(&program.object, entry),
         (Output::Executable, None) => Err(tenon_image::Error::Undefined(link::ENTRY_NAME.to_owned())),
         (Output::Object, _) => tenon_image::relocatable(&program.object),
+        (Output::SharedLibrary, _) => tenon_image::shared_library(&program.object),
         (Output::StaticLibrary, _) => tenon_image::archive(&program.object, "tenon.o"),
         (Output::Assembly, _) => Ok(program.assembly.into_bytes()),
     };

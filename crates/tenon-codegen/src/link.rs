@@ -116,8 +116,8 @@ fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
 fn entry_stub<C: Cpu>(context: Context, start: FunctionId, options: Options) -> MachineCode {
     let mut buffer = Buffer::<C>::default();
     buffer.start(None, C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
-    // dyld calls the stub as C's `main`, whose three arguments go on to `start` ahead of the stack pointer.
-    let position = if context.module.target.platform == Platform::Darwin { 3 } else { 0 };
+    // The stack pointer is the last argument. Any others are in the registers where the loader left them.
+    let position = context.module.functions[start].signature.parameters.len().saturating_sub(1);
     let (argument, reserve) =
         (context.conventions.integer_arguments()[position], entry_reserve(context.conventions, Some(start)));
     C::emit_entry(&mut buffer, context, Symbol::Function(start), argument, reserve);

@@ -32,7 +32,7 @@ pub(crate) fn stub_bytes(cpu: Cpu) -> u32 {
 
 impl Object {
     /// The undefined symbols, by library and then by name.
-    pub(crate) fn imports(&self) -> Vec<SymbolId> {
+    pub fn imports(&self) -> Vec<SymbolId> {
         let mut imports: Vec<_> = self.symbols.ids().filter(|&id| self.symbols[id].definition.is_none()).collect();
         imports.sort_by_key(|id| (self.libraries.get(id), &self.symbols[*id].name));
         imports

@@ -1,4 +1,4 @@
-//! Turns machine code and data into files: executables, relocatable objects and static archives.
+//! Turns machine code and data into files: executables, shared libraries, relocatable objects and static archives.
 //!
 //! The back end fills in one format-neutral [`Object`]; each format's writer reads it.
 //!
@@ -7,14 +7,18 @@
 mod archive;
 mod elf;
 mod imports;
+mod library;
 mod macho;
 mod model;
 mod pe;
 mod relocatable;
 mod relocation;
 
+use object::read::elf::FileHeader;
 use tenon_base::{Platform, Target};
 
+pub use library::{Export, Library};
+pub use macho::LIBSYSTEM;
 pub use macho::UNWIND_INDEX;
 pub use model::{
     Definition, EH_FRAME, EH_FRAME_INDEX, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind,
@@ -65,10 +69,24 @@ impl Format {
 /// Links `object` by itself into a program that starts at `entry`.
 pub fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
     match Format::of(object.target) {
-        Format::Elf => elf::executable(object, entry),
+        Format::Elf => elf::executable(object, Some(entry)),
         Format::MachO => macho::executable(object, entry),
         Format::Pe => pe::executable(object, entry),
     }
+}
+
+pub fn is_dynamic_elf(file: &[u8]) -> bool {
+    let header = object::elf::FileHeader64::<object::LittleEndian>::parse(file);
+    header.is_ok_and(|header| header.e_type(object::LittleEndian) == object::elf::ET_DYN)
+}
+
+pub fn has_shared_libraries(target: Target) -> bool {
+    target.platform == Platform::Linux && target.word_bytes() == 8
+}
+
+/// Links `object` by itself into a library that exports its global symbols, on a target that [`has_shared_libraries`].
+pub fn shared_library(object: &Object) -> Result<Vec<u8>, Error> {
+    elf::executable(object, None)
 }
 
 /// Writes an object file for another linker.

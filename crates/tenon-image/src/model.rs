@@ -18,8 +18,14 @@ pub struct Object {
     pub target: Target,
     pub sections: IdVec<SectionId, Section>,
     pub symbols: IdVec<SymbolId, Symbol>,
-    /// The library of each import that names one. The rest come from the platform's C library.
+    /// The library of each import, as the loader knows it. The rest come from the platform's C library.
     pub libraries: BTreeMap<SymbolId, String>,
+    /// The version that each import needs, where its library has versions.
+    pub versions: BTreeMap<SymbolId, String>,
+    /// Where the loader is to look for libraries, after the program's own folder and before the system's.
+    pub search_paths: Vec<String>,
+    /// A shared library's soname.
+    pub own_name: Option<String>,
 }
 
 /// In the order in which an executable holds them.
@@ -73,7 +79,8 @@ pub struct Definition {
 
 impl Object {
     pub fn new(target: Target) -> Object {
-        Object { target, sections: IdVec::new(), symbols: IdVec::new(), libraries: BTreeMap::new() }
+        let (libraries, versions, search_paths, own_name) = Default::default();
+        Object { target, sections: IdVec::new(), symbols: IdVec::new(), libraries, versions, search_paths, own_name }
     }
 
     /// Finds the section of this kind and name, or starts it.

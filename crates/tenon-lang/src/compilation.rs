@@ -8,9 +8,11 @@ use tenon_check::{Input, Program, Source};
 use tenon_ir::{Linkage, Module};
 use tenon_lower::{Output, Wishes};
 
+use crate::linking::Linking;
 use crate::{FrameView, StackUse};
 
-/// Reads a module by its path from the root file's folder, such as `net/http.tn`, or says why it cannot.
+/// Reads a module by its path from the root file's folder, such as `net/http.tn`, or a C header; or says why it cannot.
+/// [`crate::Toolchain::load`] does both.
 pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Source, String>;
 
 /// The loader of a program that is one file.
@@ -45,6 +47,7 @@ pub enum Emit {
     Tests,
     Object,
     StaticLibrary,
+    SharedLibrary,
     Assembly,
     Ir,
 }
@@ -65,6 +68,7 @@ pub struct Compilation {
     pub timings: Vec<(&'static str, Duration)>,
     /// `None` if the checker found errors.
     pub program: Option<Arc<Program>>,
+    pub linking: Linking,
 }
 
 impl Compilation {
@@ -79,13 +83,21 @@ impl Compilation {
             diagnostics: checked.diagnostics,
             timings: vec![("check", start.elapsed())],
             program: checked.program.map(Arc::new),
+            linking: Linking::default(),
         }
     }
 
     /// Goes on with a program that has passed the checker.
     pub fn of(options: Options, program: Arc<Program>) -> Compilation {
         let sources = program.sources.clone();
-        Compilation { options, sources, diagnostics: Vec::new(), timings: Vec::new(), program: Some(program) }
+        Compilation {
+            options,
+            sources,
+            diagnostics: Vec::new(),
+            timings: Vec::new(),
+            program: Some(program),
+            linking: Linking::default(),
+        }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -157,6 +169,13 @@ impl Compilation {
         let output = match emit {
             Emit::Executable => Output::Executable,
             Emit::Tests => Output::Tests,
+            Emit::SharedLibrary if !tenon_image::has_shared_libraries(program.target) => {
+                let message = format!("Tenon writes no shared libraries for {}", program.target.name);
+                let note = "build with `--emit obj`, and make one of that with a C linker";
+                self.diagnostics.push(Diagnostic::error(Span::NONE, message).note(note));
+                return None;
+            }
+            Emit::SharedLibrary => Output::Shared,
             Emit::Assembly | Emit::Ir if program.main.is_some() && !program.target.is_chip() => Output::Executable,
             _ => Output::Library,
         };
@@ -191,12 +210,22 @@ impl Compilation {
             Emit::Executable | Emit::Tests => tenon_codegen::Output::Executable,
             Emit::Object => tenon_codegen::Output::Object,
             Emit::StaticLibrary => tenon_codegen::Output::StaticLibrary,
+            Emit::SharedLibrary => tenon_codegen::Output::SharedLibrary,
             Emit::Assembly => tenon_codegen::Output::Assembly,
         };
         let known = self.diagnostics.len();
-        let compiled = self.generate(module, output).filter(|_| self.diagnostics.len() == known)?;
+        let mut compiled = self.generate(module, output).filter(|_| self.diagnostics.len() == known)?;
+        if matches!(emit, Emit::Executable | Emit::Tests | Emit::SharedLibrary) {
+            self.link(&mut compiled.object)?;
+        }
         let written = timed(&mut self.timings, "generate", || tenon_codegen::write(compiled, output));
         written.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
+    }
+
+    fn link(&mut self, object: &mut tenon_image::Object) -> Option<()> {
+        let program = self.program.as_ref()?;
+        self.diagnostics.extend(timed(&mut self.timings, "generate", || self.linking.link(program, object)));
+        (!self.has_errors()).then_some(())
     }
 
     /// Also leaves an error for each `@stack` that the code breaks.

@@ -1,6 +1,6 @@
 //! The Tenon compiler's driver: source text in, diagnostics and the bytes of a file out.
 //!
-//! Nothing here does I/O but [`files`], so tests drive it in memory. The `tenon` command is the product; this library is
+//! Nothing here does I/O but [`files`] and [`Toolchain`], so tests drive it in memory. The `tenon` command is the product; this library is
 //! internal to it, and has no stable API.
 
 mod compilation;
@@ -8,14 +8,17 @@ pub mod files;
 mod frame;
 mod header;
 pub mod library;
+mod linking;
 pub mod report;
 mod stack;
+mod toolchain;
 
 pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
 pub use frame::{FrameView, Region, RegionKind};
 pub use stack::{StackStep, StackUse};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
+pub use toolchain::Toolchain;
 
 /// The targets that have executables. A chip's program is an object, for its firmware's linker.
 pub fn targets() -> impl Iterator<Item = Target> {

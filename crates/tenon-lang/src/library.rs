@@ -63,6 +63,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "path.tn",
     "platform/bare.tn",
     "platform/bare_heap.tn",
+    "platform/c_library.tn",
     "platform/chip.tn",
     "platform/darwin.tn",
     "platform/esp.tn",

@@ -9,6 +9,7 @@ use tenon_ir::{FunctionId, GlobalId, Helper, Inline, Linkage, Module, Runtime};
 use crate::Output;
 use crate::context::{Context, Lowered};
 use crate::graph::{Graph, NodeId};
+use crate::hosting;
 use crate::item::{Item, Product};
 
 /// Code reaches all data with 32-bit displacements.
@@ -16,7 +17,7 @@ const MAX_DATA: u64 = 3 << 29;
 
 /// The runtime functions that a back end may call where the IR shows no call.
 pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
-    let is_executable = context.output != Output::Library;
+    let is_executable = !context.output.is_library();
     if is_executable && context.program.target.is_chip() {
         let error = Diagnostic::error(Span::NONE, format!("{} has no executables", context.program.target.name));
         return Err(Box::new(error.note("build with `--emit obj` or `--emit staticlib`, and link that into firmware")));
@@ -26,7 +27,11 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
         let error = Diagnostic::error(root, "there is no `main` function");
         return Err(Box::new(error.note("an executable starts at `fn main() { ... }`; `--emit obj` needs none")));
     }
-    let names = is_executable.then_some("start").into_iter().chain(["report_trap", "block_copy", "block_fill"]);
+    let names = is_executable.then_some(context.hosting.start(context.program)).into_iter().chain([
+        "report_trap",
+        "block_copy",
+        "block_fill",
+    ]);
     let helpers = Helper::ALL.iter().filter(|_| context.program.target.word_bytes() == 4).map(|helper| helper.name());
     let entry = context.program.firmware_entry().map(|id| Ok(Item::AsC(id, Tys::default(), CConvention::Platform)));
     let functions = names.chain(helpers).map(|name| context.prelude_function(name));
@@ -36,8 +41,7 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
     let program = context.program;
     let mut diagnostics = share_symbols(context, &mut graph);
-    let exports = graph.nodes.ids().filter(|&node| graph.nodes[node].item.is_export(program));
-    let order = reachable(&graph, runtime.iter().map(|item| graph.ids[item]).chain(exports));
+    let order = needed(context, &graph, runtime);
     diagnostics.extend(unbuildable(context, &graph, &order));
     if !diagnostics.is_empty() {
         return Err(diagnostics);
@@ -75,7 +79,7 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
         numbers[*node].map(FunctionId)
     };
     module.runtime = Runtime {
-        start: role("start"),
+        start: role(context.hosting.start(program)),
         trap: role("report_trap"),
         block_copy: role("block_copy"),
         block_fill: role("block_fill"),
@@ -109,7 +113,7 @@ fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
             && program.target.platform != Platform::Bare
         {
             let export = owners.get(&import.name).filter(|(_, owner)| owner.linkage == Linkage::Export);
-            if let Some((_, export)) = export.filter(|_| context.output == Output::Library) {
+            if let Some((_, export)) = export.filter(|_| context.output.is_library()) {
                 let (name, target) = (&export.name, program.target.name);
                 let message =
                     format!("`{name}` cannot be exported on {target}: the runtime calls the system's `{name}`");
@@ -137,6 +141,12 @@ fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// What the runtime and the exports reach.
+pub fn needed(context: &Context, graph: &Graph, runtime: &[Item]) -> Vec<NodeId> {
+    let exports = graph.nodes.ids().filter(|&node| graph.nodes[node].item.is_export(context.program));
+    reachable(graph, runtime.iter().map(|item| graph.ids[item]).chain(exports))
+}
+
 /// Depth first, which puts a function near its first caller.
 fn reachable(graph: &Graph, roots: impl DoubleEndedIterator<Item = NodeId>) -> Vec<NodeId> {
     let mut seen = IdVec::filled(false, graph.nodes.len());
@@ -153,17 +163,15 @@ fn reachable(graph: &Graph, roots: impl DoubleEndedIterator<Item = NodeId>) -> V
 /// What is refused only if the output needs it.
 fn unbuildable(context: &Context, graph: &Graph, order: &[NodeId]) -> Vec<Diagnostic> {
     let program = context.program;
-    let is_static = context.output != Output::Library && program.target.platform == Platform::Linux;
+    let is_static = !context.output.is_library() && !hosting::can_load_libraries(program);
     let (mut diagnostics, mut reported, mut data) = (Vec::new(), Vec::new(), 0);
     for &node in order {
         for &(target, span) in graph.nodes[node].references.iter().filter(|_| is_static) {
-            if let Item::Import(function) = graph.nodes[target].item
-                && !reported.contains(&target)
-            {
+            let item = &graph.nodes[target].item;
+            if hosting::is_own_import(program, item) && !reported.contains(&target) {
                 reported.push(target);
-                let name = &program.function(function).name;
-                let message =
-                    format!("an executable cannot call the C function `{name}`: it is linked with no library");
+                let (name, target) = (item.name(program), program.target.name);
+                let message = format!("an executable cannot use `{name}` from C: {target} has no shared libraries");
                 let error = Diagnostic::error(graph.users_place(program, node, span).unwrap_or(span), message);
                 diagnostics.push(error.note("build with `--emit obj`, and link the object with a C compiler"));
             }

@@ -10,6 +10,7 @@ use tenon_check::{
 };
 use tenon_ir::Type;
 
+use crate::hosting::Hosting;
 use crate::shape::{Shape, Shapes};
 use crate::{Output, Wishes};
 
@@ -24,6 +25,7 @@ pub struct Context<'a> {
     pub program: &'a Program,
     pub output: Output,
     pub wishes: Wishes,
+    pub hosting: Hosting,
     pub word: Type,
     pub shapes: Shapes,
     usages: RwLock<FxHashMap<(FunctionId, BodyId), Arc<Usage>>>,
@@ -45,6 +47,7 @@ impl<'a> Context<'a> {
             program,
             output,
             wishes: Wishes::default(),
+            hosting: Hosting::guess(program, output),
             word,
             shapes: Shapes::new(program),
             usages: RwLock::default(),

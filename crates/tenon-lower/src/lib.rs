@@ -11,6 +11,7 @@ mod debug;
 mod effects;
 mod emit;
 mod graph;
+mod hosting;
 mod item;
 mod rules;
 mod shape;
@@ -22,6 +23,7 @@ use tenon_ir::Module;
 
 use crate::context::Context;
 use crate::graph::Graph;
+use crate::hosting::Hosting;
 pub use crate::stack::has_stack_bounds;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -32,6 +34,14 @@ pub enum Output {
     Tests,
     /// An object for C to link with, entered through its exports.
     Library,
+    /// The same, linked by us.
+    Shared,
+}
+
+impl Output {
+    fn is_library(self) -> bool {
+        matches!(self, Output::Library | Output::Shared)
+    }
 }
 
 /// What is wanted of a module, beyond what its output needs.
@@ -59,9 +69,19 @@ pub fn lower(program: &Program, output: Output) -> Result<Module, Vec<Diagnostic
 pub fn lower_with(program: &Program, output: Output, wishes: Wishes) -> Result<Module, Vec<Diagnostic>> {
     let mut context = Context::new(program, output);
     context.wishes = wishes;
-    let runtime = assemble::runtime_roots(&context).map_err(|refusal| vec![*refusal])?;
-    let mut graph = judge(&context, &runtime)?;
-    let roots = [runtime, stack::mark(&context, &mut graph)].concat();
+    let explore = |context: &Context| -> Result<_, Vec<Diagnostic>> {
+        let runtime = assemble::runtime_roots(context).map_err(|refusal| vec![*refusal])?;
+        let mut graph = judge(context, &runtime)?;
+        let roots = [runtime, stack::mark(context, &mut graph)].concat();
+        Ok((graph, roots))
+    };
+    let (mut graph, mut roots) = explore(&context)?;
+    if context.hosting.uses_c {
+        let found = Hosting::of(&context, &graph, &assemble::needed(&context, &graph, &roots));
+        if std::mem::replace(&mut context.hosting, found) != found {
+            (graph, roots) = explore(&context)?;
+        }
+    }
     let debug = wishes.types.then(|| debug::describe(&context, &mut graph).into());
     Ok(Module { debug, ..assemble::module(&context, graph, &roots)? })
 }

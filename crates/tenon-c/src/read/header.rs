@@ -118,6 +118,10 @@ impl<'a> Header<'a> {
         self.outline.tags.iter().map(|(&tag, &(keyword, _))| (keyword, tag))
     }
 
+    pub fn typedefs(&self) -> impl Iterator<Item = &'a str> {
+        self.outline.entries.iter().flat_map(Entry::typedefs).copied()
+    }
+
     /// Whether this is an ordinary name or a macro.
     pub fn declares(&self, name: &str) -> bool {
         self.outline.names.contains_key(name) || self.macros.contains_key(name)

@@ -35,6 +35,14 @@ fn error(span: Span, message: impl Into<String>) -> Box<Diagnostic> {
     Box::new(Diagnostic::error(span, message))
 }
 
+/// Whether a header includes any but those whose names [`read`] has built in.
+pub fn includes_others(text: &str) -> bool {
+    const BUILT_IN: [&str; 5] = ["<stdint.h>", "<stddef.h>", "<stdbool.h>", "<stdarg.h>", "<stdalign.h>"];
+    let mut included =
+        text.lines().filter_map(|line| line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include"));
+    included.any(|name| !BUILT_IN.iter().any(|known| name.contains(known)))
+}
+
 /// Reads a file of declarations, up to its first error.
 pub fn read(file: &SourceFile, target: Target) -> Result<Declarations> {
     Ok(read_with_types(file, None, target)?.0)

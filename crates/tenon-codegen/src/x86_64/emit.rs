@@ -99,8 +99,11 @@ impl Emitter<'_, X86_64> {
                     self.buffer.fetch(Size::of(ty), to, from);
                 }
                 Recipe::FrameAddress(part, offset) => self.buffer.lea(Size::Quad, to, self.in_frame(part, offset)),
-                // A Windows linker has no table of addresses, and gives the import's stub instead.
-                Recipe::SymbolAddress(symbol) if self.is_import(symbol) && !self.is_for_windows() => {
+                // For a function, a Windows linker has no table of addresses, and gives the import's stub instead.
+                Recipe::SymbolAddress(symbol)
+                    if self.is_import(symbol)
+                        && (!self.is_for_windows() || matches!(symbol, tenon_ir::Symbol::Global(_))) =>
+                {
                     self.buffer.fetch(Size::Quad, to, Rm::Memory(Memory::Got(symbol)));
                 }
                 Recipe::SymbolAddress(symbol) => self.buffer.lea(Size::Quad, to, Memory::Symbol(symbol, 0)),

@@ -1,26 +1,35 @@
-//! Static ELF executables.
+//! ELF executables and shared libraries.
 //!
-//! There are up to three segments: headers and constants, code, and variables. They lie end to end in the file,
-//! and each starts on a fresh page in memory, so no page is both writable and executable. Debug sections follow,
-//! in no segment.
+//! An executable without imports is static, at a fixed address. Anything else is dynamic and position-independent.
 
-use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
+use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use tenon_base::{Cpu, IdVec};
 
-use crate::{EH_FRAME_INDEX, Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+use super::dynamic::{self, Dynamic};
+use super::segments::{Placement, lay_out};
+use crate::{Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
 
-const BASE_ADDRESS: u64 = 0x40_0000;
-
-#[derive(Clone, Copy, Default)]
-struct Placement {
-    offset: u64,
-    address: u64,
+/// A shared library has no `entry`.
+pub(crate) fn executable(object: &Object, entry: Option<SymbolId>) -> Result<Vec<u8>, Error> {
+    let imports = object.symbols.iter().any(|symbol| symbol.definition.is_none());
+    if entry.is_some() && !(imports && object.target.word_bytes() == 8) {
+        return write(object, entry, None);
+    }
+    let mut object = object.clone();
+    let dynamic = dynamic::add(&mut object, entry);
+    write(&object, entry, Some(&dynamic))
 }
 
-pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Error> {
+/// As the file has them.
+pub(super) fn section_order(object: &Object) -> Vec<SectionId> {
     let mut order: Vec<SectionId> = object.sections.ids().collect();
     order.sort_by_key(|&id| object.sections[id].kind);
+    order
+}
+
+fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) -> Result<Vec<u8>, Error> {
+    let order = section_order(object);
     let named = object.symbols.iter().filter(|symbol| !symbol.name.is_empty());
     let mut symbols: Vec<_> = named.filter_map(|symbol| Some((symbol, symbol.definition?))).collect();
     symbols.sort_by_key(|(symbol, _)| symbol.global);
@@ -28,7 +37,7 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     let mut bytes = Vec::new();
     let mut writer = Writer::new(Endianness::Little, object.target.word_bytes() == 8, &mut bytes);
     writer.reserve_file_header();
-    let (segments, placements) = lay_out(object, &order, &mut writer);
+    let (segments, placements) = lay_out(object, &order, dynamic, &mut writer);
     let address_of =
         |symbol: SymbolId| object.symbols[symbol].definition.map(|at| placements[at.section].address + at.offset);
 
@@ -56,9 +65,10 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     writer.write_file_header(&FileHeader {
         os_abi: elf::ELFOSABI_NONE,
         abi_version: 0,
-        e_type: elf::ET_EXEC,
+        e_type: if dynamic.is_some() { elf::ET_DYN } else { elf::ET_EXEC },
         e_machine: machine(object.target.cpu),
-        e_entry: address_of(entry).ok_or_else(|| Error::Undefined(object.symbols[entry].name.clone()))?,
+        e_entry: entry
+            .map_or(Ok(0), |id| address_of(id).ok_or_else(|| Error::Undefined(object.symbols[id].name.clone())))?,
         e_flags: super::header_flags(object.target.cpu),
     })?;
     writer.write_align_program_headers();
@@ -67,10 +77,7 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     }
     for &id in order.iter().filter(|&&id| object.sections[id].kind != SectionKind::Zeroed) {
         writer.pad_until(placements[id].offset as usize);
-        // Only imports are reached indirectly, and a static executable has none.
-        writer.write(&object.relocated(id, placements[id].address, |relocation| {
-            address_of(relocation.symbol).filter(|_| !relocation.kind.is_indirect())
-        })?);
+        writer.write(&object.relocated(id, placements[id].address, |relocation| address_of(relocation.symbol))?);
     }
     writer.write_null_symbol();
     for ((symbol, definition), name) in symbols.iter().zip(symbol_names) {
@@ -88,78 +95,20 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
     writer.write_shstrtab();
     writer.write_null_section_header();
     for (&id, name) in order.iter().zip(section_names) {
-        writer.write_section_header(&section_header(&object.sections[id], placements[id], name));
+        let mut header = section_header(&object.sections[id], placements[id], name);
+        if dynamic.is_some() && object.sections[id].kind == SectionKind::ReadOnlyPointers {
+            header.sh_flags |= u64::from(elf::SHF_WRITE);
+        }
+        if let Some(table) = dynamic.iter().flat_map(|dynamic| &dynamic.tables).find(|table| table.section == id) {
+            header.sh_link = table.link.and_then(|link| indices[link]).map_or(0, |index| index.0);
+            (header.sh_type, header.sh_info, header.sh_entsize) = (table.kind, table.info, table.entry_size);
+        }
+        writer.write_section_header(&header);
     }
     writer.write_symtab_section_header(1 + symbols.partition_point(|(symbol, _)| !symbol.global) as u32);
     writer.write_strtab_section_header();
     writer.write_shstrtab_section_header();
     Ok(bytes)
-}
-
-/// Reserves the program headers and the sections' contents.
-fn lay_out(
-    object: &Object,
-    order: &[SectionId],
-    writer: &mut Writer,
-) -> (Vec<ProgramHeader>, IdVec<SectionId, Placement>) {
-    // An AArch64 kernel may use pages of up to 64 KiB.
-    let page = if object.target.cpu == Cpu::Aarch64 { 0x1_0000 } else { 0x1000 };
-    let (loaded, debug) = order.split_at(order.partition_point(|&id| object.sections[id].kind != SectionKind::Debug));
-    let unwind_index = loaded.iter().find(|&&id| object.sections[id].name.as_deref() == Some(EH_FRAME_INDEX));
-    let mut kinds: Vec<u32> = loaded.iter().map(|&id| permissions(object.sections[id].kind)).collect();
-    kinds.insert(0, elf::PF_R);
-    kinds.dedup();
-    writer.reserve_program_headers(kinds.len() as u32 + 1 + u32::from(unwind_index.is_some()));
-
-    let segment = |p_type, p_flags, p_offset, p_vaddr, size| ProgramHeader {
-        p_type,
-        p_flags,
-        p_offset,
-        p_vaddr,
-        p_paddr: p_vaddr,
-        p_filesz: size,
-        p_memsz: size,
-        p_align: page,
-    };
-    let mut segments = Vec::new();
-    let mut current = segment(elf::PT_LOAD, elf::PF_R, 0, BASE_ADDRESS, writer.reserved_len() as u64);
-    let mut placements = IdVec::filled(Placement::default(), order.len());
-    for &id in loaded {
-        let section = &object.sections[id];
-        let flags = permissions(section.kind);
-        if flags != current.p_flags {
-            let offset = writer.reserved_len() as u64;
-            let address = (current.p_vaddr + current.p_memsz).next_multiple_of(page) + offset % page;
-            segments.push(std::mem::replace(&mut current, segment(elf::PT_LOAD, flags, offset, address, 0)));
-        }
-        let address = (current.p_vaddr + current.p_memsz).next_multiple_of(section.align);
-        placements[id] = Placement { offset: current.p_offset + (address - current.p_vaddr), address };
-        current.p_memsz = address + section.size - current.p_vaddr;
-        if section.kind != SectionKind::Zeroed {
-            current.p_filesz = current.p_memsz;
-            writer.reserve_until((current.p_offset + current.p_filesz) as usize);
-        }
-    }
-    segments.push(current);
-    segments.push(ProgramHeader { p_align: 16, ..segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, 0, 0) });
-    if let Some(&id) = unwind_index {
-        let Placement { offset, address } = placements[id];
-        let index = segment(elf::PT_GNU_EH_FRAME, elf::PF_R, offset, address, object.sections[id].size);
-        segments.push(ProgramHeader { p_align: 4, ..index });
-    }
-    for &id in debug {
-        let section = &object.sections[id];
-        placements[id].offset = writer.reserve(section.size as usize, section.align as usize) as u64;
-    }
-    (segments, placements)
-}
-
-fn permissions(kind: SectionKind) -> u32 {
-    match kind {
-        SectionKind::ReadOnly | SectionKind::ReadOnlyPointers | SectionKind::Debug => elf::PF_R,
-        SectionKind::Code => elf::PF_R | elf::PF_X,
-        SectionKind::Data | SectionKind::Zeroed => elf::PF_R | elf::PF_W,
-    }
 }
 
 fn section_name(section: &Section) -> &str {
@@ -194,7 +143,7 @@ fn section_header(section: &Section, placement: Placement, name: object::write::
     }
 }
 
-fn symbol_info(symbol: &Symbol) -> u8 {
+pub(super) fn symbol_info(symbol: &Symbol) -> u8 {
     let binding = if symbol.global { elf::STB_GLOBAL } else { elf::STB_LOCAL };
     let kind = match symbol.kind {
         SymbolKind::Function => elf::STT_FUNC,

@@ -1,6 +1,8 @@
 //! ELF, the format of Linux and of the chips.
 
+mod dynamic;
 mod executable;
+mod segments;
 
 use object::{BinaryFormat, FileFlags, RelocationFlags, elf};
 use tenon_base::Cpu;

@@ -4,16 +4,15 @@ use object::pod::bytes_of;
 use object::{LittleEndian, macho};
 use tenon_base::Cpu;
 
-use super::MACOS_VERSION;
 use super::layout::{Layout, Segment};
 use super::link_edit::LinkEdit;
+use super::{LIBSYSTEM, MACOS_VERSION};
 use crate::{Error, Object, SectionId, SectionKind, imports};
 
 pub(super) const STUBS: &str = "__stubs";
 pub(super) const SLOTS: &str = "__got";
 
 const DYLD: &str = "/usr/lib/dyld";
-const LIBSYSTEM: &str = "/usr/lib/libSystem.B.dylib";
 /// libSystem's versions: 1.0.0 is the one that every release is compatible with.
 const LIBSYSTEM_VERSION: u32 = 1 << 16;
 
@@ -77,7 +76,14 @@ pub(super) fn header(
     let usual_stack_size = 0;
     commands.add(macho::LC_MAIN, &[], [entry, usual_stack_size].map(u64::to_le_bytes).as_flattened());
     let timestamp = 0;
-    commands.add_with_path(macho::LC_LOAD_DYLIB, &[timestamp, LIBSYSTEM_VERSION, LIBSYSTEM_VERSION], LIBSYSTEM);
+    for library in super::libraries(object) {
+        let version = if library == LIBSYSTEM { LIBSYSTEM_VERSION } else { 0 };
+        commands.add_with_path(macho::LC_LOAD_DYLIB, &[timestamp, version, version], library);
+    }
+    let own_folder = object.search_paths.first().map(|_| "@executable_path");
+    for path in own_folder.into_iter().chain(object.search_paths.iter().map(String::as_str)) {
+        commands.add_with_path(macho::LC_RPATH, &[], path);
+    }
     commands.add(macho::LC_CODE_SIGNATURE, &[signature.offset, signature.size], &[]);
 
     let (cpu, model) = match object.target.cpu {

@@ -1,4 +1,4 @@
-//! Position-independent, signed executables that dyld links with libSystem.
+//! Position-independent, signed executables that dyld links with libSystem and any other dylibs.
 //!
 //! ```text
 //! __PAGEZERO    4 GiB of nothing
@@ -9,6 +9,7 @@
 //! __LINKEDIT    rebases, binds, symbols, signature
 //! ```
 
+use object::macho;
 use sha2::{Digest, Sha256};
 
 use super::layout::{BASE_ADDRESS, Layout};
@@ -46,8 +47,11 @@ pub(crate) fn executable(object: &Object, entry: SymbolId) -> Result<Vec<u8>, Er
 }
 
 fn with_stubs_and_slots(object: &Object, imports: &[SymbolId]) -> Result<Object, Error> {
-    if let Some(library) = object.libraries.values().find(|library| !["System", "c", "m"].contains(&library.as_str())) {
-        return Err(Error::Unsupported(format!("a macOS executable cannot link `{library}`; build with `--emit obj`")));
+    if super::libraries(object).len() > macho::MAX_LIBRARY_ORDINAL.into() {
+        return Err(Error::Unsupported(format!(
+            "a Mach-O file loads at most {} libraries",
+            macho::MAX_LIBRARY_ORDINAL
+        )));
     }
     let mut object = object.clone();
     if !imports.is_empty() {

@@ -7,8 +7,10 @@ use tenon_base::IdVec;
 use super::layout::Layout;
 use crate::{Object, RelocationKind, SectionKind, SymbolId};
 
-/// libSystem is the first and only library.
-const LIBRARY_ORDINAL: u8 = 1;
+fn ordinal(object: &Object, libraries: &[&str], import: SymbolId) -> u8 {
+    let library = object.libraries.get(&import);
+    1 + library.and_then(|library| libraries.iter().position(|name| name == library)).unwrap_or(0) as u8
+}
 
 /// A table's place in the file.
 #[derive(Clone, Copy, Default)]
@@ -62,10 +64,8 @@ impl LinkEdit {
 /// The opcodes that slide each pointer to a definition, and those that bind each pointer to an import.
 fn fixups(object: &Object, layout: &Layout) -> (Vec<u8>, Vec<u8>) {
     let mut rebases = vec![macho::REBASE_OPCODE_SET_TYPE_IMM | macho::REBASE_TYPE_POINTER];
-    let mut binds = vec![
-        macho::BIND_OPCODE_SET_TYPE_IMM | macho::BIND_TYPE_POINTER,
-        macho::BIND_OPCODE_SET_DYLIB_ORDINAL_IMM | LIBRARY_ORDINAL,
-    ];
+    let mut binds = vec![macho::BIND_OPCODE_SET_TYPE_IMM | macho::BIND_TYPE_POINTER];
+    let libraries = super::libraries(object);
     const IN_MEMORY: &str = "a `Vec` takes every write";
     for (id, number, segment) in layout.sections().filter(|&(id, ..)| object.sections[id].kind != SectionKind::Debug) {
         for pointer in object.sections[id].relocations.iter().filter(|to| to.kind == RelocationKind::Pointer) {
@@ -76,6 +76,9 @@ fn fixups(object: &Object, layout: &Layout) -> (Vec<u8>, Vec<u8>) {
                 leb128::write::unsigned(&mut rebases, offset).expect(IN_MEMORY);
                 rebases.push(macho::REBASE_OPCODE_DO_REBASE_IMM_TIMES | 1);
             } else {
+                binds.push(macho::BIND_OPCODE_SET_DYLIB_ORDINAL_ULEB);
+                leb128::write::unsigned(&mut binds, ordinal(object, &libraries, pointer.symbol).into())
+                    .expect(IN_MEMORY);
                 binds.push(macho::BIND_OPCODE_SET_SYMBOL_TRAILING_FLAGS_IMM);
                 push_name(&mut binds, &symbol.name);
                 binds.push(macho::BIND_OPCODE_SET_ADDEND_SLEB);
@@ -94,12 +97,13 @@ fn fixups(object: &Object, layout: &Layout) -> (Vec<u8>, Vec<u8>) {
 fn symbols(object: &Object, layout: &Layout, imports: &[SymbolId]) -> (Vec<u8>, Vec<u8>) {
     let mut numbers = IdVec::filled(macho::NO_SECT, object.sections.len());
     layout.sections().zip(1..=u8::MAX).for_each(|((id, ..), number)| numbers[id] = number);
-    let defined = object.symbols.iter().filter(|symbol| symbol.definition.is_some() && !symbol.name.is_empty());
+    let libraries = super::libraries(object);
+    let defined = object.symbols.entries().filter(|(_, symbol)| symbol.definition.is_some() && !symbol.name.is_empty());
     let (mut table, mut strings) = (Vec::new(), vec![0]);
-    for symbol in defined.chain(imports.iter().map(|&id| &object.symbols[id])) {
+    for (id, symbol) in defined.chain(imports.iter().map(|&id| (id, &object.symbols[id]))) {
         let (n_type, n_sect, ordinal, address) = match symbol.definition {
             Some(at) => (macho::N_SECT, numbers[at.section], 0, layout.addresses[at.section] + at.offset),
-            None => (macho::N_UNDF | macho::N_EXT, macho::NO_SECT, LIBRARY_ORDINAL, 0),
+            None => (macho::N_UNDF | macho::N_EXT, macho::NO_SECT, ordinal(object, &libraries, id), 0),
         };
         table.extend(bytes_of(&macho::Nlist64::<LittleEndian> {
             n_strx: (strings.len() as u32).into(),

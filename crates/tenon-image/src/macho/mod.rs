@@ -6,6 +6,8 @@ mod layout;
 mod link_edit;
 mod signature;
 
+use std::collections::BTreeSet;
+
 pub(crate) use executable::executable;
 use object::write::{MachOBuildVersion, StandardSection};
 use object::{BinaryFormat, RelocationFlags, macho};
@@ -18,6 +20,15 @@ pub const UNWIND_INDEX: &str = "__unwind_info";
 
 /// 11.0, the first with arm64. It is both the oldest system that a file asks for and the SDK that it declares.
 const MACOS_VERSION: u32 = 11 << 16;
+
+pub const LIBSYSTEM: &str = "/usr/lib/libSystem.B.dylib";
+
+/// What an executable loads. An import names its library by its position here, from 1.
+fn libraries(object: &Object) -> Vec<&str> {
+    let others: BTreeSet<&str> =
+        object.libraries.values().map(String::as_str).filter(|&name| name != LIBSYSTEM).collect();
+    [LIBSYSTEM].into_iter().chain(others).collect()
+}
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     let object = &with_tables_resolved(object)?;

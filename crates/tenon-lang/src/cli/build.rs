@@ -20,7 +20,7 @@ pub struct Arguments {
     /// What to write [default: exe, or obj for a chip]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
-    /// Also write a Makefile rule that names the source files
+    /// Also write a Makefile rule that names the source files, headers and libraries
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
 }
@@ -33,6 +33,8 @@ enum Kind {
     Obj,
     /// The same object, as a static library
     Staticlib,
+    /// A shared library with the `export` functions, for Linux
+    Shared,
     /// A C header that declares the `export` functions
     Header,
     /// The machine code, as assembly text
@@ -42,9 +44,13 @@ enum Kind {
 }
 
 impl Kind {
-    fn make(self, program: &Program) -> Result<Compiled<Vec<u8>>, Failure> {
+    fn make(self, program: &Program, output: Option<&Path>) -> Result<Compiled<Vec<u8>>, Failure> {
         program.build(match self {
             Kind::Header => return program.header(),
+            Kind::Shared => {
+                let soname = output.and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
+                return program.build_named(Emit::SharedLibrary, soname);
+            }
             Kind::Exe => Emit::Executable,
             Kind::Obj => Emit::Object,
             Kind::Staticlib => Emit::StaticLibrary,
@@ -61,6 +67,7 @@ impl Kind {
             (Kind::Obj, _) => ("", ".o"),
             (Kind::Staticlib, Platform::Windows) => ("", ".lib"),
             (Kind::Staticlib, _) => ("lib", ".a"),
+            (Kind::Shared, _) => ("lib", ".so"),
             _ => return None,
         };
         Some(OsString::from_iter([prefix.as_ref(), name, suffix.as_ref()]).into())
@@ -81,7 +88,7 @@ pub fn build(arguments: &Arguments) -> Outcome {
     if depfile.is_some() && output.is_none() {
         return Err(Failure::Usage("--depfile needs an output file to name; give one with -o".into()));
     }
-    let built = kind.make(program)?;
+    let built = kind.make(program, output.as_deref())?;
     let Some(output) = output else { return print(&built.product).map(|()| ExitCode::SUCCESS) };
     for path in [&output].into_iter().chain(depfile) {
         refuse_to_overwrite(path, &built.inputs)?;
@@ -89,7 +96,7 @@ pub fn build(arguments: &Arguments) -> Outcome {
     if let Some(depfile) = depfile {
         files::write_output(depfile, make_rule(&output, &built.inputs).as_bytes(), false)?;
     }
-    files::write_output(&output, &built.product, kind == Kind::Exe)?;
+    files::write_output(&output, &built.product, matches!(kind, Kind::Exe | Kind::Shared))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -101,7 +108,7 @@ pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Fail
     Ok(())
 }
 
-/// Each module also gets an empty rule, so that Make goes on when one has been deleted.
+/// Each other input also gets an empty rule, so that Make goes on when one has been deleted.
 fn make_rule(output: &Path, inputs: &[PathBuf]) -> String {
     let escape = |path: &Path| path.display().to_string().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
     let inputs: Vec<String> = inputs.iter().map(|path| escape(path)).collect();

@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod build;
+mod c_flags;
 pub mod check;
 mod draw;
 pub mod fmt;
@@ -17,8 +18,10 @@ use std::io::{ErrorKind, Write};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{ArgAction, Args, ValueEnum};
+use rustc_hash::FxHashSet;
 use tenon_base::{Diagnostic, OptLevel, SourceMap, Span, Target};
 use tenon_lang::{Compilation, Emit, Options, files, report};
 
@@ -121,6 +124,8 @@ pub struct Program {
     /// How many threads compile [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroU8>,
+    #[command(flatten)]
+    c_flags: c_flags::CFlags,
     /// Print how long each step took
     #[arg(long)]
     timings: bool,
@@ -163,27 +168,38 @@ impl Program {
             )));
         }
         let options = Options { debug, shadow_call_stack, ..Options::new(target, level) };
-        let root = files::read_source(&self.file)?;
+        let (root, toolchain) = (files::read_source(&self.file)?, Arc::new(self.c_flags.toolchain(options.target)?));
         Ok(thread_pool(self.jobs.map(|jobs| jobs.get().into()))?.install(|| {
             let inputs = RefCell::new(vec![self.file.clone()]);
-            let load = |module: &str| {
-                let path = files::module_path(&self.file, module);
-                files::read_source(&path).inspect(|_| inputs.borrow_mut().push(path))
+            let load = |request: &str| {
+                let (source, files) = toolchain.load(&self.file, request)?;
+                inputs.borrow_mut().extend(files);
+                Ok(source)
             };
             let mut compilation = Compilation::new(options, root, &load);
+            compilation.linking.toolchain = Some(toolchain.clone());
             let product = finish(&mut compilation);
+            let (mut inputs, mut seen) = (inputs.into_inner(), FxHashSet::default());
+            inputs.append(&mut compilation.linking.inputs);
+            inputs.retain(|input| seen.insert(input.clone()));
             if self.timings {
                 tell(&timing_table(&compilation));
             }
             // The process is about to end, and freeing a large program takes a noticeable time.
             std::mem::forget(compilation);
-            Compiled { product, inputs: inputs.into_inner() }
+            Compiled { product, inputs }
         }))
     }
 
     /// The bytes of the output. Diagnostics go to standard error.
     pub fn build(&self, emit: Emit) -> Result<Compiled<Vec<u8>>, Failure> {
+        self.build_named(emit, None)
+    }
+
+    /// As `build`, with the name that a shared library calls itself.
+    pub fn build_named(&self, emit: Emit, soname: Option<String>) -> Result<Compiled<Vec<u8>>, Failure> {
         let Compiled { product, inputs } = self.compile(|compilation| {
+            compilation.linking.soname = soname;
             let module = std::mem::ManuallyDrop::new(compilation.module(emit));
             let bytes = module.as_ref().and_then(|module| compilation.emit(module, emit));
             show_diagnostics(compilation);

@@ -1,6 +1,6 @@
 //! `tenon run`, and how a program for any target is started.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
@@ -76,6 +76,10 @@ impl Runner {
 /// A program in a folder of its own, which goes when this does.
 pub struct Executable {
     path: PathBuf,
+    /// A Windows program has no way to say where its DLLs are.
+    dll_folders: Vec<PathBuf>,
+    /// Where an emulator finds the C library, if the program loads it.
+    system_root: Option<&'static str>,
     _folder: TempDir,
 }
 
@@ -85,17 +89,30 @@ impl Executable {
         let folder = folder.map_err(|error| format!("cannot make a temporary folder: {}", files::cause(&error)))?;
         let path = folder.path().join(build::executable_name(program.name(), program.target()?));
         files::write_output(&path, bytes, true)?;
-        Ok(Executable { path, _folder: folder })
+        let folders = program.c_flags.library_folders.iter().filter_map(|folder| std::path::absolute(folder).ok());
+        let dll_folders = if program.target()?.platform == Platform::Windows { folders.collect() } else { Vec::new() };
+        let root =
+            if program.target()?.cpu == Cpu::Aarch64 { "/usr/aarch64-linux-gnu" } else { "/usr/x86_64-linux-gnu" };
+        let system_root = tenon_image::is_dynamic_elf(bytes).then_some(root);
+        Ok(Executable { path, dll_folders, system_root, _folder: folder })
     }
 }
 
 impl Launcher {
     pub fn command(&self, executable: &Executable) -> Command {
-        let Some((first, rest)) = self.words.split_first() else { return Command::new(&executable.path) };
-        let mut command = Command::new(first);
-        command.args(rest).arg(&executable.path);
-        if first == "wine" && std::env::var_os("WINEDEBUG").is_none() {
+        let mut words = self.words.iter().map(OsStr::new).chain([executable.path.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words);
+        if command.get_program() == "wine" && std::env::var_os("WINEDEBUG").is_none() {
             command.env("WINEDEBUG", "-all");
+        }
+        if self.package == Some("qemu-user") && std::env::var_os("QEMU_LD_PREFIX").is_none() {
+            command.envs(executable.system_root.map(|root| ("QEMU_LD_PREFIX", root)));
+        }
+        if !executable.dll_folders.is_empty() {
+            let variable = if cfg!(windows) { "PATH" } else { "WINEPATH" };
+            let folders = executable.dll_folders.iter().map(OsString::from).chain(std::env::var_os(variable));
+            command.env(variable, folders.collect::<Vec<_>>().join(OsStr::new(";")));
         }
         command
     }

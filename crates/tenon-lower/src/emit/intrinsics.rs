@@ -21,6 +21,8 @@ pub enum Intrinsic {
     /// A number or `bool`.
     IsScalar,
     IsLibrary,
+    UsesC,
+    IsThreaded,
     IsCountingBlocks,
     Trap,
     Read {
@@ -66,6 +68,8 @@ impl Intrinsic {
             "is_float" => Self::IsFloat,
             "is_scalar" => Self::IsScalar,
             "is_library" => Self::IsLibrary,
+            "uses_c" => Self::UsesC,
+            "is_threaded" => Self::IsThreaded,
             "is_counting_blocks" => Self::IsCountingBlocks,
             "trap" => Self::Trap,
             "read" => Self::Read { volatile: false },
@@ -127,7 +131,9 @@ impl<'a> Emitter<'a> {
             Intrinsic::IsSigned => self.ir.bool_constant(shape.is_signed || shape.ty.is_float()),
             Intrinsic::IsFloat => self.ir.bool_constant(shape.ty.is_float()),
             Intrinsic::IsScalar => self.ir.bool_constant(shape.ty.is_primitive() && shape.size > 0),
-            Intrinsic::IsLibrary => self.ir.bool_constant(self.context.output == Output::Library),
+            Intrinsic::IsLibrary => self.ir.bool_constant(self.context.output.is_library()),
+            Intrinsic::UsesC => self.ir.bool_constant(self.context.hosting.uses_c),
+            Intrinsic::IsThreaded => self.ir.bool_constant(self.context.hosting.is_threaded),
             Intrinsic::IsCountingBlocks => {
                 let program = self.context.program;
                 let mut modules = program.function_ids().map(|id| program.module_name(program.function(id).module));

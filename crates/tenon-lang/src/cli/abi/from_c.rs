@@ -2,9 +2,12 @@
 
 use tenon_abi::Type;
 use tenon_base::{Diagnostic, IdVec, SourceFile, Span};
-use tenon_c::{CType, Declarations, Problem, RecordId};
+use tenon_c::{CType, Declarations, Header, OwnPart, Parameter, Problem, RecordId};
 
 use super::report::{Field, Prototype, Question, Record, Report, Value};
+
+pub type Reader =
+    fn(&SourceFile, Option<&SourceFile>, Question, &mut Vec<Diagnostic>) -> Result<Report, Box<Diagnostic>>;
 
 /// What cannot be described is left out, and adds to `errors`. `varargs` holds the text of the question's.
 pub fn report(
@@ -13,30 +16,63 @@ pub fn report(
     question: Question,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<Report, Box<Diagnostic>> {
+    let (declarations, unnamed) = tenon_c::read_with_types(file, varargs, question.target.abi())?;
+    describe(&declarations, &unnamed, &|span| span != Span::NONE, question, errors)
+}
+
+/// As [`report`], for the preprocessor's output. Of the files that the header includes, it shows only what it needs.
+pub fn report_header(
+    file: &SourceFile,
+    varargs: Option<&SourceFile>,
+    question: Question,
+    errors: &mut Vec<Diagnostic>,
+) -> Result<Report, Box<Diagnostic>> {
+    let header = Header::new(file, question.target.abi())?;
+    // Nobody wrote the text that these would point at.
+    let relocate = |error: &mut Diagnostic| {
+        let is_in_header = (file.start..=file.end()).contains(&error.primary.span.start);
+        if let Some((name, line)) = is_in_header.then(|| header.locate(error.primary.span)).flatten() {
+            *error = Diagnostic::error(Span::NONE, format!("{name}:{line}: {}", error.message));
+        }
+    };
+    let OwnPart { declarations, types, errors: unreadable } = header.own_part(question.function, varargs)?;
+    errors.extend(unreadable);
+    let mut report = describe(&declarations, &types, &|span| header.is_own(span), question, errors);
+    errors.iter_mut().chain(report.as_mut().err().map(|error| &mut **error)).for_each(relocate);
+    report
+}
+
+fn describe(
+    declarations: &Declarations,
+    unnamed: &[Parameter],
+    is_own: &dyn Fn(Span) -> bool,
+    question: Question,
+    errors: &mut Vec<Diagnostic>,
+) -> Result<Report, Box<Diagnostic>> {
     let target = question.target;
-    let (declarations, unnamed) = tenon_c::read_with_types(file, varargs, target.abi())?;
-    let unnamed_values = unnamed.iter().map(|it| value(&declarations, None, &it.ty, it.span));
+    let unnamed_values = unnamed.iter().map(|it| value(declarations, None, &it.ty, it.span));
     let unnamed_values = unnamed_values.collect::<Result<Vec<_>, _>>()?;
 
-    let asked = || declarations.functions.iter().filter(|it| question.function.is_none_or(|name| it.name == name));
+    let asked =
+        || declarations.functions.iter().filter(|it| question.function.map_or(is_own(it.span), |name| it.name == name));
     let names = declarations.functions.iter().map(|function| function.name.as_str());
     super::check_question(question, names, asked().any(|function| function.ty.variadic))?;
     let classified = asked().map(|function| {
-        let classified = prototype(&declarations, function)?.classify(target, &unnamed_values);
+        let classified = prototype(declarations, function)?.classify(target, &unnamed_values);
         classified.map_err(|error| super::cannot_classify(&function.name, function.span, &error))
     });
     let functions = classified.filter_map(|function| function.map_err(|error| errors.push(*error)).ok()).collect();
 
     let mut is_shown: IdVec<RecordId, bool> =
-        declarations.records.iter().map(|record| question.function.is_none() && record.span != Span::NONE).collect();
+        declarations.records.iter().map(|record| question.function.is_none() && is_own(record.span)).collect();
     for function in asked() {
-        let parameters = function.ty.parameters.iter().chain(&unnamed).map(|parameter| &parameter.ty);
-        parameters.chain([&function.ty.result]).for_each(|ty| show_held(&declarations, ty, &mut is_shown));
+        let parameters = function.ty.parameters.iter().chain(unnamed).map(|parameter| &parameter.ty);
+        parameters.chain([&function.ty.result]).for_each(|ty| show_held(declarations, ty, &mut is_shown));
     }
     let mut records = Vec::new();
     for (id, declared) in declarations.records.entries().filter(|&(id, _)| is_shown[id]) {
         match &declared.layout {
-            Ok(layout) => records.push(record(&declarations, id, layout)),
+            Ok(layout) => records.push(record(declarations, id, layout)),
             // A function that needs it has said so already.
             Err(problem) if matches!(problem, Problem::Incomplete(_)) || !declarations.functions.is_empty() => {}
             Err(problem) => errors.push(Diagnostic::error(declared.span, problem.to_string())),

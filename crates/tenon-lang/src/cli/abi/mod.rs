@@ -18,13 +18,14 @@ use tenon_lang::{Source, files};
 
 pub use self::from_tenon::places;
 use self::report::{Question, Report};
+use super::c_flags::CFlags;
 use super::targets::{ChipPlatform, on_platform};
 use super::{Failure, Level, Outcome, Program, draw, print, tell, write_svg};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("input").required(true)))]
 pub struct Arguments {
-    /// A Tenon program (.tn), or a file of C declarations
+    /// A Tenon program (.tn), or a C header, which is looked for as `use c` does
     #[arg(group = "input")]
     file: Option<PathBuf>,
     /// C declarations, in place of a file
@@ -48,6 +49,8 @@ pub struct Arguments {
     /// Draw each call as SVG, to this file or - for standard output
     #[arg(long, value_name = "OUT", conflicts_with = "json")]
     svg: Option<PathBuf>,
+    #[command(flatten)]
+    c_flags: CFlags,
     /// Accepted as elsewhere; C calls are the same at every level
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: Level,
@@ -93,13 +96,16 @@ pub fn abi(arguments: &Arguments) -> Outcome {
     }
     let (function, varargs) = (arguments.function.as_deref(), arguments.varargs.as_deref());
     let questions = targets.into_iter().map(|target| Question { target, function, varargs });
-    let answers = match (&arguments.file, &arguments.c) {
+    let answers: Vec<Answer> = match (&arguments.file, &arguments.c) {
         (Some(file), _) if file.extension().is_some_and(|extension| extension == "tn") => {
-            questions.map(|question| ask_tenon(file, arguments.level, question)).collect::<Result<_, _>>()?
+            questions.map(|question| ask_tenon(file, arguments, question)).collect::<Result<_, _>>()?
         }
-        (Some(file), _) => ask_c(files::read_source(file)?, varargs, questions)?,
+        (Some(file), _) => {
+            questions.map(|question| ask_header(file, &arguments.c_flags, question)).collect::<Result<_, _>>()?
+        }
         (None, text) => {
-            ask_c(Source { name: "--c".to_owned(), text: text.clone().unwrap_or_default() }, varargs, questions)?
+            let source = Source { name: "--c".to_owned(), text: text.clone().unwrap_or_default() };
+            questions.map(|question| ask_c(source.clone(), from_c::report, question)).collect::<Result<_, _>>()?
         }
     };
 
@@ -133,33 +139,45 @@ pub fn abi(arguments: &Arguments) -> Outcome {
     if has_errors { Err(Failure::Reported) } else { Ok(ExitCode::SUCCESS) }
 }
 
-fn ask_c<'a>(
-    source: Source,
-    varargs: Option<&str>,
-    questions: impl Iterator<Item = Question<'a>> + Send,
-) -> Result<Vec<Answer>, Failure> {
+/// A header that needs no other is read without a toolchain, so that every target can be asked about it.
+fn ask_header(file: &Path, flags: &CFlags, question: Question) -> Result<Answer, Failure> {
+    let alone = files::read_source(file).map(|source| (tenon_c::includes_others(&source.text), source));
+    let toolchain = flags.toolchain(question.target)?;
+    let needs_toolchain = toolchain.preprocessor.is_some() || !matches!(alone, Ok((false, _)));
+    let preprocess = || toolchain.preprocess(&file.to_string_lossy(), file.is_file().then_some(file));
+    match (needs_toolchain.then(preprocess), alone) {
+        (Some(Ok((header, _))), _) => ask_c(header, from_c::report_header, question),
+        (Some(Err(why)), _) if toolchain.preprocessor.is_some() => Err(why.into()),
+        (failure, alone) => {
+            let mut answer = ask_c(alone?.1, from_c::report, question)?;
+            if let (Some(Err(why)), Some(error)) = (failure, answer.errors.first_mut()) {
+                error.notes = why.lines().map(String::from).collect();
+            }
+            Ok(answer)
+        }
+    }
+}
+
+fn ask_c(source: Source, read: from_c::Reader, question: Question) -> Result<Answer, Failure> {
     let mut sources = SourceMap::default();
     let mut add = |name: String, text| sources.add(name.clone(), text).ok_or(format!("{name} is too large"));
     let file = add(source.name, source.text)?;
-    let list = varargs.map(|list| add("--varargs".to_owned(), list.to_owned())).transpose()?;
-    let sources = Arc::new(sources);
-    let answer = |question| {
-        let mut errors = Vec::new();
-        let report = from_c::report(sources.file(file), list.map(|list| sources.file(list)), question, &mut errors);
-        Answer::new(sources.clone(), report, errors)
-    };
-    let pool = tenon_lang::thread_pool(Some(1)).map_err(|error| format!("cannot start a thread: {error}"))?;
-    Ok(pool.install(|| questions.map(answer).collect()))
+    let list = question.varargs.map(|list| add("--varargs".to_owned(), list.to_owned())).transpose()?;
+    let mut errors = Vec::new();
+    let report = super::thread_pool(Some(1))?
+        .install(|| read(sources.file(file), list.map(|list| sources.file(list)), question, &mut errors));
+    Ok(Answer::new(Arc::new(sources), report, errors))
 }
 
-fn ask_tenon(file: &Path, level: Level, question: Question) -> Result<Answer, Failure> {
+fn ask_tenon(file: &Path, arguments: &Arguments, question: Question) -> Result<Answer, Failure> {
     let program = Program {
         file: file.to_owned(),
         target: vec![question.target],
         debug: false,
         shadow_call_stack: false,
         platform: None,
-        level,
+        level: arguments.level,
+        c_flags: arguments.c_flags.clone(),
         jobs: None,
         timings: false,
     };

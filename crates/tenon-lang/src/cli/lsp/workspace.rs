@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenon_base::{FileId, SourceFile, SourceMap, Span, Target};
-use tenon_check::{Input, Program, Symbol};
-use tenon_lang::{Source, files, library};
+use tenon_check::{HeaderRequest, Input, Program, Symbol};
+use tenon_lang::{Source, Toolchain, files, library};
 
 use super::analysis::Analysis;
 use super::protocol::{self, Lines};
@@ -24,6 +24,7 @@ struct Buffer {
 
 pub struct Workspace {
     target: Target,
+    toolchain: Toolchain,
     threads: Arc<rayon::ThreadPool>,
     /// For work that no answer waits for.
     background: rayon::ThreadPool,
@@ -39,7 +40,16 @@ impl Workspace {
         let copies = tempfile::tempdir().map_err(|error| format!("cannot make a folder: {}", files::cause(&error)))?;
         let (threads, background) = (Arc::new(thread_pool(None)?), thread_pool(Some(1))?);
         let (buffers, roots, analyses) = Default::default();
-        Ok(Workspace { target, threads, background, buffers, roots, analyses, copies })
+        Ok(Workspace {
+            target,
+            toolchain: Toolchain::new(target),
+            threads,
+            background,
+            buffers,
+            roots,
+            analyses,
+            copies,
+        })
     }
 
     pub fn threads(&self) -> Arc<rayon::ThreadPool> {
@@ -128,7 +138,10 @@ impl Workspace {
             Some(source) => Ok(source.clone()),
             None => self.read(path),
         };
-        let load = |module: &str| read(&files::module_path(root, module));
+        let load = |request: &str| match HeaderRequest::parse(request) {
+            Some(_) => self.toolchain.load(root, request).map(|(header, _)| header),
+            None => read(&files::module_path(root, request)),
+        };
         let (target, library) = (self.target, library::FILES);
         Some(ask(Input { target, root: read(root).ok()?, library, load: &load, whole_library: false }))
     }

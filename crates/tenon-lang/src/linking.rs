@@ -1,0 +1,211 @@
+//! Decides which library each import comes from, and reports what is missing.
+//!
+//! A symbol is looked for in the libraries of its `@link`s, and then in the platform's C library. A library that is not
+//! on this machine is trusted to have what no other does, unless the program is for this machine.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tenon_base::{Diagnostic, Platform, Span, Target};
+use tenon_check::{Import, Program};
+use tenon_image::{Export, Object, SymbolId};
+
+use crate::Toolchain;
+use crate::toolchain::libraries::{Found, is_file_name};
+
+/// What a C compiler links by itself.
+fn c_libraries(target: Target) -> &'static [&'static str] {
+    match target.platform {
+        Platform::Windows => &["msvcrt", "kernel32", "user32", "advapi32", "shell32"],
+        Platform::Darwin => &["System"],
+        _ => &["c", "m"],
+    }
+}
+
+/// Names that builds for other systems ask for, of what is in the C library on this one.
+fn is_part_of_c_library(name: &str, target: Target) -> bool {
+    match target.platform {
+        Platform::Windows => matches!(name, "c" | "m"),
+        Platform::Darwin => matches!(name, "c" | "m" | "dl" | "pthread" | "System"),
+        _ => matches!(name, "c" | "m" | "dl" | "pthread" | "rt" | "util"),
+    }
+}
+
+/// What a program would load a library by, where there is no file to say.
+fn assumed_name(name: &str, target: Target) -> String {
+    match target.platform {
+        _ if is_file_name(name) => name.to_owned(),
+        Platform::Windows => format!("{name}.dll"),
+        Platform::Darwin if name == "System" => tenon_image::LIBSYSTEM.to_owned(),
+        Platform::Darwin => match name.strip_suffix(".framework") {
+            Some(framework) => format!("/System/Library/Frameworks/{name}/{framework}"),
+            None => format!("/usr/lib/lib{name}.dylib"),
+        },
+        _ if matches!(name, "c" | "m") => format!("lib{name}.so.6"),
+        _ => format!("lib{name}.so"),
+    }
+}
+
+#[derive(Default)]
+pub struct Linking {
+    /// Without one, no library is there to inspect.
+    pub toolchain: Option<Arc<Toolchain>>,
+    /// What a shared library calls itself.
+    pub soname: Option<String>,
+    /// The libraries that have been read.
+    pub inputs: Vec<PathBuf>,
+}
+
+struct Linker<'a> {
+    toolchain: Option<&'a Toolchain>,
+    target: Target,
+    /// Empty for a library that is not here.
+    libraries: FxHashMap<&'a str, Vec<Found>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Linking {
+    pub(crate) fn link(&mut self, program: &Program, object: &mut Object) -> Vec<Diagnostic> {
+        let (target, toolchain) = (program.target, self.toolchain.as_deref());
+        object.own_name.clone_from(&self.soname);
+        let mut linker = Linker { toolchain, target, libraries: FxHashMap::default(), diagnostics: Vec::new() };
+        for link in program.links().into_iter().filter(|link| !is_part_of_c_library(&link.library, target)) {
+            linker.require(&link.library, link.span);
+        }
+        let imports = program.imports();
+        let mut declared: FxHashMap<&str, &Import> = FxHashMap::default();
+        for import in &imports {
+            let first = declared.entry(import.symbol).or_insert(import);
+            *first = if first.links.is_empty() && !import.links.is_empty() { import } else { first };
+        }
+        let can_go_on = !linker.diagnostics.iter().any(Diagnostic::is_error);
+        for symbol in object.imports().into_iter().filter(|_| can_go_on) {
+            let name = object.symbols[symbol].name.clone();
+            // The runtime's own imports are the system's. Only on Linux is there more to know, their versions.
+            match declared.get(&*name) {
+                _ if object.libraries.contains_key(&symbol) => {}
+                Some(import) => linker.bind(import, symbol, object),
+                None if target.platform == Platform::Linux => {
+                    linker.bind(
+                        &Import { symbol: &name, span: Span::NONE, links: &[], is_from_header: true },
+                        symbol,
+                        object,
+                    );
+                }
+                None => {}
+            }
+        }
+        linker.diagnostics.sort_by_key(|diagnostic| diagnostic.primary.span);
+        self.inputs = linker.libraries.into_values().flatten().map(|found| found.path).collect();
+        self.inputs.sort();
+        linker.diagnostics
+    }
+}
+
+impl<'a> Linker<'a> {
+    /// Returns whether the library is there, or was and could not be read.
+    fn open(&mut self, name: &'a str, span: Span) -> bool {
+        if let Some(known) = self.libraries.get(name) {
+            return !known.is_empty();
+        }
+        let found = self.toolchain.map_or(Ok(Vec::new()), |toolchain| toolchain.find_library(name));
+        let is_there = !found.as_ref().is_ok_and(Vec::is_empty);
+        let found = found.map_err(|why| self.diagnostics.push(Diagnostic::error(span, why)));
+        self.libraries.insert(name, found.unwrap_or_default());
+        is_there
+    }
+
+    fn require(&mut self, name: &'a str, span: Span) {
+        let is_first = !self.libraries.contains_key(name);
+        if self.open(name, span) || !is_first || self.toolchain.is_none() {
+            return;
+        }
+        let (assumed, message) = (assumed_name(name, self.target), format!("cannot find the library `{name}`"));
+        // macOS keeps its own libraries in no file.
+        if Some(self.target) == crate::host() && self.target.platform != Platform::Darwin {
+            let note = format!("install the package that has {assumed}, or name its folder with -L");
+            self.diagnostics.push(Diagnostic::error(span, message).note(note));
+        } else if self.target.platform == Platform::Linux && !is_file_name(name) {
+            let warning = Diagnostic::warning(span, format!("{message} for {}", self.target.name));
+            let note =
+                format!("the program will ask for {assumed}; name its folder with -L, or write its soname in full");
+            self.diagnostics.push(warning.note(note));
+        }
+    }
+
+    fn bind(&mut self, import: &Import<'_>, symbol: SymbolId, object: &mut Object) {
+        let target = self.target;
+        let named = import.links.iter().filter_map(|link| self.libraries.get_key_value(&*link.library));
+        let named: Vec<&'a str> =
+            named.map(|(&name, _)| name).filter(|name| !is_part_of_c_library(name, target)).collect();
+        let (mut unseen, mut unusable) = (None, None);
+        for &name in named.iter().chain(c_libraries(target)) {
+            // What a header declares may come from one that it includes. An `extern` says where it is from.
+            if unseen.is_some() && !import.is_from_header {
+                break;
+            }
+            if !self.open(name, import.span) && (named.contains(&name) || name == c_libraries(target)[0]) {
+                unseen.get_or_insert_with(|| assumed_name(name, target));
+            }
+            for found in &self.libraries[name] {
+                let file_name = || found.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                let own_name = || found.library.name.clone().unwrap_or_else(file_name);
+                match found.library.exports.get(import.symbol) {
+                    Some(Export::Shared { version }) => {
+                        object.libraries.insert(symbol, own_name());
+                        object.versions.extend(version.clone().map(|version| (symbol, version)));
+                        let folder = self.toolchain.and_then(|toolchain| toolchain.private_folder(&found.path));
+                        object.search_paths.extend(folder.filter(|folder| !object.search_paths.contains(folder)));
+                        return;
+                    }
+                    Some(Export::Dll { dll, name }) => {
+                        object.libraries.insert(symbol, dll.clone());
+                        return object.symbols[symbol].name.clone_from(name);
+                    }
+                    Some(export) => _ = unusable.get_or_insert((export.clone(), found.path.clone())),
+                    None if found.library.exports_more => _ = unseen.get_or_insert_with(own_name),
+                    None => {}
+                }
+            }
+        }
+        match unseen {
+            Some(library) => {
+                // Either of glibc's two libraries may have it, and both are searched once both are loaded.
+                let may_be_in_libm =
+                    target.platform == Platform::Linux && named.is_empty() && import.span != Span::NONE;
+                object.libraries.insert(symbol, if may_be_in_libm { assumed_name("m", target) } else { library });
+            }
+            None => self.diagnostics.push(self.missing(import, &named, unusable)),
+        }
+    }
+
+    fn missing(&self, import: &Import, named: &[&str], unusable: Option<(Export, PathBuf)>) -> Diagnostic {
+        let symbol = import.symbol;
+        let error = |message: String| Diagnostic::error(import.span, message);
+        let searched =
+            named.iter().chain(c_libraries(self.target)).filter_map(|name| self.libraries.get(name)).flatten();
+        let is_shared = |(_, export): &(&String, &Export)| matches!(export, Export::Shared { .. } | Export::Dll { .. });
+        let names = searched.flat_map(|found| &found.library.exports).filter(is_shared).map(|(name, _)| name);
+        let near = names
+            .filter(|name| name.len().abs_diff(symbol.len()) <= 2)
+            .map(|name| (strsim::osa_distance(name, symbol), name));
+        let near = near.min().filter(|(distance, _)| (1..=symbol.len() / 4).contains(distance));
+        let error = match (unusable, named) {
+            (Some((Export::ThreadLocal, _)), _) => {
+                error(format!("`{symbol}` is thread-local, which Tenon has no way to reach"))
+            }
+            (Some((_, path)), _) => error(format!("`{symbol}` is only in the static library {}", path.display()))
+                .note("Tenon links shared libraries; build with `--emit obj`, and give both to a C linker"),
+            (None, []) => error(format!("the C library has no `{symbol}`"))
+                .note("if another library has it, name that with `@link`"),
+            (None, _) => {
+                let files =
+                    named.iter().flat_map(|name| &self.libraries[name]).map(|found| found.path.display().to_string());
+                error(format!("the library `{}` has no `{symbol}`", named.join("` or `")))
+                    .note(format!("it is not in {}, or in the C library", files.collect::<Vec<_>>().join(", ")))
+            }
+        };
+        near.into_iter().fold(error, |error, (_, name)| error.note(format!("there is a `{name}`")))
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds a library's files, as a C linker would.
+
+use std::path::{Path, PathBuf};
+
+use tenon_base::{Cpu, Platform, Target};
+use tenon_image::Library;
+
+use super::Toolchain;
+use crate::files;
+
+/// How many linker scripts may each name the next.
+const MAX_SCRIPTS: u32 = 8;
+
+/// A library, or one of the files that its linker script names.
+pub struct Found {
+    pub path: PathBuf,
+    pub library: Library,
+}
+
+/// Whether a `@link` names a file, as in `libz.so.1`, and not a library, as in `z`.
+pub fn is_file_name(name: &str) -> bool {
+    name.contains(".so.")
+        || [".so", ".dylib", ".dll", ".drv", ".tbd", ".lib", ".a"].iter().any(|end| name.ends_with(end))
+}
+
+impl Toolchain {
+    /// Where the target's own libraries are on this machine, if they are.
+    fn system_folders(&self) -> Vec<PathBuf> {
+        let Target { cpu, platform, .. } = self.target;
+        let triple = if cpu == Cpu::Aarch64 { "aarch64-linux-gnu" } else { "x86_64-linux-gnu" };
+        let variable = |name: &str, inside: &str| std::env::var_os(name).map(|root| Path::new(&root).join(inside));
+        let paths =
+            |paths: &[&str]| paths.iter().map(|path| PathBuf::from(path.replace("TRIPLE", triple))).collect::<Vec<_>>();
+        match (platform, Some(self.target) == crate::host()) {
+            (Platform::Linux, true) => {
+                paths(&["/usr/lib/TRIPLE", "/lib/TRIPLE", "/usr/lib64", "/lib64", "/usr/lib", "/lib"])
+            }
+            (Platform::Linux, false) => paths(&["/usr/TRIPLE/lib", "/usr/lib/TRIPLE", "/lib/TRIPLE"]),
+            (Platform::Windows, true) => variable("SystemRoot", "System32").into_iter().collect(),
+            (Platform::Windows, false) => {
+                paths(&["/usr/x86_64-w64-mingw32/lib", "/usr/x86_64-w64-mingw32/sys-root/mingw/lib"])
+            }
+            _ => variable("SDKROOT", "usr/lib").into_iter().collect(),
+        }
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.library_folders.clone();
+        if Some(self.target) == crate::host() {
+            folders.extend(std::env::var_os("LIBRARY_PATH").iter().flat_map(std::env::split_paths));
+            folders.extend(cfg!(unix).then(|| "/usr/local/lib".into()));
+        }
+        folders.extend(self.system_folders());
+        folders
+    }
+
+    /// The folder of a library that the loader would not find by itself.
+    pub(crate) fn private_folder(&self, library: &Path) -> Option<String> {
+        let folder = library.parent().map(|folder| folder.join(".")).and_then(|folder| folder.canonicalize().ok())?;
+        let is_system = self.system_folders().iter().any(|system| system.canonicalize().is_ok_and(|it| it == folder));
+        (!is_system).then(|| folder.display().to_string())
+    }
+
+    /// Gives nothing if the library is not on this machine.
+    pub(crate) fn find_library(&self, name: &str) -> Result<Vec<Found>, String> {
+        self.find(name, &self.folders(), 0)
+    }
+
+    fn find(&self, name: &str, folders: &[PathBuf], scripts: u32) -> Result<Vec<Found>, String> {
+        let patterns: &[&str] = match self.target.platform {
+            _ if is_file_name(name) => &["*"],
+            Platform::Windows => &["lib*.dll.a", "*.dll", "lib*.dll", "*.lib", "lib*.a"],
+            Platform::Darwin => &["lib*.tbd", "lib*.dylib"],
+            _ => &["lib*.so"],
+        };
+        let usual = folders.iter().flat_map(|folder| patterns.iter().map(|it| folder.join(it.replace('*', name))));
+        // Without its development package, a library has only the name that programs load it by.
+        let numbered = folders.iter().flat_map(|folder| numbered_files(folder, name));
+        let archives = folders.iter().map(|folder| folder.join(format!("lib{name}.a")));
+        for path in usual.chain(numbered).chain(archives).filter(|path| path.is_file()) {
+            let unreadable = |why: String| format!("cannot read {}: {why}", path.display());
+            let bytes = std::fs::read(&path).map_err(|error| unreadable(files::cause(&error)))?;
+            let read = Library::read(&bytes, self.target).map_err(|error| unreadable(error.to_string()))?;
+            let Some(library) = read else { continue };
+            if library.inputs.is_empty() {
+                return Ok(vec![Found { path, library }]);
+            }
+            if scripts == MAX_SCRIPTS {
+                return Err(unreadable("linker scripts name each other without end".to_owned()));
+            }
+            let mut found = Vec::new();
+            for input in &library.inputs {
+                // In a copy of another machine's files, the script's paths are that machine's.
+                let (written, name) = input.rsplit_once('/').unwrap_or(("", input.trim_start_matches("-l")));
+                let nearby = [path.with_file_name(""), path.with_file_name(written)];
+                found.extend(self.find(name, &[&nearby, folders].concat(), scripts + 1)?);
+            }
+            return Ok(found);
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// `libNAME.so.1` and its like, the newest first.
+fn numbered_files(folder: &Path, name: &str) -> Vec<PathBuf> {
+    let prefix = format!("lib{name}.so.");
+    let numbered = folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| {
+        let number: u32 = entry.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok()?;
+        Some((std::cmp::Reverse(number), entry.path()))
+    });
+    let mut numbered: Vec<_> = numbered.collect();
+    numbered.sort();
+    numbered.into_iter().map(|(_, path)| path).collect()
+}

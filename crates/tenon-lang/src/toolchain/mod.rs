@@ -1,0 +1,38 @@
+//! What a program takes from the machine's C toolchain: headers, through the preprocessor, and the names in libraries.
+
+pub(crate) mod libraries;
+mod preprocessor;
+
+use std::path::{Path, PathBuf};
+
+use tenon_base::Target;
+use tenon_check::{HeaderRequest, Source};
+
+use crate::files;
+
+/// Keep one between compilations: it remembers each header until one of its files changes.
+pub struct Toolchain {
+    pub target: Target,
+    /// The command that preprocesses, in place of the target's usual one.
+    pub preprocessor: Option<Vec<String>>,
+    pub include_folders: Vec<PathBuf>,
+    pub library_folders: Vec<PathBuf>,
+    headers: preprocessor::Cache,
+}
+
+impl Toolchain {
+    pub fn new(target: Target) -> Toolchain {
+        let (preprocessor, include_folders, library_folders, headers) = Default::default();
+        Toolchain { target, preprocessor, include_folders, library_folders, headers }
+    }
+
+    /// Gives what a [`crate::Loader`] is asked for, a module or a header, and the files that it was read from.
+    pub fn load(&self, root: &Path, request: &str) -> Result<(Source, Vec<PathBuf>), String> {
+        let Some(HeaderRequest { folder, name }) = HeaderRequest::parse(request) else {
+            let path = files::module_path(root, request);
+            return files::read_source(&path).map(|source| (source, vec![path]));
+        };
+        let nearby = [folder, ""].map(|folder| root.with_file_name(folder).join(name));
+        self.preprocess(name, nearby.iter().find(|path| path.is_file()).map(PathBuf::as_path))
+    }
+}

@@ -1,0 +1,144 @@
+//! Runs the target's C preprocessor on a header.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tenon_base::{Cpu, Platform, Target};
+use tenon_check::Source;
+
+use super::Toolchain;
+use crate::files;
+
+/// By the `#include` line.
+pub(super) type Cache = Mutex<FxHashMap<String, Preprocessed>>;
+
+pub(super) struct Preprocessed {
+    text: String,
+    files: Vec<PathBuf>,
+    times: Vec<Option<SystemTime>>,
+}
+
+fn times(files: &[PathBuf]) -> Vec<Option<SystemTime>> {
+    files.iter().map(|file| file.metadata().and_then(|it| it.modified()).ok()).collect()
+}
+
+impl Toolchain {
+    /// The header at `path`, or else the one that the preprocessor finds under `name`; and every file that it read.
+    pub fn preprocess(&self, name: &str, path: Option<&Path>) -> Result<(Source, Vec<PathBuf>), String> {
+        if name.is_empty() || name.contains(['"', '<', '>', '\n', '\r', '\0']) {
+            return Err("this is not the name of a header".to_owned());
+        }
+        let line =
+            path.map_or_else(|| format!("#include <{name}>\n"), |path| format!("#include \"{}\"\n", path.display()));
+        let mut cache = self.headers.lock().unwrap_or_else(PoisonError::into_inner);
+        if cache.get(&line).is_none_or(|known| times(&known.files) != known.times) {
+            let text = self.run_preprocessor(&line, name)?;
+            let files = included_files(&text);
+            cache.insert(line.clone(), Preprocessed { text, times: times(&files), files });
+        }
+        let Preprocessed { text, files, .. } = &cache[&line];
+        Ok((Source { name: name.to_owned(), text: text.clone() }, files.clone()))
+    }
+
+    fn run_preprocessor(&self, input: &str, name: &str) -> Result<String, String> {
+        let usual = || usual_commands(self.target).iter().map(|it| it.split(' ').map(String::from).collect()).collect();
+        let commands: Vec<Vec<String>> = self.preprocessor.clone().map_or_else(usual, |given| vec![given]);
+        for words in &commands {
+            match self.run(words, input) {
+                Ok(output) if output.status.success() => {
+                    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+                    return check_target(&text, self.target, &words[0]).map(|()| text);
+                }
+                Ok(output) => return Err(complaint(&output, &words[0], name)),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(format!("cannot run {}: {}", words[0], files::cause(&error))),
+            }
+        }
+        let (program, target) = (&commands[0][0], self.target.name);
+        Err(format!(
+            "a header needs a C preprocessor for {target}, and `{program}` is not on the PATH\ninstall it, or name another with --cpp"
+        ))
+    }
+
+    fn run(&self, words: &[String], input: &str) -> std::io::Result<Output> {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).env("LC_ALL", "C");
+        for folder in &self.include_folders {
+            command.arg("-I").arg(folder);
+        }
+        // MinGW's own `printf` is in a static library. This leaves the one that msvcrt.dll has.
+        command.args((self.target.platform == Platform::Windows).then_some("-D__USE_MINGW_ANSI_STDIO=0"));
+        command.args(["-E", "-dD", "-x", "c", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn()?;
+        // One that stops without reading says why by its status.
+        _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
+        child.wait_with_output()
+    }
+}
+
+/// The first of these that is installed is the one.
+fn usual_commands(target: Target) -> &'static [&'static str] {
+    match (target.platform, target.cpu) {
+        _ if Some(target) == crate::host() => &["cc", "gcc", "clang", "cpp"],
+        (Platform::Windows, _) => &["x86_64-w64-mingw32-gcc"],
+        (Platform::Darwin, Cpu::Aarch64) => &["clang --target=arm64-apple-macos11"],
+        (Platform::Darwin, _) => &["clang --target=x86_64-apple-macos11"],
+        (_, Cpu::X86_64) => &["x86_64-linux-gnu-gcc"],
+        (_, Cpu::Aarch64) => &["aarch64-linux-gnu-gcc"],
+        (_, Cpu::Riscv32) => {
+            &["riscv32-esp-elf-gcc", "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32 -ffreestanding"]
+        }
+        (_, Cpu::Xtensa) => &["xtensa-esp-elf-gcc", "xtensa-esp32-elf-gcc", "xtensa-lx106-elf-gcc -ffreestanding"],
+    }
+}
+
+fn complaint(output: &Output, program: &str, name: &str) -> String {
+    const MOST_LINES: usize = 5;
+    let text = String::from_utf8_lossy(&output.stderr);
+    let errors: Vec<&str> = text.lines().filter(|line| line.contains("error")).take(MOST_LINES).collect();
+    match errors[..] {
+        [] => format!("`{program}` ended with {}\n{text}", output.status),
+        [only] if only.starts_with("<stdin>") && (only.contains("No such file") || only.contains("not found")) => {
+            format!(
+                "`{name}` is not beside the program, and `{program}` does not find it\ninstall it, or name its folder with -I"
+            )
+        }
+        _ => errors.join("\n"),
+    }
+}
+
+/// Another machine's headers would give wrong layouts without a word, unless they are the program's own.
+fn check_target(text: &str, target: Target, program: &str) -> Result<(), String> {
+    let cpu = match target.cpu {
+        Cpu::X86_64 => "__x86_64__",
+        Cpu::Aarch64 => "__aarch64__",
+        Cpu::Riscv32 => "__riscv",
+        Cpu::Xtensa => "__XTENSA__",
+    };
+    let platform = match target.platform {
+        Platform::Windows => "_WIN64",
+        Platform::Darwin => "__APPLE__",
+        _ if target.word_bytes() == 8 => "__linux__",
+        _ => cpu,
+    };
+    // A marker with the flag 3 leads into a system header.
+    let is_system = |line: &&str| line.starts_with("# ") && line.contains("\" 1 3") && !line.contains('<');
+    match [cpu, platform].into_iter().find(|name| !text.contains(&format!("#define {name} "))) {
+        Some(name) if text.lines().filter(is_system).any(|line| !line.contains("stdc-predef.h")) => Err(format!(
+            "`{program}` does not define `{name}`, so its system headers are not those of {}\nname the target's preprocessor with --cpp",
+            target.name
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn included_files(text: &str) -> Vec<PathBuf> {
+    let entered = text.lines().filter_map(|line| line.strip_prefix("# 1 \"")?.rsplit_once("\" 1"));
+    let mut seen = FxHashSet::default();
+    let names = entered.map(|(name, _)| name).filter(|name| !name.starts_with('<') && seen.insert(*name));
+    names.map(|name| name.replace("\\\\", "\\").into()).collect()
+}
