@@ -9,6 +9,7 @@ mod cpu;
 mod emit;
 mod frame;
 mod function;
+mod iram;
 mod layout;
 mod legalise;
 mod link;

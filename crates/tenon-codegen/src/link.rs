@@ -1,7 +1,7 @@
 //! Compiles all functions, and gathers those that are reached, with their data, into one object.
 
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
+use tenon_base::{Diagnostic, Id, IdVec, Platform, Span, Target};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
 use tenon_ir::{CALL_TABLE, Contents, FunctionId, Global, GlobalId, Linkage, Module, Origin, Symbol};
 
@@ -17,7 +17,7 @@ use crate::rounds::{Functions, compile_all};
 use crate::select::Context;
 use crate::stack::Stacks;
 use crate::x86_64::windows_unwind;
-use crate::{Options, Output, tables};
+use crate::{Options, Output, iram, tables};
 
 pub const ENTRY_NAME: &str = "_start";
 
@@ -58,6 +58,13 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     let context =
         Context { module, conventions: &conventions, level: options.level, far_calls: false, clobbers: &IdVec::new() };
     let mut functions = compile_all::<C>(context, options)?;
+    // Only the code shows all that a function calls, and calls between sections take another form.
+    let rearranged = iram::with_needs_in_ram(module, &functions);
+    let module = rearranged.as_ref().unwrap_or(module);
+    let context = Context { module, ..context };
+    if rearranged.is_some() {
+        functions = compile_all::<C>(context, options)?;
+    }
     let size = functions.iter().flatten().map(|Compiled { code, .. }| code.bytes.len() as u64 + u64::from(code.align));
     if C::CALL_REACH.is_some_and(|reach| size.sum::<u64>() >= reach) {
         functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
@@ -124,11 +131,12 @@ fn entry_stub<C: Cpu>(context: Context, start: FunctionId, options: Options) -> 
     buffer.finish().expect("the entry stub has no branches")
 }
 
-pub fn section_kind(global: &Global) -> SectionKind {
+pub fn section_kind(global: &Global, target: Target) -> SectionKind {
     match (&global.contents, global.writable) {
         (Contents::Zeroed(_), true) if global.section.is_none() => SectionKind::Zeroed,
         (_, true) => SectionKind::Data,
-        _ if global.relocations().is_empty() => SectionKind::ReadOnly,
+        // No loader adjusts a chip's pointers, so they can stay in flash.
+        _ if global.relocations().is_empty() || target.is_chip() => SectionKind::ReadOnly,
         _ => SectionKind::ReadOnlyPointers,
     }
 }
@@ -235,7 +243,7 @@ impl<'a> Linker<'a> {
     }
 
     fn place_global(&mut self, symbol: SymbolId, global: &Global) {
-        let section = self.object.section(section_kind(global), global.section.as_deref());
+        let section = self.object.section(section_kind(global, self.module.target), global.section.as_deref());
         let bytes = match &global.contents {
             Contents::Bytes { bytes, .. } => &bytes[..],
             Contents::Zeroed(_) => &[],

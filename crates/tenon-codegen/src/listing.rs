@@ -117,7 +117,13 @@ impl<'a> Listing<'a> {
 
     pub fn add_global(&mut self, id: GlobalId) {
         let (global, name) = (&self.module.globals[id], self.globals[id].clone());
-        self.open(&name, global.linkage, section_kind(global), global.section.as_deref(), global.align.bytes());
+        self.open(
+            &name,
+            global.linkage,
+            section_kind(global, self.module.target),
+            global.section.as_deref(),
+            global.align.bytes(),
+        );
         _ = writeln!(self.text, "{name}:");
         let Contents::Bytes { bytes, relocations } = &global.contents else {
             _ = writeln!(self.text, "    .zero {}", global.size());

@@ -2,7 +2,7 @@
 
 use crate::Project;
 
-fn example(name: &str) -> String {
+pub fn example(name: &str) -> String {
     format!("'{}/../../examples/{name}.tn'", env!("CARGO_MANIFEST_DIR"))
 }
 
