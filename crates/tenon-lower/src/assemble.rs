@@ -41,7 +41,10 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
     let program = context.program;
     let mut diagnostics = share_symbols(context, &mut graph);
-    let order = needed(context, &graph, runtime);
+    let mut order = needed(context, &graph, runtime);
+    if crate::text_sink::remove_if_unused(context, &mut graph, &order) {
+        order = needed(context, &graph, runtime);
+    }
     diagnostics.extend(unbuildable(context, &graph, &order));
     if !diagnostics.is_empty() {
         return Err(diagnostics);

@@ -16,6 +16,7 @@ mod item;
 mod rules;
 mod shape;
 mod stack;
+mod text_sink;
 
 use tenon_base::Diagnostic;
 use tenon_check::Program;

@@ -1,0 +1,28 @@
+//! Keeps the heap out of a program that prints and builds no string.
+//!
+//! One `Writer` serves both, so every `print` seems to reach the code that grows a string. Firmware would then need an
+//! allocator that it never calls, and stack for it.
+
+use tenon_check::Tys;
+use tenon_ir::Builder;
+
+use crate::context::Context;
+use crate::graph::{Graph, NodeId};
+use crate::item::{Item, Product};
+
+/// Empties the function that adds to a string, if nothing that is `needed` makes such a writer. Tells whether it has.
+pub fn remove_if_unused(context: &Context, graph: &mut Graph, needed: &[NodeId]) -> bool {
+    let find = |name| {
+        let node = *graph.ids.get(&Item::function(context.program.prelude_function(name)?, Tys::default()))?;
+        needed.contains(&node).then_some(node)
+    };
+    let (Some(sink), None) = (find("write_to_string"), find("text_writer")) else { return false };
+    let node = &mut graph.nodes[sink];
+    if let Some(Product::Function(declaration, Some(body))) = &mut node.product {
+        let mut ir = Builder::new(context.word, declaration.signature.parameters.iter().map(|parameter| parameter.ty));
+        ir.unreachable();
+        *body = ir.finish();
+        node.references.clear();
+    }
+    true
+}
