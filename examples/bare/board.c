@@ -80,6 +80,10 @@ void *tenon_heap(size_t *size) {
 }
 
 void start_board(void) {
+#if defined(HAS_FPU)
+    /* wsr a2, cpenable, which Debian's assembler does not know. The FPU is coprocessor 0. */
+    __asm__ volatile("movi a2, 1\n.byte 0x20, 0xe0, 0x13\n rsync" : : : "a2");
+#endif
     for (volatile char *byte = _bss_start; byte < _bss_end; byte++) *byte = 0;
     tenon_halt(tenon_main());
 }

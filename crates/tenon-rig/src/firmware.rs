@@ -36,12 +36,16 @@ impl Firmware {
         if self.0.platform == Platform::Esp {
             let idf = self.built(IDF, "idf.c", &Firmware::idf_include_flags()?)?;
             let flags = ["-T", &format!("{IDF}/sections.ld"), "-Wl,--gc-sections"];
-            return rig.link(&[inputs, &[&idf]].concat(), executable, &flags);
+            return rig.link(&[&[idf.as_path()], inputs].concat(), executable, &flags);
         }
-        let start = if self.0.cpu == Cpu::Riscv32 { "-Ttext=0x80000000" } else { "-Ttext=0x60001000" };
+        let (start, option) = match self.0.cpu {
+            Cpu::Riscv32 => ("-Ttext=0x80000000", None),
+            _ if self.0.has_single_floats() => ("-Ttext=0x00100000", Some("-DHAS_FPU".to_owned())),
+            _ => ("-Ttext=0x60001000", None),
+        };
         let mut command = rig.compiler()?;
         command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments", start, "-T", &format!("{BOARD}/board.ld")]);
-        command.arg(self.built(BOARD, "board.c", &[])?).args(inputs).arg("-o").arg(executable);
+        command.arg(self.built(BOARD, "board.c", option.as_slice())?).args(inputs).arg("-o").arg(executable);
         Ok(String::from_utf8_lossy(&succeed(&mut command)?.stderr).into_owned())
     }
 
@@ -65,10 +69,10 @@ impl Firmware {
         Ok(command)
     }
 
-    fn built(self, folder: &str, source: &str, includes: &[String]) -> Result<PathBuf> {
+    fn built(self, folder: &str, source: &str, options: &[String]) -> Result<PathBuf> {
         let (rig, folder) = (Rig::new(self.0.abi()), Path::new(folder));
-        let flags: Vec<&str> = includes.iter().map(String::as_str).chain(["-O2", "-Wall", "-Werror"]).collect();
-        let name = format!("{}-{:016x}-{source}.o", rig.target, support::hash_of_folder(folder)?);
+        let flags: Vec<&str> = options.iter().map(String::as_str).chain(["-O2", "-Wall", "-Werror"]).collect();
+        let name = format!("{}-{:016x}-{source}.o", self.0.name, support::hash_of_folder(folder)?);
         support::once(&name, |object| rig.compile(&folder.join(source), object, &flags))
     }
 }

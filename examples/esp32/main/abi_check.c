@@ -24,8 +24,8 @@
 /* The function is declared, takes these arguments, and gives so many bytes. */
 #define GIVES(size, call) ASSUME(sizeof (call) == size)
 
-extern void *tenon_pointer;
-#define P tenon_pointer
+void *tenon_pointer(void);
+#define P tenon_pointer()
 
 GIVES(4, __errno()); GIVES(4, malloc(1)); GIVES(4, realloc(P, 1)); GIVES(4, (free(P), _exit(0), 0));
 GIVES(4, (_lock_acquire(P), _lock_release(P), 0)); ASSUME(sizeof(_lock_t) == 4);
