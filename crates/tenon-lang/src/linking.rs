@@ -145,7 +145,9 @@ impl<'a> Linker<'a> {
             if unseen.is_some() && !import.is_from_header {
                 break;
             }
-            if !self.open(name, import.span) && (named.contains(&name) || name == c_libraries(target)[0]) {
+            let may_have_it =
+                named.contains(&name) || name == c_libraries(target)[0] && (named.is_empty() || import.is_from_header);
+            if !self.open(name, import.span) && may_have_it {
                 unseen.get_or_insert_with(|| assumed_name(name, target));
             }
             for found in &self.libraries[name] {
