@@ -8,6 +8,7 @@ macro_rules! embed {
 pub const FILES: &[(&str, &str)] = embed![
     "collections.tn",
     "core/array.tn",
+    "core/backtrace.tn",
     "core/basics.tn",
     "core/big.tn",
     "core/bit_fields.tn",
@@ -69,6 +70,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "platform/esp.tn",
     "platform/esp_files.tn",
     "platform/linux.tn",
+    "platform/overflow.tn",
     "platform/unix.tn",
     "platform/windows.tn",
     "platform/windows_files.tn",

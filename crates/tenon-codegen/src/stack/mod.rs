@@ -73,6 +73,7 @@ pub struct Stacks {
     answers: [Answers; 2],
     /// Under the trap function, whose own checks cannot fail.
     trapping: Answers,
+    trap: Option<FunctionId>,
 }
 
 impl Stacks {
@@ -102,7 +103,7 @@ impl Stacks {
         let of_all = solve(&frames, &call_graph(module, functions, &callees), Some(&trapping));
         let window = module.target.abi().convention().frame().window.as_ref();
         let overhang = window.map_or(0, |window| window.spill_below_stack_pointer.into());
-        Stacks { frames, ships, overhang, answers: [of_shipped, of_all], trapping }
+        Stacks { frames, ships, overhang, answers: [of_shipped, of_all], trapping, trap: module.runtime.trap }
     }
 
     /// For an import, what it promises.
@@ -120,7 +121,7 @@ impl Stacks {
     }
 
     fn answers_for(&self, function: FunctionId) -> &Answers {
-        &self.answers[usize::from(!self.ships[function])]
+        if self.trap == Some(function) { &self.trapping } else { &self.answers[usize::from(!self.ships[function])] }
     }
 
     /// The calls that need the most, or that have no bound. A path through a cycle ends where it closes.

@@ -25,6 +25,9 @@ use super::{Inlining, place};
 use crate::emit::CallKind;
 use crate::{CompiledFunction, FrameStep};
 
+/// The code that starts `main` or a test and reports traps, which is no part of a backtrace.
+const RUNTIME_FILES: [&str; 2] = ["std/core/exit.tn", "std/core/testing.tn"];
+
 /// Small programs on a chip leave the names to `addr2line`.
 pub fn has_call_names(platform: Platform, level: OptLevel) -> bool {
     level != OptLevel::Size || !matches!(platform, Platform::Esp | Platform::Bare)
@@ -34,7 +37,8 @@ pub fn has_call_names(platform: Platform, level: OptLevel) -> bool {
 pub fn add(object: &mut Object, header: SymbolId, module: &Module, level: OptLevel, functions: &[CompiledFunction]) {
     let functions = if has_call_names(module.target.platform, level) { functions } else { &[] };
     let (offsets, names) = gather_names(module, functions);
-    let runtime = module.runtime.trap.and_then(|trap| module.sources.file_at(module.functions[trap].position));
+    let runtime =
+        RUNTIME_FILES.map(|name| module.sources.files().entries().find(|(_, file)| file.name == name).map(|it| it.0));
     let record = |function| Record::new(module, &offsets, runtime, function).write();
     let records: Vec<Vec<u8>> = functions.par_iter().map(record).collect();
 
@@ -113,8 +117,7 @@ fn push_all(bytes: &mut Vec<u8>, numbers: impl IntoIterator<Item = u64>) {
 struct Record<'a> {
     module: &'a Module,
     names: &'a FxHashMap<&'a str, u32>,
-    /// The file of the code that starts `main` and reports traps, which is no part of a backtrace.
-    runtime: Option<FileId>,
+    runtime: [Option<FileId>; 2],
     function: &'a CompiledFunction,
     inlining: Inlining<'a>,
     scopes: Vec<u8>,
@@ -126,7 +129,7 @@ impl<'a> Record<'a> {
     fn new(
         module: &'a Module,
         names: &'a FxHashMap<&'a str, u32>,
-        runtime: Option<FileId>,
+        runtime: [Option<FileId>; 2],
         function: &'a CompiledFunction,
     ) -> Record<'a> {
         let inlining = Inlining::of(module, function);
@@ -156,10 +159,9 @@ impl<'a> Record<'a> {
         record
     }
 
-    /// Whether it, or a call that it was inlined by, is the runtime's.
     fn is_runtime(&self, origin: Origin) -> bool {
-        let mut chain = std::iter::successors(Some(origin), |origin| Some(self.inlining.scopes[origin.scope?].call));
-        chain.any(|origin| self.runtime.is_some() && self.module.sources.file_at(origin.position) == self.runtime)
+        self.module.runtime.start == Some(self.function.function)
+            || self.module.sources.file_at(origin.position).is_some_and(|file| self.runtime.contains(&Some(file)))
     }
 
     /// The scope and the line of an origin, as the table holds them.
@@ -167,7 +169,9 @@ impl<'a> Record<'a> {
         let at = self.module.sources.locate_line(origin.position);
         let (key, line) = ((origin.scope, at.map(|at| at.0)), at.map_or(0, |at| at.1));
         let (offset, base) = self.written.get(&key).copied().unwrap_or_else(|| {
-            let caller = origin.scope.and_then(|scope| self.inlining.caller(scope)).map(|call| self.locate(call));
+            let caller =
+                origin.scope.and_then(|scope| self.inlining.caller(scope)).filter(|&call| !self.is_runtime(call));
+            let caller = caller.map(|call| self.locate(call));
             let name = match origin.scope {
                 Some(scope) => &self.inlining.scopes[scope].callee,
                 None => &self.module.functions[self.function.function].name,

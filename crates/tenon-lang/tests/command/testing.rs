@@ -23,12 +23,15 @@ test compares numbers ... FAILED at main.tn:7:6
      left: 2
     right: 1
     trap: assertion failed at main.tn:7:27
+      in \"compares numbers\" at main.tn:7
 test compares text ... FAILED at main.tn:8:6
      left: a
     right: b
     trap: assertion failed at main.tn:8:24
+      in \"compares text\" at main.tn:8
 test compares what cannot be shown ... FAILED at main.tn:9:6
     trap: assertion failed at main.tn:9:40
+      in \"compares what cannot be shown\" at main.tn:9
 test fails ... FAILED at main.tn:10:6
     error: parse.digit: the number has a character that is not a digit
 test leaks ... FAILED at main.tn:11:6

@@ -119,7 +119,10 @@ impl Script {
             .into());
         }
         expect_same("standard output", &self.stdout, &stdout)?;
-        let Some((before, details)) = &self.trap else { return expect_same("standard error", &self.stderr, &stderr) };
+        // Backtraces have tests of their own.
+        let stderr =
+            stderr.find("\n  in ").filter(|_| self.status == TRAP_STATUS).map_or(&*stderr, |end| &stderr[..=end]);
+        let Some((before, details)) = &self.trap else { return expect_same("standard error", &self.stderr, stderr) };
         let report = stderr.strip_prefix(&self.stderr).and_then(|rest| rest.lines().next()).unwrap_or("");
         if report.starts_with(before) && report.ends_with(details) {
             return Ok(());
