@@ -76,7 +76,8 @@ pub fn add(object: &mut Object, header: SymbolId, module: &Module, level: OptLev
     let word = module.target.word_bytes() as usize;
     let plain = |&(symbol, value): &(Option<SymbolId>, i64)| if symbol.is_some() { 0 } else { value };
     let bytes: Vec<u8> = words.iter().flat_map(|it| plain(it).to_le_bytes().into_iter().take(word)).collect();
-    let section = object.section(SectionKind::ReadOnlyPointers, None);
+    let kind = if module.target.is_chip() { SectionKind::ReadOnly } else { SectionKind::ReadOnlyPointers };
+    let section = object.section(kind, None);
     object.define(header, section, &bytes, bytes.len() as u64, word as u64);
     for (index, (symbol, addend)) in words.into_iter().enumerate() {
         symbol

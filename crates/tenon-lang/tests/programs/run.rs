@@ -23,6 +23,7 @@ pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
     let matches = |target: Target, word: &str| match word {
         "native" => true,
         "windowless" => target.abi().convention().frame().window.is_none(),
+        "hosted" => !target.is_chip(),
         "32" => target.word_bytes() == 4,
         "64" => target.word_bytes() == 8,
         _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),

@@ -1,0 +1,238 @@
+//! The chips: their objects, linked by GNU ld with a stand-in for ESP-IDF or with a bare board, and run in QEMU.
+
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::process::Command;
+
+use tenon_base::{Platform, Target};
+use tenon_rig::{Firmware, Rig};
+
+use crate::examples::example;
+use crate::net::Server;
+use crate::{Project, Ran};
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples");
+
+fn chip(name: &str) -> Target {
+    Target::named(name).unwrap()
+}
+
+impl Project {
+    /// The command that runs the firmware made of these objects, archives and C files.
+    fn firmware(&self, target: Target, inputs: &[&str]) -> Command {
+        let mut paths: Vec<_> = inputs.iter().map(|name| self.path(name)).collect();
+        for path in paths.iter_mut().filter(|path| path.extension().unwrap() == "c") {
+            let source = std::mem::replace(path, path.with_added_extension("o"));
+            Rig::new(target.abi()).compile(&source, path, &["-O2"]).unwrap();
+        }
+        let paths: Vec<_> = paths.iter().map(|path| path.as_path()).collect();
+        assert_eq!(Firmware(target).link(&paths, &self.path("firmware")).unwrap(), "");
+        Firmware(target).command(&self.path("firmware")).unwrap()
+    }
+
+    fn imports(&self, object: &str) -> Vec<String> {
+        self.shell(&format!("llvm-nm-19 --undefined-only -j {object}")).output().lines().map(String::from).collect()
+    }
+}
+
+/// Two clients at once, of which one sends much before it reads.
+fn assert_echoes(server: &mut Server) {
+    let (mut eager, mut brief) = (server.connect(), server.connect());
+    let bytes: Vec<u8> = (0..40_000_u32).map(|number| (number % 251) as u8).collect();
+    eager.write_all(&bytes).unwrap();
+    for (client, sent) in [(&mut brief, &b"hello"[..]), (&mut eager, &bytes)] {
+        if sent.len() < bytes.len() {
+            client.write_all(sent).unwrap();
+        }
+        client.shutdown(Shutdown::Write).unwrap();
+        let mut echoed = Vec::new();
+        client.read_to_end(&mut echoed).unwrap();
+        assert!(echoed == sent);
+        assert_eq!(server.next_line(), format!("{} has left", client.local_addr().unwrap()));
+    }
+}
+
+#[test]
+fn one_echo_server_serves_on_both_cpus_with_the_same_imports() {
+    let project = Project::new();
+    let [s3, c3] = ["esp32s3", "esp32c3"].map(|name| {
+        project.shell(&format!("tenon build '{EXAMPLES}/esp32/main/main.tn' --target {name}")).output();
+        assert_echoes(&mut Server::start(&mut project.firmware(chip(name), &["main.o"])));
+        project.imports("main.o")
+    });
+    assert_eq!(s3, c3);
+    let code = project.shell("llvm-objdump-19 -d main.o").output();
+    assert!(code.contains("<app_main>:") && !code.contains("ecall"));
+    let lwip: Vec<&str> = s3.iter().filter_map(|name| name.strip_prefix("lwip_")).collect();
+    assert_eq!(lwip.join(" "), "accept bind close getsockname ioctl listen poll recv send setsockopt socket");
+}
+
+/// What ESP-IDF's `project.cmake` gives a component, and no more.
+const PROJECT: &str = "
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER riscv64-unknown-elf-gcc)
+set(CMAKE_C_COMPILER_WORKS ON)
+project(firmware C)
+set(CONFIG_IDF_TARGET esp32c3)
+macro(idf_component_register SRCS)
+    set(COMPONENT_LIB main)
+    add_library(main STATIC ${ARGN})
+endmacro()
+add_subdirectory(main)
+";
+
+#[test]
+fn the_component_is_built_again_when_a_module_changes_and_only_then() {
+    let project = Project::new().and("CMakeLists.txt", PROJECT);
+    let flags = format!(
+        "-march=rv32imc -mabi=ilp32 -Wall -Wextra -Werror {}",
+        Firmware::idf_include_flags().unwrap().join(" ")
+    );
+    project.shell(&format!("cp -r '{EXAMPLES}/esp32/main' . && CFLAGS='{flags}' cmake -G Ninja -B build")).output();
+    assert!(project.shell("ninja -C build").output().contains("Building Tenon object"));
+    assert_echoes(&mut Server::start(&mut project.firmware(chip("esp32c3"), &["build/main/libmain.a"])));
+    assert!(project.shell("ninja -C build").output().contains("no work to do"));
+    assert!(
+        project.shell("touch -d tomorrow main/echo.tn && ninja -n -C build").output().contains("Building Tenon object")
+    );
+}
+
+#[test]
+fn the_librarys_assumptions_hold_for_xtensa_too() {
+    let (project, flags) = (Project::new(), Firmware::idf_include_flags().unwrap());
+    let (source, flags) =
+        (format!("{EXAMPLES}/esp32/main/abi_check.c"), Vec::from_iter(flags.iter().map(String::as_str)));
+    Rig::new(chip("esp32").abi()).compile(source.as_ref(), &project.path("check.o"), &flags).unwrap();
+
+    let checked = std::fs::read_to_string(source).unwrap();
+    let files = tenon_lang::library::FILES.iter().filter(|(path, _)| path.contains("/esp"));
+    for (name, _) in
+        files.flat_map(|(_, text)| text.split("extern fn ").skip(1)).filter_map(|rest| rest.split_once('('))
+    {
+        assert!(checked.contains(&format!("{name}(")), "abi_check.c does not call `{name}`");
+    }
+}
+
+#[test]
+fn the_s2_needs_no_fpu_and_the_s3_uses_one() {
+    let project = Project::with(
+        "@noinline fn scale(a: f32, b: f32): f32 { return a * b + 0.25; }
+        fn main() { println(\"${scale(1.5, 3.0).to_bits():x}\"); }",
+    );
+    for (built_for, run_on, works) in
+        [("esp32s2", "esp32s2", true), ("esp32s3", "esp32s3", true), ("esp32s3", "esp32s2", false)]
+    {
+        project.shell(&format!("tenon build main.tn -O0 --target {built_for}")).output();
+        let ran = Ran::of(project.firmware(chip(run_on), &["main.o"]).current_dir(project.path("")), "");
+        assert_eq!(ran.stdout == format!("{:x}\n", 4.75_f32.to_bits()), works, "{built_for} on {run_on}: {ran:?}");
+    }
+}
+
+#[test]
+fn printing_and_trapping_need_two_functions_and_leave_constants_in_flash() {
+    let project = Project::with("export fn show(n: u8): u8 { println(\"n is ${n}\"); return n + 1; }");
+    for (flags, imports) in [("esp32", ["_exit", "write"]), ("esp32c3 --platform bare", ["tenon_halt", "tenon_write"])]
+    {
+        project.shell(&format!("tenon build main.tn --target {flags}")).output();
+        assert_eq!(project.imports("main.o"), imports);
+        let sections = project.shell("llvm-objdump-19 -h main.o").output();
+        assert!(!sections.contains(".data"), "{sections}");
+    }
+}
+
+#[test]
+fn a_function_in_iram_takes_its_literals_constants_and_helpers_along() {
+    let project = Project::with(
+        "const TABLE: [u64; 3] = [1_000_000_000_007, 3, 5];
+        @noinline fn in_flash(n: u32): u32 { return n + 100_000; }
+        @section(\".iram1\") export fn handler(n: u32): u32 { return (TABLE[n] / (n as u64 + 1_000_000)) as u32; }
+        @section(\".iram1\") export fn caller(n: u32): u32 { return in_flash(n); }
+        fn main() { println(\"${handler(0)} ${caller(1)}\"); }",
+    );
+    for name in ["esp32s3", "esp32c3"] {
+        project.shell(&format!("tenon build main.tn --target {name}")).output();
+        assert_eq!(Ran::of(&mut project.firmware(chip(name), &["main.o"]), "").output(), "1000000 100001\n");
+
+        // Of all that the section refers to, only the program's own function and the trap's report are in flash.
+        let symbols = project.shell("llvm-objdump-19 -t main.o").output();
+        let section_of = |symbol: &str| {
+            let row = symbols.lines().find(|row| row.ends_with(&format!(" {symbol}"))).unwrap();
+            row.split_whitespace().find(|word| word.starts_with('.')).unwrap()
+        };
+        let relocations = project.shell("llvm-objdump-19 -r -j .rela.iram1 -j .iram1 main.o").output();
+        let referred =
+            relocations.lines().filter(|row| row.contains(" R_")).filter_map(|row| row.split_whitespace().last());
+        let mut in_flash: Vec<&str> = referred.filter(|symbol| !section_of(symbol).contains("ram1")).collect();
+        in_flash.sort_unstable();
+        in_flash.dedup();
+        assert_eq!(in_flash, ["in_flash", "std.report_trap"], "{relocations}");
+        assert_eq!((section_of("handler"), section_of("app_main")), (".iram1", ".text"));
+    }
+}
+
+#[test]
+fn the_thermostat_runs_as_a_task() {
+    let drivers = "
+        void thermostat_task(void *), _exit(int);
+        static const int readings[] = {21000, 0, 21000, 20000, 20000, 22000, 22000, 22000};
+        static int count, switches;
+        int read_temperature(void) { if (count == 8) _exit(switches); return readings[count++]; }
+        void set_heater(_Bool is_on) { switches = 2 * switches + is_on; }
+        void app_main(void) { thermostat_task(0); }";
+    let project = Project::new().and("drivers.c", drivers);
+    project.shell(&format!("tenon build {} --target esp32 -Os --emit staticlib", example("thermostat"))).output();
+    let ran = Ran::of(&mut project.firmware(chip("esp32"), &["drivers.c", "libthermostat.a"]), "");
+    assert_eq!((ran.status, &*ran.stdout), (Some(0b10), "heater on at 20000\nheater off at 22000\n"));
+    assert!(!project.imports("libthermostat.a").contains(&"malloc".into()));
+    assert!(
+        project.shell(&format!("tenon test -O0 {}", example("thermostat"))).output().ends_with("2 passed, 0 failed\n")
+    );
+}
+
+#[test]
+fn the_bare_example_runs_on_a_whole_machine() {
+    let project = Project::new();
+    for name in ["esp32s3", "esp32c3"] {
+        project.shell(&format!("tenon build '{EXAMPLES}/bare/main.tn' -O0 --target {name} --platform bare")).output();
+        assert_eq!(project.imports("main.o"), ["tenon_halt", "tenon_heap", "tenon_write"]);
+        assert_eq!(
+            Ran::of(&mut project.firmware(Target { platform: Platform::Bare, ..chip(name) }, &["main.o"]), "").output(),
+            "primes: [2, 3, 5, 7, 11, 13, 17, 19, 23, 29]\ntheir mean: 12.9\nsettings: io.unsupported\n"
+        );
+    }
+}
+
+#[test]
+fn a_bare_program_may_supply_its_own_hooks() {
+    let hooks = "export fn tenon_write(_stream: c_int, _bytes: *u8, _count: usize) {}
+        export fn tenon_halt(_status: c_int): never { loop {} }
+        fn main() { println(\"hello\"); unreachable(); }";
+    let (project, build) = (Project::with(hooks), "tenon build main.tn -O0 --target esp32 --platform bare");
+    project.shell(build).output();
+    assert_eq!(project.imports("main.o"), [""; 0]);
+    let wrong = Project::with(hooks.replace("_count: usize", "_count: u64")).shell(build);
+    wrong.fails(1, "`tenon_write` is declared with one signature and exported with another");
+}
+
+#[test]
+fn the_platform_decides_the_convention_and_the_entry() {
+    let project = Project::with(
+        "fn main() {} fn hop(n: u32): u32 { become skip(n); } export fn add(a: i32): i32 { return a; } fn skip(n: u32): u32 { return n; }",
+    );
+    project.shell("tenon check main.tn --target esp32s3").fails(1, "register windows");
+    project.shell("tenon check main.tn --target esp32s3 --platform bare").output();
+    let header = |flags| project.shell(&format!("tenon build main.tn --emit header --target {flags}")).output();
+    assert!(
+        header("esp32c3").contains("void app_main(void);")
+            && header("esp32 --platform bare").contains(" tenon_main(void);")
+    );
+    assert!(project.shell("tenon abi main.tn --target esp32 --platform bare").output().contains("Call0"));
+    assert!(!project.shell("tenon abi main.tn --target esp32").output().contains("Call0"));
+
+    project.shell("tenon build main.tn --target esp32c3 --emit exe").fails(1, "esp32c3 has no executables");
+    project.shell("tenon run main.tn --target esp32c3").fails(2, "--target riscv32-linux");
+    for command in ["build", "run", "check", "test", "abi", "stack"] {
+        project.shell(&format!("tenon {command} main.tn --platform bare")).fails(2, "--platform is for chips");
+    }
+}
