@@ -189,7 +189,8 @@ impl Compilation {
         let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower_with(program, output, wishes));
         let mut module = lowered.map_err(|refusals| self.diagnostics.extend(refusals)).ok()?;
         module.has_shadow_stack = self.options.shadow_call_stack;
-        let import = module.functions.iter().find(|function| function.linkage == Linkage::Import);
+        // The program's own files come before the library's.
+        let import = module.functions.iter().filter(|it| it.linkage == Linkage::Import).min_by_key(|it| it.position);
         if let Some(import) = import.filter(|_| module.has_shadow_stack && output != Output::Library) {
             let message =
                 format!("with `--shadow-call-stack`, an executable cannot call the C function `{}`", import.name);

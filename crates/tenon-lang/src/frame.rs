@@ -279,7 +279,7 @@ fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]
                 FrameStep::Saved { register, .. } => saved.push(machine.saved_name(register)),
                 FrameStep::Restored { register } => restored.push(machine.saved_name(register)),
                 FrameStep::FramePointerAt { .. } => {
-                    others.push(format!("link the frame: {frame_pointer} now leads to its record"))
+                    others.push(format!("link this frame into the chain, in {frame_pointer}"))
                 }
                 FrameStep::Realigned { align } => {
                     others.push(format!("round {stack_pointer} down to a multiple of {align}"))

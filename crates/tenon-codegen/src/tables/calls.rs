@@ -9,7 +9,7 @@
 //! records   (gap, code size, record size, record)..., 0, 0
 //! record    where the frame is linked, size of the scopes, scope..., call...
 //! scope     name, file, line, 0 or the caller's scope + 1, caller's line
-//! call      distance from the last call, scope, line
+//! call      distance from the last call, scope + 1 or 0 where a backtrace ends, line
 //! ```
 //!
 //! A scope is the function itself or a call that was inlined, and is named by its offset among the scopes. Lines in it
@@ -27,6 +27,9 @@ use crate::{CompiledFunction, FrameStep};
 
 /// The code that starts `main` or a test and reports traps, which is no part of a backtrace.
 const RUNTIME_FILES: [&str; 2] = ["std/core/exit.tn", "std/core/testing.tn"];
+
+/// Only the platform's way of starting a program lies beyond it.
+const OUTERMOST: &str = "std.run_main";
 
 /// Small programs on a chip leave the names to `addr2line`.
 pub fn has_call_names(platform: Platform, level: OptLevel) -> bool {
@@ -147,11 +150,16 @@ impl<'a> Record<'a> {
                 scope if self.inlining.shows(scope) => Some(call.origin),
                 scope => scope.and_then(|scope| self.inlining.caller(scope)),
             };
-            if let Some(origin) = origin.filter(|&origin| !self.is_runtime(origin)) {
-                let [scope, line] = self.locate(origin);
-                push_all(&mut calls, [u64::from(call.end - last), scope, line]);
-                last = call.end;
-            }
+            let [scope, line] = match origin.filter(|&origin| !self.is_runtime(origin)) {
+                _ if call.callee.is_some_and(|callee| &*self.module.functions[callee].name == OUTERMOST) => [0, 0],
+                Some(origin) => {
+                    let [scope, line] = self.locate(origin);
+                    [scope + 1, line]
+                }
+                None => continue,
+            };
+            push_all(&mut calls, [u64::from(call.end - last), scope, line]);
+            last = call.end;
         }
         let linked = function.frame.steps.iter().find(|(_, step)| matches!(step, FrameStep::FramePointerAt { .. }));
         let mut record = Vec::with_capacity(self.scopes.len() + calls.len() + 4);
@@ -161,8 +169,7 @@ impl<'a> Record<'a> {
     }
 
     fn is_runtime(&self, origin: Origin) -> bool {
-        self.module.runtime.start == Some(self.function.function)
-            || self.module.sources.file_at(origin.position).is_some_and(|file| self.runtime.contains(&Some(file)))
+        self.module.sources.file_at(origin.position).is_some_and(|file| self.runtime.contains(&Some(file)))
     }
 
     /// The scope and the line of an origin, as the table holds them.

@@ -131,9 +131,12 @@ impl<'a> Writer<'a> {
         let stretches = stretches(function, inlining, declared.position, size);
         self.add_lines(function, &stretches, declared.position, size);
 
-        // An export has the name of the function that it calls, if it has not taken that one's place.
-        let only_calls = inlining.is_adapter && inlining.scopes.is_empty() && declared.linkage == Linkage::Export;
-        let mut attributes = vec![named(&format!("{}{}", declared.name, if only_calls { ".as_c" } else { "" }))];
+        // An adapter that has taken a function in is that function. One that only calls it must not share its name.
+        let mut attributes = vec![match inlining.scopes.first().filter(|_| inlining.is_adapter) {
+            Some(taken_in) => named(&taken_in.callee),
+            None if declared.linkage == Linkage::Export => named(&format!("{}.as_c", declared.name)),
+            None => named(&declared.name),
+        }];
         attributes.extend(self.declared_at(declared.position));
         attributes.extend(self.ranges([(function.symbol, 0, size)]));
         attributes.extend((declared.linkage == Linkage::Export).then_some((gimli::DW_AT_external, Value::FlagPresent)));

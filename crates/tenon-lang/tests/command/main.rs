@@ -8,6 +8,7 @@ mod cli;
 mod examples;
 mod firmware;
 mod formatting;
+mod frames;
 mod lsp;
 mod manual;
 mod net;

@@ -99,10 +99,14 @@ fn width(text: &str) -> usize {
 
 impl Sheet {
     fn of(picture: &Picture, metrics: Metrics) -> Sheet {
-        let row = |panels: &Vec<Panel>| {
-            Sheet::across(panels.iter().map(|panel| Sheet::panel(panel, metrics, panels.len() == 1)))
-        };
-        Sheet::down(picture.iter().map(row), metrics.line)
+        let is_alone = picture.iter().all(|panels| panels.len() == 1);
+        let row = |panels: &Vec<Panel>| panels.iter().map(|panel| Sheet::panel(panel, metrics, is_alone)).collect();
+        let mut rows: Vec<Vec<Sheet>> = picture.iter().map(row).collect();
+        for column in 0..rows.iter().map(Vec::len).max().unwrap_or(0) {
+            let widest = rows.iter().filter_map(|row| row.get(column)).map(|sheet| sheet.width).max().unwrap_or(0);
+            rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(|sheet| sheet.width = widest);
+        }
+        Sheet::down(rows.into_iter().map(Sheet::across), 2 * metrics.line)
     }
 
     fn write(&mut self, x: usize, y: usize, text: &str, style: Style) {
@@ -146,8 +150,10 @@ impl Sheet {
         let mut head = Sheet::default();
         head.write_line(&panel.title, Style::Title, metrics);
         head.write_line(&panel.subtitle, Style::Quiet, metrics);
-        let stacks =
-            panel.stacks.iter().filter(|stack| !stack.cells.is_empty()).map(|stack| Sheet::stack(stack, metrics));
+        // Stacks above one another are equally wide.
+        let peers = |stack| if is_alone { std::slice::from_ref(stack) } else { &panel.stacks[..] };
+        let stacks = panel.stacks.iter().filter(|stack| !stack.cells.is_empty());
+        let stacks = stacks.map(|stack| Sheet::stack(stack, peers(stack), metrics));
         let parts = stacks.chain([Sheet::tables(&panel.tables, metrics)]);
         Sheet::down(
             [head, if is_alone { Sheet::across(parts) } else { Sheet::down(parts, metrics.line) }],
@@ -155,10 +161,13 @@ impl Sheet {
         )
     }
 
-    fn stack(stack: &Stack, metrics: Metrics) -> Sheet {
-        let widest = |text: fn(&Cell) -> &str| stack.cells.iter().map(|cell| width(text(cell))).max().unwrap_or(0);
+    fn stack(stack: &Stack, peers: &[Stack], metrics: Metrics) -> Sheet {
+        let widest = |text: fn(&Cell) -> &str| {
+            peers.iter().flat_map(|peer| &peer.cells).map(|cell| width(text(cell))).max().unwrap_or(0)
+        };
         let left = widest(|cell| &cell.place) + 1;
-        let inner = (widest(|cell| &cell.label) + 2 + widest(|cell| &cell.detail) + 4).max(width(&stack.heading));
+        let heading = peers.iter().map(|peer| width(&peer.heading)).max().unwrap_or(0);
+        let inner = (widest(|cell| &cell.label) + 2 + widest(|cell| &cell.detail) + 4).max(heading);
         let mut sheet = Sheet::default();
         sheet.write(left, 0, &stack.heading, Style::Heading);
         for (index, cell) in stack.cells.iter().enumerate() {

@@ -20,7 +20,7 @@ fn a_trap_names_its_callers() {
     for (target, level) in targets_and_levels(1) {
         project.build_for(target, level);
         let backtrace = |mode: &str, first_line: &str| {
-            let ran = project.run_on(target, &[mode]);
+            let ran = project.run_program(target, &[mode]);
             assert!(
                 ran.status == Some(101) && ran.stderr.starts_with(first_line),
                 "{} {level} {mode}: {ran:#?}",
@@ -50,7 +50,7 @@ fn a_trap_names_its_callers() {
         assert_eq!(backtrace("fold", "trap: unreachable"), folded, "{context}");
 
         let long = backtrace("wander", "trap: lost");
-        assert!(long.len() <= 51 && long.last() == Some(&frame("main", "main wander")), "{context}: {long:#?}");
+        assert!(long.len() <= 53 && long.last() == Some(&frame("main", "main wander")), "{context}: {long:#?}");
         assert_eq!(long[40], format!("  ... {} more calls", 302 - (long.len() - 1)), "{context}");
 
         let endless = backtrace("endless", "trap: stack overflow\n");
@@ -68,7 +68,7 @@ fn a_trap_names_its_callers() {
 
         // Wine would start its debugger.
         if target.platform != Platform::Windows {
-            let wild = project.run_on(target, &["wild"]);
+            let wild = project.run_program(target, &["wild"]);
             assert!(wild.status.is_none() && !wild.stderr.contains("trap"), "{context}: {wild:#?}");
         }
     }
@@ -96,6 +96,15 @@ fn a_backtrace_stops_at_c_whatever_its_frame_pointer_holds() {
 }
 
 #[test]
+fn a_program_that_links_the_c_library_ends_its_backtrace_at_main() {
+    let project = Project::with("extern fn abs(n: c_int): c_int;\nfn main() { assert(unsafe { abs(-2) } < 0); }");
+    assert_eq!(
+        project.shell("tenon run main.tn").stderr,
+        "trap: assertion failed at main.tn:2:13\n  in main at main.tn:2\n"
+    );
+}
+
+#[test]
 fn a_small_program_on_a_chip_prints_addresses_for_addr2line() {
     let firmware = "
         long write(int, const void *, unsigned long); void _exit(int); unsigned char inner(unsigned), outer(unsigned);
@@ -116,7 +125,7 @@ fn a_small_program_on_a_chip_prints_addresses_for_addr2line() {
         project.shell(&format!("tenon build main.tn --emit obj -Os -g --target {chip} --platform bare")).output();
         rig.compile(&source, &object, &["-w"]).unwrap();
         rig.link(&[&object, &ours], &program, &[]).unwrap();
-        let report = project.run_on(target, &[]).stderr;
+        let report = project.run_program(target, &[]).stderr;
         let addresses = report.lines().filter_map(|line| line.strip_prefix("  at "));
         let places = Ran::of(addr2line.args(["-fsp", "-e"]).arg(&program).args(addresses), "").output();
         assert_eq!(places, "pick at main.tn:4\ninner at main.tn:5\n", "{report}");

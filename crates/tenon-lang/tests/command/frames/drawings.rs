@@ -20,7 +20,7 @@ fn drawn_offsets_are_those_of_the_running_program() {
             project.json(&format!("tenon frame main.tn {name} --target {} {level}", target.name))[0].take()
         });
         project.build_for(target, level);
-        let output = project.run_on(target, &[]).output();
+        let output = project.run_program(target, &[]).output();
         let seen: HashMap<&str, i64> = (output.lines().filter_map(|line| line.split_once(' ')))
             .map(|(name, value)| (name, value.parse::<u64>().unwrap() as i64))
             .collect();
@@ -71,7 +71,7 @@ fn the_shadow_call_stack_outlives_an_overwritten_return_address() {
         let distance =
             number(&named(regions, "return address")["offset"]) - number(&named(regions, "buffer")["offset"]);
         project.build_for(target, flags);
-        let ran = project.run_on(target, &[&distance.to_string()]);
+        let ran = project.run_program(target, &[&distance.to_string()]);
         assert_eq!((ran.status, &*ran.stdout), (Some(status), output));
     }
     project.shell("tenon build main.tn --shadow-call-stack --target arm64-darwin").fails(2, "only for aarch64-linux");

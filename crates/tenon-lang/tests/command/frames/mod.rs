@@ -31,7 +31,7 @@ impl Project {
         self.shell(&format!("tenon build main.tn -o program.exe --target {} {flags}", target.name)).output();
     }
 
-    fn run_on(&self, target: Target, arguments: &[&str]) -> Ran {
+    fn run_program(&self, target: Target, arguments: &[&str]) -> Ran {
         let mut command = Rig::new(target.abi()).command(&self.path("program.exe")).unwrap();
         Ran::of(command.current_dir(&self.folder).args(arguments), "")
     }

@@ -51,7 +51,7 @@ impl Measured {
             let (case, bytes) = line.rsplit_once("depth ")?.1.split_once(' ')?;
             Some((case.parse().ok()?, bytes.parse::<u64>().ok()?.saturating_sub(anchor)))
         };
-        Measured { module, stacks, depths: project.run_on(target, &[]).stderr.lines().filter_map(depth).collect() }
+        Measured { module, stacks, depths: project.run_program(target, &[]).stderr.lines().filter_map(depth).collect() }
     }
 
     /// The bound, and the number of frames on its path.
