@@ -83,6 +83,16 @@ pub enum Entity {
     Type(CType),
     Function(usize),
     Variable(usize),
+    /// A macro for an element of an array variable.
+    Element {
+        variable: usize,
+        index: u64,
+    },
+    /// A macro for a variable's address, as a pointer to `target`.
+    Address {
+        variable: usize,
+        target: CType,
+    },
     Constant(CType, Value),
     /// A macro such as `errno`: a call with constant arguments, or the place that its result points to.
     Call {

@@ -160,7 +160,11 @@ impl Shapes {
     }
 
     fn build(&self, program: &Program, ty: Ty) -> Result<Shape, LayoutError> {
-        let layout = self.layouts.lock().unwrap_or_else(PoisonError::into_inner).get(program, ty)?;
+        let layout = match self.layouts.lock().unwrap_or_else(PoisonError::into_inner).get(program, ty) {
+            // An opaque C type can be borrowed, and none of its bytes are ours to touch.
+            Err(LayoutError::Opaque) if program.is_from_header(ty) => program.layout(Ty::VOID)?.into(),
+            layout => layout?,
+        };
         let (adt_id, element) = match *program.kind(ty) {
             TyKind::Adt(id, _) => (Some(id), None),
             TyKind::Array(element, length) => match *program.kind(length) {

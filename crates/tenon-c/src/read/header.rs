@@ -169,8 +169,8 @@ impl<'a> Header<'a> {
             });
             let entity = match (failure, operand) {
                 (Some((_, failure)), _) => Err(self.describe(failure)),
-                (None, Ok(parsed)) => reader.operand(parsed).map_err(|_| self.not_constant(name)),
-                (None, Err(_)) => Err(self.not_constant(name)),
+                (None, Ok(parsed)) => reader.operand(parsed).map_err(|_| self.not_constant(name, tokens)),
+                (None, Err(_)) => Err(self.not_constant(name, tokens)),
             };
             entities.insert((*name).clone(), entity);
         }
@@ -219,8 +219,19 @@ impl<'a> Header<'a> {
         }
     }
 
-    fn not_constant(&self, name: &str) -> String {
-        format!("it is a macro that is neither a constant nor another name: {}", self.show(name))
+    fn not_constant(&self, name: &str, tokens: &[Token]) -> String {
+        let unknown = mentions(tokens).into_iter().find_map(|mention| match mention {
+            Mention::Name(name) if !self.declares(name) && !name.starts_with("__") => Some(name),
+            _ => None,
+        });
+        let advice = match (tokens.first(), unknown) {
+            (Some(Token { text: "{", .. }), _) => {
+                "\nwrite a literal of the type, whose other fields are zero, as in `Name {}`".into()
+            }
+            (_, Some(unknown)) => format!("\nthe header does not declare `{unknown}`"),
+            _ => String::new(),
+        };
+        format!("it is a macro that is neither a constant nor another name: {}{advice}", self.show(name))
     }
 
     fn show(&self, name: &str) -> String {

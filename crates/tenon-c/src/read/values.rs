@@ -53,7 +53,38 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+        if let Some(entity) = self.part_of_variable(expression) {
+            return Ok(entity);
+        }
         self.value(expression).map(|(ty, value)| Entity::Constant(ty, value))
+    }
+
+    /// `array[3]`, or `&variable` under any casts.
+    fn part_of_variable(&mut self, expression: &'a Node<Expression>) -> Option<Entity> {
+        let variable = |operand| if let Name::Variable(index) = self.named(operand)? { Some(index) } else { None };
+        match &expression.node {
+            Expression::BinaryOperator(binary) if binary.node.operator.node == BinaryOperator::Index => {
+                let variable = variable(&binary.node.lhs)?;
+                let index = self.constant(&binary.node.rhs).ok()?.value.try_into().ok()?;
+                let ty = self.declarations.resolve(&self.declarations.variables[variable].ty);
+                matches!(ty, CType::Array(..)).then_some(Entity::Element { variable, index })
+            }
+            Expression::UnaryOperator(unary) if unary.node.operator.node == UnaryOperator::Address => {
+                let variable = variable(&unary.node.operand)?;
+                Some(Entity::Address { variable, target: self.declarations.variables[variable].ty.clone() })
+            }
+            Expression::Cast(cast) => {
+                let (inner, ty) =
+                    (self.part_of_variable(&cast.node.expression)?, self.type_name(&cast.node.type_name).ok()?);
+                match (inner, self.declarations.resolve(&ty)) {
+                    (Entity::Address { variable, .. }, CType::Pointer(target)) => {
+                        Some(Entity::Address { variable, target: (**target).clone() })
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
     }
 
     fn named(&self, expression: &Node<Expression>) -> Option<Name> {

@@ -10,7 +10,7 @@ use tenon_c::{CType, Entity, Linkage, Value};
 use super::import::{Item, Made, Mention};
 use super::records::Records;
 use super::types::{Unit, Written};
-use super::{Function, Global, Origin};
+use super::{Function, Global, Meaning, Origin};
 use crate::items::FunctionId;
 
 /// The optimiser takes it that a call returns at most once.
@@ -78,11 +78,17 @@ impl<'a> Bindings<'a> {
             &Entity::Function(index) => self.function(unit, name, mention.span, &unit.declarations.functions[index])?,
             &Entity::Variable(index) => {
                 let variable = &unit.declarations.variables[index];
-                let origin = self.origin(unit, &variable.name, &variable.linkage, mention.span)?;
-                let decays = matches!(unit.declarations.resolve(&variable.ty), CType::Array(_, None));
-                let is_const = unit.declarations.is_const(&variable.ty);
-                let text = format!("pub static var {name}: {} = in_c;", self.ty(unit, &variable.ty)?);
-                self.push(unit, variable.span, &text, Made::Global(Global::Variable { origin, is_const, decays }));
+                match unit.declarations.resolve(&variable.ty) {
+                    CType::Array(element, None) => self.variable(unit, mention, variable, element, Meaning::Address)?,
+                    _ => self.variable(unit, mention, variable, &variable.ty, Meaning::Whole)?,
+                }
+            }
+            &Entity::Element { variable, index } => {
+                let variable = &unit.declarations.variables[variable];
+                self.variable(unit, mention, variable, &variable.ty, Meaning::Element(index))?;
+            }
+            Entity::Address { variable, target } => {
+                self.variable(unit, mention, &unit.declarations.variables[*variable], target, Meaning::Address)?;
             }
             Entity::Constant(ty, value) => {
                 let text = format!("pub const {name}: {} = {};", self.ty(unit, ty)?, self.value(unit, ty, value)?);
@@ -106,6 +112,27 @@ impl<'a> Bindings<'a> {
                 self.push(unit, Span::NONE, &format!("pub static var {name}: {ty} = in_c;"), Made::Global(call));
             }
         }
+        Ok(())
+    }
+
+    /// `ty` is what the variable's memory is taken to hold.
+    fn variable(
+        &mut self,
+        unit: &'a Unit,
+        mention: &Mention,
+        variable: &tenon_c::Variable,
+        ty: &CType,
+        meaning: Meaning,
+    ) -> Written<()> {
+        let origin = self.origin(unit, &variable.name, &variable.linkage, mention.span)?;
+        let written = if matches!(meaning, Meaning::Address) { self.element(unit, ty)? } else { self.ty(unit, ty)? };
+        let made = Global::Variable { origin, is_const: unit.declarations.is_const(&variable.ty), meaning };
+        self.push(
+            unit,
+            variable.span,
+            &format!("pub static var {}: {written} = in_c;", mention.name),
+            Made::Global(made),
+        );
         Ok(())
     }
 

@@ -143,11 +143,22 @@ pub(crate) enum Global {
     Variable {
         origin: Origin,
         is_const: bool,
-        /// An array of unknown length, which stands for its address.
-        decays: bool,
+        meaning: Meaning,
     },
     /// A macro such as `errno`. The function is the item before it.
-    Call { function: FunctionId, arguments: Vec<i128>, is_place: bool },
+    Call {
+        function: FunctionId,
+        arguments: Vec<i128>,
+        is_place: bool,
+    },
+}
+
+/// What the name of a variable stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Meaning {
+    Whole,
+    Element(u64),
+    Address,
 }
 
 /// A symbol that the program may need from a library.

@@ -153,12 +153,7 @@ impl<'a> Bindings<'a> {
     fn write_opaque(&mut self, (unit, id): Source, name: &str, why: String) {
         let (members, pointees) = Default::default();
         let record = Record { header: unit.module, name: c_name((unit, id)), layout: Err(why), members, pointees };
-        self.push(
-            unit,
-            unit.declarations.records[id].span,
-            &format!("pub copy struct {name} {{}}"),
-            Made::Record(record),
-        );
+        self.push(unit, unit.declarations.records[id].span, &format!("pub struct {name} {{}}"), Made::Record(record));
     }
 
     fn fields(&mut self, (unit, id): Source<'a>, record_name: &str, laid_out: &tenon_abi::Record) -> Fields {

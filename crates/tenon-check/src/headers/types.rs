@@ -132,7 +132,7 @@ impl<'a> Bindings<'a> {
     }
 
     /// Text is bytes, whatever the sign of `char`.
-    fn element(&mut self, unit: &'a Unit, ty: &CType) -> Written {
+    pub fn element(&mut self, unit: &'a Unit, ty: &CType) -> Written {
         match unit.declarations.resolve(ty) {
             CType::Void | CType::Scalar(Type::Char) => Ok("u8".to_owned()),
             _ => self.ty(unit, ty),

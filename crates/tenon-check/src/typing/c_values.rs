@@ -9,7 +9,7 @@ use super::Checker;
 use super::expr::Hint;
 use crate::Value;
 use crate::body::Unwrap;
-use crate::headers::{Global, Pointee};
+use crate::headers::{Global, Meaning, Pointee};
 use crate::items::GlobalId;
 use crate::ty::{Access, FnType, Ty, TyKind};
 use crate::typed::{Conversion, Kind, NodeId, Target};
@@ -37,13 +37,21 @@ impl Checker<'_> {
                 self.text_literal(text, span)
             }
             (Global::Constant, _) => return None,
-            (&Global::Variable { is_const, decays, .. }, _) => {
+            (&Global::Variable { is_const, meaning, .. }, _) => {
                 self.require_unsafe(span, "a C variable");
                 let place = self.add(Kind::Global(id), global.ty, span);
-                let (true, TyKind::Array(element, _)) = (decays, self.kind(global.ty)) else { return Some(place) };
-                let access = if is_const { Access::Read } else { Access::Write };
-                let borrow = self.borrow(access, place, false, span);
-                self.converted(Conversion::Cast, borrow, self.intern(TyKind::Pointer(access, *element)))
+                match (meaning, self.kind(global.ty)) {
+                    (Meaning::Element(index), &TyKind::Array(element, _)) => {
+                        let index = self.add(Kind::Int(index.into()), Ty::USIZE, span);
+                        self.add(Kind::Index { base: place, index, checked: false }, element, span)
+                    }
+                    (Meaning::Address, _) => {
+                        let access = if is_const { Access::Read } else { Access::Write };
+                        let borrow = self.borrow(access, place, false, span);
+                        self.converted(Conversion::Cast, borrow, self.intern(TyKind::Pointer(access, global.ty)))
+                    }
+                    _ => place,
+                }
             }
             (Global::Call { function, arguments, is_place }, _) => {
                 self.require_unsafe(span, "a C variable");

@@ -122,6 +122,10 @@ impl<'a> Emitter<'a> {
     ) -> Lowered<Parts> {
         // The first type argument, which no intrinsic lets be unsized.
         let shape = self.shape(types.first().copied().unwrap_or(Ty::VOID))?;
+        let program = self.context.program;
+        if let Some(error) = program.is_from_header(shape.ty).then(|| program.layout(shape.ty).err()).flatten() {
+            return crate::context::refuse(self.span, format!("`{}` has no size: {error}", program.show(shape.ty)));
+        }
         let words: Parts = arguments.iter().flat_map(|argument| argument.parts()).copied().collect();
         let target = || Address::raw(words[0], shape.align);
         let value = match intrinsic {

@@ -57,6 +57,12 @@ fn what_cannot_be_imported_is_an_error_where_it_is_used() {
 }
 
 #[test]
+fn an_opaque_type_has_no_size() {
+    let project = kinds().and("main.tn", "use c \"kinds.h\" as k;\nfn main() { println(\"${size_of<k.handle>()}\"); }");
+    project.shell("tenon check main.tn").fails(1, "it is an opaque C type");
+}
+
+#[test]
 fn a_value_too_large_for_its_bit_field_traps() {
     let source = "use c \"kinds.h\" as k;\nfn main() {\n    var flags = k.flags { low: 7 };\n    flags.low += 1;\n}";
     kinds().and("main.tn", source).shell("tenon run main.tn").fails(101, "trap: conversion out of range at main.tn:4:");

@@ -7,6 +7,8 @@
 struct handle { int seed; };
 
 int counter = 40;
+int primes[] = {2, 3, 5};
+handle fixed = {11};
 const char banner[] = "banner";
 struct point corners[2] = {{1, 2}, {3, 4}};
 

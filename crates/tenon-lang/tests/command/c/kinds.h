@@ -63,6 +63,10 @@ struct thing { int id; };
 extern int counter;
 extern const char banner[];
 extern struct point corners[2];
+extern int primes[];
+extern handle fixed;
+#define THIRD_PRIME (primes[(unsigned char)2])
+#define FIXED ((const handle *)&fixed)
 
 int thing(struct thing *thing);
 int loop(int self);

@@ -1,5 +1,6 @@
 //! Every struct and union of many system headers, as Tenon lays it out, against the target's C compiler.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -18,13 +19,14 @@ const HEADERS: &str = "aio.h arpa/inet.h arpa/nameser.h dirent.h elf.h fcntl.h f
     sys/sem.h sys/shm.h sys/socket.h sys/stat.h sys/statvfs.h sys/timex.h sys/un.h sys/user.h sys/utsname.h \
     termios.h time.h ucontext.h utmp.h wchar.h";
 
-/// What Tenon calls each record that the header defines and names, and what C does.
-fn records(text: &str, target: Target) -> Vec<(String, String)> {
+/// What Tenon and C call each record that the header defines and names, apart from those `seen` in other headers.
+fn records(text: &str, target: Target, seen: &mut HashSet<String>) -> Vec<(String, String)> {
     let mut sources = SourceMap::default();
     let file = sources.add(String::new(), text.to_owned()).unwrap();
     let header = Header::new(sources.file(file), target.abi()).unwrap();
     let tags = header.tags().filter(|(keyword, _)| *keyword != "enum").map(|(keyword, tag)| format!("{keyword} {tag}"));
-    let names: Vec<String> = tags.chain(header.typedefs().map(String::from)).collect();
+    let names: Vec<String> =
+        tags.chain(header.typedefs().map(String::from)).filter(|name| !seen.contains(name)).collect();
     let selection = header.select(&names);
     let declarations = &selection.declarations;
     let is_record = |name: &String| match &selection.entities[name] {
@@ -40,7 +42,12 @@ fn records(text: &str, target: Target) -> Vec<(String, String)> {
         Ok(_) => false,
         Err(why) => panic!("{name}: {why}"),
     };
-    names.into_iter().filter(is_record).map(|name| (name.replace(' ', "_"), name)).collect()
+    names
+        .into_iter()
+        .filter(is_record)
+        .filter(|name| seen.insert(name.clone()))
+        .map(|name| (name.replace(' ', "_"), name))
+        .collect()
 }
 
 /// Asserts, in C, the offset and size of each field. Those of an anonymous member count as the record's own.
@@ -63,9 +70,9 @@ fn assert_fields(program: &Program, ty: Ty, start: u64, record: &str, path: &str
 }
 
 /// Returns how many records and assertions there were.
-fn check(header: &str, toolchain: &Toolchain) -> (usize, usize) {
+fn check(header: &str, toolchain: &Toolchain, seen: &mut HashSet<String>) -> (usize, usize) {
     let (target, load) = (toolchain.target, |request: &str| toolchain.load(Path::new("/"), request).map(|it| it.0));
-    let records = records(&load(&format!("<{header}>")).unwrap().text, target);
+    let records = records(&load(&format!("<{header}>")).unwrap().text, target, seen);
     let parameters: String = records.iter().map(|(name, _)| format!("_: *h.{name},\n")).collect();
     let root = Source { name: "main.tn".into(), text: format!("use c \"{header}\" as h;\nfn all({parameters}) {{}}") };
     let compilation = Compilation::new(Options::new(target, OptLevel::None), root, &load);
@@ -99,9 +106,10 @@ fn records_have_the_sizes_and_offsets_that_gcc_gives_them() {
     toolchain.include_folders =
         words.split_whitespace().filter_map(|word| Some(word.strip_prefix("-I")?.into())).collect();
     let headers: Vec<&str> = words.split_whitespace().filter(|word| !word.starts_with('-')).collect();
+    let mut seen = HashSet::new();
     let counts = tenon_lang::thread_pool(Some(1))
         .unwrap()
-        .install(|| headers.iter().map(|it| check(it, &toolchain)).collect::<Vec<_>>());
+        .install(|| headers.iter().map(|it| check(it, &toolchain, &mut seen)).collect::<Vec<_>>());
     let (records, assertions) = counts.iter().fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
     println!("{} headers, {records} records, {assertions} assertions", headers.len());
     assert!(records >= headers.len());

@@ -83,6 +83,23 @@ fn output_keeps_its_order_however_the_program_ends() {
 }
 
 #[test]
+fn a_trap_has_its_backtrace_in_a_dynamic_executable() {
+    let project = Project::with(
+        "use std.process; use c \"stdlib.h\" as stdlib;
+        @noinline fn deep(n: u64): u64 { return deep(n + 1) / 2 + n; }
+        fn compare(_: &i32, _: &i32): c_int { trap(\"in a callback\"); }
+        fn main() {
+            if process.args().len() > 1 { println(\"${deep(0)}\"); }
+            unsafe { stdlib.qsort(&+[2, 1], 2, 4, compare); }
+        }",
+    );
+    let ran = project.shell("tenon build main.tn -g && ./main");
+    ran.fails(101, "trap: in a callback at main.tn:3:");
+    ran.fails(101, "compare");
+    project.shell("./main deep").fails(101, "trap: stack overflow");
+}
+
+#[test]
 fn a_library_is_initialised_and_finished_and_can_call_the_programs_exports() {
     let project = Project::with(
         "@link(\"plugin\") extern fn work(): c_int; export fn answer(): c_int { return 42; }
