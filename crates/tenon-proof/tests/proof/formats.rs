@@ -30,10 +30,16 @@ fn llvm_reads_every_file_without_a_warning() -> Result<()> {
         for emit in [Emit::Executable, Emit::Object, Emit::StaticLibrary] {
             let file = project.tenon("file", OptLevel::Speed, emit, program)?;
             let (mut readobj, mut objdump) = (Tool::new("llvm-readobj-19", "llvm-19").command()?, OBJDUMP.command()?);
-            readobj.args(["--all", "--needed-libs", "--coff-imports", "--coff-basereloc", "--macho-indirect-symbols"]);
+            // This LLVM knows only part of Xtensa, and cannot relocate its unwind tables.
+            let is_xtensa = rig.target.architecture() == Architecture::Xtensa;
+            readobj.args(if is_xtensa && emit != Emit::Executable {
+                &["--headers", "--symbols", "--relocs"][..]
+            } else {
+                &["--all"]
+            });
+            readobj.args(["--needed-libs", "--coff-imports", "--coff-basereloc", "--macho-indirect-symbols"]);
             objdump.arg("--all-headers");
-            // This LLVM knows only part of Xtensa.
-            objdump.args((rig.target.architecture() != Architecture::Xtensa).then_some("--disassemble"));
+            objdump.args((!is_xtensa).then_some("--disassemble"));
             if DARWIN.contains(&rig.target) {
                 objdump.args(["--macho", "--bind", "--rebase", "--indirect-symbols"]);
             }
