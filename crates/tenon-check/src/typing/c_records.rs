@@ -18,6 +18,9 @@ struct Given<'p> {
     value: ExprId,
 }
 
+/// The values that go into one field, each with its bits if it is a bit-field.
+type Group<'p> = Vec<(Given<'p>, Option<Bits>)>;
+
 /// A bit-field that an expression has read.
 pub(super) struct BitField {
     bytes: NodeId,
@@ -142,7 +145,7 @@ impl<'p> Checker<'p> {
 
     /// What is left out is zero, as in C.
     fn c_aggregate(&mut self, ty: Ty, values: Vec<Given<'p>>, span: Span) -> NodeId {
-        let mut groups: Vec<(u32, Vec<(Given, Option<Bits>)>)> = Vec::new();
+        let mut groups: Vec<(u32, Group)> = Vec::new();
         for mut given in values {
             let Some(member) = self.c_member(ty, &mut given.path, given.name) else {
                 self.expect(given.value, Ty::ERROR);
@@ -181,7 +184,7 @@ impl<'p> Checker<'p> {
         }
     }
 
-    fn c_field_value(&mut self, record: Ty, index: u32, group: Vec<(Given<'p>, Option<Bits>)>, span: Span) -> NodeId {
+    fn c_field_value(&mut self, record: Ty, index: u32, group: Group<'p>, span: Span) -> NodeId {
         let ty = self.program.field_types(record, 0)[index as usize];
         match &group[..] {
             [(_, Some(_)), ..] => {

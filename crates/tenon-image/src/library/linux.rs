@@ -12,7 +12,7 @@ pub(super) fn shared_object(bytes: &[u8]) -> read::Result<Library> {
     let mut library = Library::default();
     if let Some((tags, strings)) = sections.dynamic(endian, bytes)? {
         let strings = sections.strings(endian, bytes, strings)?;
-        let soname = tags.iter().find(|tag| tag.tag(endian) == elf::DT_SONAME.into());
+        let soname = tags.iter().find(|tag| tag.tag(endian) == elf::DT_SONAME);
         library.name = soname.map(|tag| tag.string(endian, strings).map(text)).transpose()?;
     }
     for (index, symbol) in symbols.enumerate().filter(|(_, it)| !it.is_undefined(endian) && !it.is_local()) {
