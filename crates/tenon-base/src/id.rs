@@ -93,6 +93,14 @@ impl<I: Id, T> IdVec<I, T> {
     }
 }
 
+/// Moves a vector that will last to a block of its exact size. Fresh memory costs a large build more than any pass
+/// does, and `shrink_to_fit` frees none: the allocator keeps a block that is at least half full.
+pub fn trim<T>(items: &mut Vec<T>) {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(items);
+    *items = exact;
+}
+
 impl<I: Id, T> Default for IdVec<I, T> {
     fn default() -> Self {
         Self::new()

@@ -8,6 +8,6 @@ mod source;
 mod target;
 
 pub use diagnostic::{Diagnostic, Fix, Label, Severity};
-pub use id::{Id, IdVec};
+pub use id::{Id, IdVec, trim};
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};
 pub use target::{Cpu, OptLevel, Platform, Target};

@@ -1,6 +1,6 @@
 //! Decides which locals need an address, and which are assigned only once.
 
-use tenon_base::IdVec;
+use tenon_base::{IdVec, trim};
 
 use crate::body::{Body, Local, Place, Projection, Rvalue, StatementKind, Step};
 
@@ -56,5 +56,9 @@ pub(crate) fn classify(body: &mut Body) {
             StatementKind::Begin(local) | StatementKind::End(local) => usage[local].addressed || usage[local].viewed,
             _ => true,
         });
+        trim(&mut block.statements);
     }
+    trim(body.blocks.as_vec_mut());
+    trim(body.locals.as_vec_mut());
+    trim(&mut body.steps);
 }

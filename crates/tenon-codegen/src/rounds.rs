@@ -34,7 +34,8 @@ pub fn compile_all<C: Cpu>(context: Context, options: Options) -> Result<Functio
     let early =
         if options.level == OptLevel::None || context.conventions.window().is_some() { 0 } else { EARLY_ROUNDS };
     let bodies: Vec<_> = module.bodies.entries().filter_map(|(id, body)| Some((id, body.as_ref()?))).collect();
-    let mut waiting: Vec<_> = bodies.into_par_iter().map(|(id, body)| (id, body, callees(module, body))).collect();
+    let with_callees = |(id, body)| (id, body, if early > 0 { callees(module, body) } else { None });
+    let mut waiting: Vec<_> = bodies.into_par_iter().map(with_callees).collect();
     let mut functions: Functions = module.functions.iter().map(|_| None).collect();
     let mut clobbers = IdVec::filled(None, functions.len());
     for round in 0..=early {

@@ -48,6 +48,8 @@ impl Builder {
     /// Blocks that were given no terminator end in [`Terminator::Unreachable`].
     pub fn finish(mut self) -> Body {
         self.leave_block();
+        tenon_base::trim(self.body.values.as_vec_mut());
+        tenon_base::trim(self.body.blocks.as_vec_mut());
         self.body
     }
 

@@ -43,14 +43,14 @@ pub(super) fn check<'a>(
     body: &'a Body,
     closures: &'a IdVec<BodyId, Summary>,
 ) -> (Summary, Vec<Diagnostic>) {
+    if !handles_borrows(shapes, body) {
+        return Default::default();
+    }
     let mut holder_tags: IdVec<HolderId, &[Tag]> = body.locals.iter().map(|local| shapes.tags(local.ty)).collect();
     for statement in body.blocks.iter().flat_map(|block| &block.statements) {
         if let StatementKind::Assign(place, Rvalue::Freeze(_)) = statement.kind {
             holder_tags[place.local.into()] = &[Tag::Frame];
         }
-    }
-    if holder_tags.iter().all(|tags| tags.is_empty()) {
-        return Default::default();
     }
     let positions = last_use::positions(body);
     let mut checker = BodyChecker {
@@ -84,6 +84,22 @@ pub(super) fn check<'a>(
         std::mem::swap(&mut checker.state, state);
     });
     (checker.summary, checker.diagnostics)
+}
+
+/// Whether it makes, stores, passes on or drops any borrow. A body that only follows the ones it was given has no loan
+/// to break, and nothing to tell its callers.
+fn handles_borrows(shapes: Shapes, body: &Body) -> bool {
+    let holds = |ty: Ty| !shapes.tags(ty).is_empty();
+    let passes = |call: &Call| {
+        matches!(call.callee, Callee::Value(_)) || call.arguments.iter().any(|it| holds(body.operand_ty(it)))
+    };
+    let handles = |statement: &Statement| match statement.kind {
+        StatementKind::Assign(_, Rvalue::Freeze(_)) => true,
+        StatementKind::Assign(_, Rvalue::Call(ref call)) if passes(call) => true,
+        StatementKind::Assign(place, _) | StatementKind::Drop { place, .. } => holds(body.place_ty(place)),
+        _ => false,
+    };
+    body.blocks.iter().any(|block| matches!(block.exit, Exit::Become(..)) || block.statements.iter().any(handles))
 }
 
 /// All that a parameter of this type brings in.
