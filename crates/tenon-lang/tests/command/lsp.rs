@@ -144,6 +144,7 @@ fn hover_shows_types_and_documentation() {
         ("} extern fn f‸ma(a: f64, at: Point); fn g() {", "`a` in xmm0, `at` in xmm1+xmm2"),
         ("_ = Point.ori‸gin();", "a frame of 8 bytes, and at most 8 bytes of stack"),
         ("} fn de‸ep(n: u32): u32 { return if n < 2 { n } else { deep(n - 1) * deep(n - 2) };", "no stack bound"),
+        ("} use c \"stdlib.h\" as stdlib; fn f() { _ = stdlib.la‸bs;", "fn labs(x: i64): i64"),
         ("let broken = ;\n_ = p.‸x;", "Point.x: f64"),
     ] {
         let hover = editor.ask("hover", &in_main(code));
@@ -184,6 +185,7 @@ fn completion_works_in_unfinished_code() {
         ("let q: ‸ = p;", "Point Vec i32", "p println"),
         ("} fn f(shape: ‸) {", "Shape", "main"),
         ("} \nuse std.‸\nfn f() {", "fs process", "vec"),
+        ("} use c \"stdlib.h\" as stdlib; fn f() { stdlib.‸", "qsort div_t EXIT_FAILURE", "println"),
         ("// p.‸", "", "x"),
     ] {
         let answer = editor.ask("completion", &in_main(code));

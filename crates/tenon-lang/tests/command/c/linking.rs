@@ -83,6 +83,12 @@ fn output_keeps_its_order_however_the_program_ends() {
 }
 
 #[test]
+fn output_keeps_its_order_on_macos() {
+    let source = "extern fn puts(text: *u8): c_int; fn main() { print(\"1\"); unsafe { puts(c\"2\"); } print(\"3\"); }";
+    assert_eq!(Project::with(source).run_on(Target::X86_64Darwin, "main.tn").output(), "12\n3");
+}
+
+#[test]
 fn a_trap_has_its_backtrace_in_a_dynamic_executable() {
     let project = Project::with(
         "use std.process; use c \"stdlib.h\" as stdlib;
