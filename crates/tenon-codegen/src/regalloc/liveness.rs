@@ -7,6 +7,9 @@ use tenon_base::{Id, IdVec};
 use super::{Point, Segment, block_at, block_points, entry_point, read_point, write_point};
 use crate::machine::{BlockId, Code, Constraint, Operand, Role, Run, VReg, group_by_key};
 
+/// In a longer loop, thousands of constants may each ask for a register throughout, at a cost that is quadratic.
+const MAX_CACHING_LOOP: u32 = 8192 * super::POINTS_PER_INSTRUCTION;
+
 #[derive(Default)]
 pub struct Liveness {
     /// Sorted and apart within each value.
@@ -161,9 +164,12 @@ impl Liveness {
             let block = block_at(code, point);
             let mut segment = Segment { start: read_point(instruction), end: point + 1 };
             let around = code.blocks[block].innermost_loop.map(|id| code.loops[id].blocks);
-            if let Some(blocks) = around.filter(|blocks| blocks.range().contains(&block.index())) {
-                segment.start = block_points(code, BlockId(blocks.start)).start;
-                segment.end = block_points(code, BlockId(blocks.end - 1)).end;
+            let around = around.filter(|blocks| blocks.range().contains(&block.index())).map(|blocks| Segment {
+                start: block_points(code, BlockId(blocks.start)).start,
+                end: block_points(code, BlockId(blocks.end - 1)).end,
+            });
+            if let Some(whole) = around.filter(|whole| whole.len() <= MAX_CACHING_LOOP) {
+                segment = whole;
             } else if let Some(previous) = self.segments[first..].last() {
                 let earlier = super::instruction_at(previous.end - 1) as usize;
                 if code.block_of(earlier) == block
