@@ -271,6 +271,7 @@ fn regions(
 /// `depth` is the stack pointer's before the first line.
 fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]> {
     let (stack_pointer, frame_pointer) = (machine.roles.stack_pointer, machine.roles.frame_pointer);
+    let is_probed = lines.iter().any(|line| line.purpose.as_ref().is_some_and(|purpose| purpose.contains("page")));
     let mut explain_line = |line: &Line| {
         let (mut saved, mut restored, mut others, before) = (Vec::new(), Vec::new(), Vec::new(), depth);
         for &step in &line.steps {
@@ -301,8 +302,10 @@ fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]
                 format!("turn the register window, and take {depth} bytes")
             }
             () if depth > before && before == 0 => format!("take {depth} bytes"),
+            () if depth > before && is_probed => format!("take the rest, for {depth} bytes in all"),
             () if depth > before => format!("take {} more bytes", depth - before),
             () if depth < before => format!("give back {} bytes", before - depth),
+            () if !line.steps.is_empty() => "undo the rounding".to_owned(),
             () if line.text.ends_with(':') => String::new(),
             () => line.purpose.clone().unwrap_or_else(|| "prepare the next step".to_owned()),
         }

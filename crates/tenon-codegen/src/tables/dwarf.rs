@@ -191,10 +191,8 @@ impl<'a> Writer<'a> {
         let offsets: FxHashMap<_, _> = (function.frame.areas.iter())
             .filter_map(|area| if let AreaKind::Local(slot, _) = area.kind { Some((slot, area.offset)) } else { None })
             .collect();
-        let mut variables: Vec<&Variable> = variables.iter().collect();
-        variables.sort_by_key(|variable| variable.visible.map(|span| (span.start, std::cmp::Reverse(span.end))));
         let (mut blocks, mut open) = (Vec::new(), Vec::<(Span, UnitEntryId, Vec<Stretch>)>::new());
-        for variable in variables {
+        for variable in nested(variables) {
             let Some(&offset) = offsets.get(&variable.slot) else { continue };
             if let Some(visible) = variable.visible {
                 while open.pop_if(|block| block.0.end < visible.end).is_some() {}
@@ -281,6 +279,23 @@ impl<'a> Writer<'a> {
             }
         }
     }
+}
+
+/// The variables in an order where each is visible within, or else after, those before it.
+fn nested(variables: &[Variable]) -> Vec<Variable> {
+    let order = |variable: &Variable| variable.visible.map(|span| (span.start, std::cmp::Reverse(span.end)));
+    let (mut variables, mut ends) = (variables.to_vec(), Vec::new());
+    variables.sort_by_key(order);
+    for visible in variables.iter_mut().filter_map(|variable| variable.visible.as_mut()) {
+        while ends.pop_if(|end| *end <= visible.start).is_some() {}
+        // In `let x = { let y = 1; y };`, `x` gets its value inside the block of `y`, and shows after it.
+        match ends.iter().rev().take_while(|&&end| end < visible.end).last() {
+            Some(&end) => visible.start = end,
+            None => ends.push(visible.end),
+        }
+    }
+    variables.sort_by_key(order);
+    variables
 }
 
 /// Code without a position goes with what precedes it.

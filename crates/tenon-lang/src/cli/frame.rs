@@ -149,8 +149,8 @@ fn cell(view: &FrameView, group: &[Region]) -> Cell {
     let above = view.frame_pointer.filter(|&(_, from_top)| from_top == 0 && lowest.kind == RegionKind::ReturnAddress);
     let aside = match above {
         _ if !pointers.is_empty() => format!("← {}", pointers.join(", ")),
-        Some((register, _)) => format!("at {register}-{size}"),
-        None => String::new(),
+        Some((register, _)) if lowest.offset.is_some() => format!("at {register}-{size}"),
+        _ => String::new(),
     };
     Cell { place, label, detail: size.to_string(), aside, role }
 }

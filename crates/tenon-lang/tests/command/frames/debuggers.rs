@@ -88,7 +88,7 @@ fn visit(depth: i32, large: [i64; 9]): i32 {
         found = some(index + depth);
     }
     let add = |more: i32| more + depth + point.x;
-    return add(2);
+    return add(2) + { let total = { let part = depth; part + 1 }; total };
 }";
 
 #[test]

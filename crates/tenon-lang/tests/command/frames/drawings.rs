@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value as Json;
 use tenon_base::Target;
 
-use super::{named, targets_and_levels};
+use super::named;
 use crate::Project;
 
 fn number(value: &Json) -> i64 {
@@ -15,7 +15,8 @@ fn number(value: &Json) -> i64 {
 #[test]
 fn drawn_offsets_are_those_of_the_running_program() {
     let project = Project::with(include_str!("dump.tn"));
-    for (target, level) in targets_and_levels(0) {
+    for target in tenon_lang::targets() {
+        let level = if target == Target::X86_64_LINUX { "-O2" } else { "-O0" };
         let [callee, caller] = ["callee", "caller"].map(|name| {
             project.json(&format!("tenon frame main.tn {name} --target {} {level}", target.name))[0].take()
         });

@@ -33,6 +33,8 @@ impl Project {
 
     fn run_program(&self, target: Target, arguments: &[&str]) -> Ran {
         let mut command = Rig::new(target.abi()).command(&self.path("program.exe")).unwrap();
+        // The stand-in for macOS would otherwise bind its own imports on the program's stack, which takes kilobytes.
+        command.env("LD_BIND_NOW", "1");
         Ran::of(command.current_dir(&self.folder).args(arguments), "")
     }
 

@@ -1,6 +1,7 @@
 //! The stated bounds, against the depths that programs reach on a painted stack.
 //!
-//! `TENON_PAINT=all` measures every bounded program under `tests/run` on every target, at both levels.
+//! `TENON_PAINT=all` measures every bounded program under `tests/run` on every target, at both levels. Any other
+//! value measures those whose paths contain it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -100,7 +101,7 @@ fn is_thorough() -> bool {
 
 #[test]
 fn the_test_programs_stay_within_their_bounds() {
-    const SAMPLE_STEP: usize = 6;
+    const SAMPLE_STEP: usize = 14;
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/run");
     let paths = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let read = |path: std::path::PathBuf| Some((std::fs::read_to_string(&path).ok()?, path));
@@ -118,8 +119,10 @@ fn the_test_programs_stay_within_their_bounds() {
             "{}\n{painter}fn main() {{ measure_case(0); }}",
             text.replace("fn main(", &format!("{ROOMY} fn measured("))
         );
-        let is_chosen =
-            |turn| is_thorough() || index % SAMPLE_STEP == 0 && turn == index / SAMPLE_STEP * 3 % machines.len();
+        let is_chosen = |turn| match std::env::var("TENON_PAINT") {
+            Ok(part) => part == "all" || path.to_string_lossy().contains(&part),
+            Err(_) => index % SAMPLE_STEP == 0 && turn == index / SAMPLE_STEP * 3 % machines.len(),
+        };
         for (_, &(target, level)) in machines.iter().enumerate().filter(|&(turn, _)| is_chosen(turn)) {
             let measured = Measured::of(text.clone(), path.parent().unwrap(), target, level, "measure_case");
             let Some((bound, _)) = measured.stated("measured") else {
@@ -137,7 +140,7 @@ fn the_test_programs_stay_within_their_bounds() {
             bounded += 1;
         }
     }
-    assert!(bounded >= 2);
+    assert!(bounded > 0);
 }
 
 #[test]

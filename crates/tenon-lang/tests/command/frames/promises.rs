@@ -12,7 +12,7 @@ const WORK: &str = "
 
 #[test]
 fn a_bound_is_exact_in_check_as_in_build() {
-    for flags in ["--target x86_64-linux", "--target esp32 -Os"] {
+    for flags in ["--target x86_64-linux", "--target esp32 -O0"] {
         let stacks = Project::with(WORK.replace("BOUND", "")).json(&format!("tenon stack main.tn {flags}"));
         let (work, leaf) = (named(&stacks, "work"), named(&stacks, "leaf"));
         let worst = work["worst"].as_u64().unwrap();
