@@ -33,6 +33,9 @@ pub fn report(bench: &Bench, lines: usize) -> Result<()> {
     if bench.all_peers {
         compilers.extend([Compiler::Clang, Compiler::Gcc, Compiler::Rustc]);
     }
+    // Go compiles its library at the first build on a machine, which is no part of building the program.
+    generate(folder, 100)?;
+    build_all(bench, &compilers, &folder.join("big"), 1)?;
     generate(folder, lines)?;
     let big = build_all(bench, &compilers, &folder.join("big"), bench.repeats)?;
     print_builds(&format!("{lines} lines"), &big);

@@ -10,7 +10,8 @@ use tenon_rig::Rig;
 use crate::measure::{geometric_mean, measure, print_heading, print_row};
 use crate::{Bench, big_program, code_size, project_root, run_time};
 
-const C_FLAGS: &[&str] = &["-O2", "-ffp-contract=off"];
+/// Only a hosted `main` returns 0 by itself.
+const C_FLAGS: &[&str] = &["-O2", "-ffp-contract=off", "-fhosted"];
 
 struct Counter<'a> {
     bench: &'a Bench,

@@ -31,12 +31,19 @@ typedef uintptr_t size_t;
 const EXTENSIONS: &str = "
 typedef __int128 __int128_t;
 typedef unsigned __int128 __uint128_t;
-typedef _Float128 __float128;
-typedef char *__builtin_ms_va_list;
 ";
 
+fn x86_extensions(target: Target) -> &'static str {
+    match target {
+        Target::X86_64Linux | Target::X86_64Windows => {
+            "typedef _Float128 __float128; typedef char *__builtin_ms_va_list;"
+        }
+        _ => "",
+    }
+}
+
 /// What the compiler proper declares, and the two types that headers such as `jpeglib.h` use without including them.
-pub(super) fn behind_the_preprocessor(target: Target) -> [&'static str; 4] {
+pub(super) fn behind_the_preprocessor(target: Target) -> [&'static str; 5] {
     let size = match target {
         Target::X86_64Windows => "typedef unsigned long long size_t;",
         _ => "typedef unsigned long size_t;",
@@ -46,7 +53,7 @@ pub(super) fn behind_the_preprocessor(target: Target) -> [&'static str; 4] {
         Target::X86_64Windows => "typedef struct _iobuf FILE;",
         _ => "typedef struct __sFILE FILE;",
     };
-    [va_list(target), EXTENSIONS, size, file]
+    [va_list(target), EXTENSIONS, x86_extensions(target), size, file]
 }
 
 pub(super) fn declarations(target: Target) -> String {
@@ -78,7 +85,7 @@ pub(super) fn declarations(target: Target) -> String {
     let most_aligned = if is_darwin { "long double" } else { "struct { long long integer; long double real; }" };
     text += &format!("typedef {most_aligned} max_align_t;\n");
     text += &format!("typedef {} wchar_t;\n", wide_character(target));
-    text + va_list(target) + EXTENSIONS + COMMON
+    text + va_list(target) + EXTENSIONS + x86_extensions(target) + COMMON
 }
 
 fn limits(name: &str, bits: u32) -> String {

@@ -145,6 +145,7 @@ fn hover_shows_types_and_documentation() {
         ("_ = Point.ori‸gin();", "a frame of 8 bytes, and at most 8 bytes of stack"),
         ("} fn de‸ep(n: u32): u32 { return if n < 2 { n } else { deep(n - 1) * deep(n - 2) };", "no stack bound"),
         ("} use c \"stdlib.h\" as stdlib; fn f() { _ = stdlib.la‸bs;", "fn labs(x: i64): i64"),
+        ("} fn sc‸ale(n: i32, by: f64): f64 { return by * n as f64;", "`n` in rdi, `by` in xmm0"),
         ("let broken = ;\n_ = p.‸x;", "Point.x: f64"),
     ] {
         let hover = editor.ask("hover", &in_main(code));
