@@ -61,8 +61,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub fn print(&self) -> String {
-        let mut printer = Printer::default();
+    pub fn print(&self, printer: &mut Printer) {
         let mut pending = vec![Task { document: self, indent: 0, is_broken: true }];
         while let Some(task) = pending.pop() {
             match task.document {
@@ -89,7 +88,6 @@ impl<'a> Document<'a> {
                 }
             }
         }
-        if printer.text.is_empty() { String::new() } else { printer.text + "\n" }
     }
 }
 
@@ -155,13 +153,17 @@ fn first_line_fits(task: Task, mut room: usize, pending: &[Task]) -> bool {
 
 /// Line endings are put off until text follows, so that several requests for one give one, and no line ends in a space.
 #[derive(Default)]
-struct Printer {
+pub struct Printer {
     text: String,
     column: usize,
     endings_owed: usize,
 }
 
 impl Printer {
+    pub fn finish(self) -> String {
+        if self.text.is_empty() { String::new() } else { self.text + "\n" }
+    }
+
     fn owe(&mut self, endings: usize) {
         self.endings_owed = self.endings_owed.max(endings);
     }

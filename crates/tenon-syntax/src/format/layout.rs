@@ -15,9 +15,15 @@ type Documents<'a> = Vec<Document<'a>>;
 /// Brackets around one thing as short as this are never broken.
 const SHORT: usize = 24;
 
-pub fn file<'a>(file: &Brackets<'a>) -> Document<'a> {
-    let elements: Vec<Element> = Element::all(file);
-    Document::new(Kind::Sequence, rows(file, &elements, true))
+/// `is_later` if another item comes before it in the file.
+pub fn item<'a>(item: &Brackets<'a>, is_later: bool) -> Document<'a> {
+    let (elements, first) = (Element::all(item), item.nodes.first().map(Node::first));
+    let is_apart = first.is_some_and(|it| it.above.first().map_or(it.breaks_before > 1, |it| it.after_blank_line));
+    let mut rows = rows(item, &elements, true);
+    if is_later && is_apart {
+        rows.insert(0, Document::BlankLine);
+    }
+    Document::new(Kind::Sequence, rows)
 }
 
 /// An item, statement, arm, or element of a list.

@@ -10,10 +10,16 @@ mod tree;
 
 use tenon_base::{Diagnostic, SourceFile};
 
+use self::document::Printer;
 use crate::outline::Outline;
 
 /// The file in Tenon's one style, or its syntax errors.
 pub fn format(file: &SourceFile) -> Result<String, Vec<Diagnostic>> {
     let outline = Outline::of(file)?;
-    Ok(layout::file(&tree::build(file, &outline)).print())
+    let (mut printer, mut is_later) = (Printer::default(), false);
+    // A whole file's tree and document would take a hundred times its size.
+    tree::for_each_item(file, &outline, |item| {
+        layout::item(&item, std::mem::replace(&mut is_later, true)).print(&mut printer);
+    });
+    Ok(printer.finish())
 }

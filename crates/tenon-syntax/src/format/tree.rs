@@ -78,11 +78,10 @@ impl<'a> Node<'a> {
     }
 }
 
-/// The whole file, between two brackets that have no text.
-pub fn build<'a>(file: &'a SourceFile, outline: &Outline) -> Brackets<'a> {
+/// Each word comes with what it would hold as an opening bracket. The first and the last are empty.
+fn nest<'a>(mut words: impl Iterator<Item = (Word<'a>, Contents)>) -> Brackets<'a> {
     let mut open = Vec::new();
-    let mut words = words(file, outline).into_iter();
-    let (start, _) = words.next().expect("the start of the file");
+    let (start, _) = words.next().expect("the empty first word");
     let (mut opening, mut nodes) = ((start, Contents::Items), Vec::new());
     for (word, contents) in words {
         match word.kind {
@@ -101,8 +100,8 @@ pub fn build<'a>(file: &'a SourceFile, outline: &Outline) -> Brackets<'a> {
     unreachable!("the brackets of a file that parses are balanced")
 }
 
-/// Each word, with what it would hold as an opening bracket. The first and the last are empty.
-fn words<'a>(file: &'a SourceFile, outline: &Outline) -> Vec<(Word<'a>, Contents)> {
+/// Gives each item between two brackets that have no text. The last also has the comments that end the file.
+pub fn for_each_item<'a>(file: &'a SourceFile, outline: &Outline, mut visit: impl FnMut(Brackets<'a>)) {
     let edge = |above| Word {
         kind: TokenKind::End,
         text: "",
@@ -113,7 +112,7 @@ fn words<'a>(file: &'a SourceFile, outline: &Outline) -> Vec<(Word<'a>, Contents
         beside: None,
     };
     let mut words = vec![(edge(Vec::new()), Contents::Items)];
-    let (mut above, mut previous_end) = (Vec::new(), file.start);
+    let (mut above, mut previous_end, mut depth) = (Vec::new(), file.start, 0);
     for token in crate::tokens(file) {
         let breaks_before = file.slice(Span::new(previous_end, token.span.start)).matches('\n').count();
         let (text, has) = (file.slice(token.span), |role| outline.has(token.span.start, role));
@@ -133,6 +132,15 @@ fn words<'a>(file: &'a SourceFile, outline: &Outline) -> Vec<(Word<'a>, Contents
                     if words[words.len() - 1].0.kind == TokenKind::Dot { Contents::Imports } else { Contents::List };
                 let contents = kinds.into_iter().find(|&(role, _)| has(role)).map_or(list, |found| found.1);
                 let (is_infix, is_first) = (has(Role::Infix), has(Role::First));
+                if is_first && depth == 0 && words.len() > 1 {
+                    visit(nest(words.drain(..).chain([(edge(Vec::new()), Contents::Items)])));
+                    words.push((edge(Vec::new()), Contents::Items));
+                }
+                match kind {
+                    TokenKind::OpenParen | TokenKind::OpenBracket | TokenKind::OpenBrace => depth += 1,
+                    TokenKind::CloseParen | TokenKind::CloseBracket | TokenKind::CloseBrace => depth -= 1,
+                    _ => {}
+                }
                 words.push((
                     Word { kind, text, is_infix, is_first, breaks_before, ..edge(std::mem::take(&mut above)) },
                     contents,
@@ -140,6 +148,5 @@ fn words<'a>(file: &'a SourceFile, outline: &Outline) -> Vec<(Word<'a>, Contents
             }
         }
     }
-    words.push((edge(above), Contents::Items));
-    words
+    visit(nest(words.into_iter().chain([(edge(above), Contents::Items)])));
 }
