@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span, Target};
 use tenon_image::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
-use tenon_ir::{CALL_TABLE, Contents, FunctionId, Global, GlobalId, Linkage, Module, Origin, Symbol};
+use tenon_ir::{CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Origin, Symbol};
 
 use crate::convention::Conventions;
 use crate::cpu::Cpu;
@@ -101,6 +101,7 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         if let Some(symbol) = linker.globals[id] {
             match &*global.name {
                 CALL_TABLE => tables::calls::add(&mut linker.object, symbol, module, options.level, &functions),
+                FILE_NAMES => tables::file_names::add(&mut linker.object, symbol, module, options.level, &functions),
                 _ => linker.place_global(symbol, global),
             }
             listing.iter_mut().for_each(|listing| listing.add_global(id));

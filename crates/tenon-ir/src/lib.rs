@@ -26,8 +26,8 @@ pub use helper::Helper;
 pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
 pub use lanes::LaneOp;
 pub use module::{
-    Borrow, CALL_TABLE, Contents, Declaration, Foreign, FunctionId, Global, GlobalId, Inline, Linkage, Module,
-    Parameter, Place, Relocation, Runtime, Signature, Symbol, max_result_words,
+    Borrow, CALL_TABLE, Contents, Declaration, FILE_NAMES, Foreign, FunctionId, Global, GlobalId, Inline, Linkage,
+    Module, Parameter, Place, Relocation, Runtime, Signature, Symbol, max_result_words,
 };
 pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapKind, UnaryOp};
 pub use text::{ParseError, parse};

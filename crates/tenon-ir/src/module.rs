@@ -12,6 +12,8 @@ define_ids! { pub FunctionId; pub GlobalId; }
 
 /// The name of the global that a back end replaces with its table for backtraces.
 pub const CALL_TABLE: &str = "std.call_table";
+/// The name of the global that holds each source file's name and a NUL. A back end leaves out those that it never prints.
+pub const FILE_NAMES: &str = "std.file_names";
 
 /// How many words a function of Tenon's own convention may return. A value wider than a word counts twice.
 pub fn max_result_words(target: Target) -> u32 {

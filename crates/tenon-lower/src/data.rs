@@ -55,10 +55,20 @@ fn global(context: &Context, name: String, value: &Value, ty: Ty, span: Span) ->
     Ok((global, references))
 }
 
+pub fn text(context: &Context, item: &Item, text: &str) -> (Product, References) {
+    (Product::Data(terminated(context, item, [text])), References::default())
+}
+
+/// It is a variable, so that the optimiser assumes nothing of the names that a back end leaves out.
+pub fn file_names(context: &Context, item: &Item) -> (Product, References) {
+    let names = context.program.sources.files().iter().map(|file| &*file.name);
+    (Product::Data(Global { writable: true, ..terminated(context, item, names) }), References::default())
+}
+
 /// Each text is followed by a NUL.
-pub fn text<'a>(context: &Context, item: &Item, texts: impl IntoIterator<Item = &'a str>) -> (Product, References) {
+fn terminated<'a>(context: &Context, item: &Item, texts: impl IntoIterator<Item = &'a str>) -> Global {
     let bytes = texts.into_iter().flat_map(|text| text.bytes().chain([0])).collect();
-    (Product::Data(Global::constant(item.name(context.program), bytes, Vec::new(), Align::BYTE)), References::default())
+    Global::constant(item.name(context.program), bytes, Vec::new(), Align::BYTE)
 }
 
 /// Stands for the table that a back end makes. It is a variable, so that the optimiser assumes nothing of it.

@@ -206,11 +206,9 @@ fn lower_item(context: &Context, item: &Item) -> Lowered<(Product, References)> 
         Item::Drop(ty) | Item::DropAt(ty) | Item::DropEnvironment(ty) => emit::drop_glue(context, item, *ty),
         Item::Static(global) => data::variable(context, *global),
         Item::Constant(constant, ty) => data::constant(context, item, &constant.0, *ty),
-        Item::Text(text) => Ok(data::text(context, item, [&**text])),
+        Item::Text(text) => Ok(data::text(context, item, text)),
         Item::Table(ty, interface) => data::table(context, item, *ty, *interface),
         Item::CallTable => Ok(data::call_table(context, item)),
-        Item::FileNames => {
-            Ok(data::text(context, item, context.program.sources.files().iter().map(|file| &*file.name)))
-        }
+        Item::FileNames => Ok(data::file_names(context, item)),
     }
 }

@@ -105,7 +105,7 @@ impl Item {
             Item::Constant(..) => "constant".to_owned(),
             Item::Text(_) => "text".to_owned(),
             Item::Table(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
-            Item::FileNames => "file_names".to_owned(),
+            Item::FileNames => ir::FILE_NAMES.to_owned(),
             Item::CallTable => ir::CALL_TABLE.to_owned(),
         }
     }

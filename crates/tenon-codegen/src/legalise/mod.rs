@@ -84,7 +84,10 @@ fn rewrite(
     old.slots.iter().for_each(|slot| _ = ir.slot(slot.size, slot.align, slot.name.clone()));
     ir.body.scopes = old.scopes.clone();
     // Blocks keep their numbers, and any new ones follow.
-    old.blocks.iter().skip(1).for_each(|_| _ = ir.block());
+    for data in old.blocks.iter().skip(1) {
+        let block = ir.block();
+        ir.body[block].is_rare = data.is_rare;
+    }
     let mut rewriter =
         Rewriter { module, abilities, old, ir, parts: IdVec::filled(None, old.values.len()), missing: None };
     Cfg::new(old).order().iter().for_each(|&block| rewriter.rewrite_block(block));

@@ -3,6 +3,7 @@
 pub mod calls;
 mod dwarf;
 mod dwarf_types;
+pub mod file_names;
 mod section_writer;
 mod unwind;
 mod unwind_index;

@@ -56,7 +56,8 @@ impl Selector<'_, X86_64> {
             Op::Check(Flags::Compare { code: Code::ABOVE.negated(), size, left, right }, Trap::OVERFLOW)
         });
         match self.immediate(factor) {
-            _ if by.is_power_of_two() => {
+            // A shift by nothing would leave the upper half of its register as it was.
+            _ if by > 1 && by.is_power_of_two() => {
                 self.in_place(InPlace::Shift(Shift::Left, Some(by.ilog2() as u8)), size.full(), to, from)
             }
             Some(by) => self.emit(|selector| Op::Binary {

@@ -49,6 +49,8 @@ impl Subject<'_> {
         let other = [Form::Dirty, Form::Loaded].into_iter().cycle();
         forms.extend(values.iter().zip(other).map(|(&value, other)| [other, Form::Constant(value)]));
         forms.extend([values[0], values[values.len() - 2]].map(|value| [Form::Constant(value), Form::Dirty]));
+        // An operation that changes nothing must still clean its register, if its users count on that.
+        forms.extend([0, 1].map(|value| [Form::Dirty, Form::Constant(value)]));
         self.add(script, &forms);
     }
 

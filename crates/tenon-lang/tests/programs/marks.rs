@@ -1,5 +1,7 @@
 //! Reads the `//~ key: text` comments of a test.
 
+use tenon_base::Target;
+
 pub struct Mark<'a> {
     /// The line that it speaks of, from 1.
     pub line: u32,
@@ -18,5 +20,18 @@ pub fn marks(source: &str) -> impl Iterator<Item = Mark<'_>> {
             let above = (comment.len() - rest.len()) as u32;
             Mark { line: line - above, key: key.trim(), text: text.strip_prefix(' ').unwrap_or(text) }
         })
+    })
+}
+
+/// Whether the `only` marks of a program allow a target.
+pub fn runs_on(source: &str, target: Target) -> bool {
+    let mut words = marks(source).filter(|mark| mark.key == "only").flat_map(|mark| mark.text.split_whitespace());
+    words.all(|word| match word {
+        "native" => true,
+        "windowless" => target.abi().convention().frame().window.is_none(),
+        "hosted" => !target.is_chip(),
+        "32" => target.word_bytes() == 4,
+        "64" => target.word_bytes() == 8,
+        _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
     })
 }

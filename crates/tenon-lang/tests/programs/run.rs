@@ -8,7 +8,7 @@ use tenon_ir::interpret::{self, Ending};
 use tenon_lang::{Compilation, Emit, Options, files, report};
 use tenon_rig::{Firmware, Rig};
 
-use crate::marks::marks;
+use crate::marks::{marks, runs_on};
 use crate::{Case, expect_same};
 
 const TRAP_STATUS: i32 = 101;
@@ -20,14 +20,6 @@ const INTERPRETED: [&str; 2] = ["x86_64-linux", "riscv32-linux"];
 pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
     let only = marks(&case.text).filter(|mark| mark.key == "only");
     let words: Vec<&str> = only.flat_map(|mark| mark.text.split_whitespace()).collect();
-    let matches = |target: Target, word: &str| match word {
-        "native" => true,
-        "windowless" => target.abi().convention().frame().window.is_none(),
-        "hosted" => !target.is_chip(),
-        "32" => target.word_bytes() == 4,
-        "64" => target.word_bytes() == 8,
-        _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
-    };
     let is_host_only = std::env::var_os("TENON_HOST_ONLY").is_some();
     let targets = tenon_lang::targets().chain(chips(case, &words));
     let targets = targets.filter(|&target| !is_host_only || Some(target) == tenon_lang::host());
@@ -37,7 +29,7 @@ pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
         let is_interpreted = INTERPRETED.contains(&target.name) && !words.contains(&"native");
         Trial::test(name, move || test(&case, target, is_interpreted))
     };
-    targets.filter(|&target| words.iter().all(|word| matches(target, word))).map(trial).collect()
+    targets.filter(|&target| runs_on(&case.text, target)).map(trial).collect()
 }
 
 fn chips(case: &Case, only: &[&str]) -> Vec<Target> {

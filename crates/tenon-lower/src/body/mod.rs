@@ -97,8 +97,9 @@ pub fn lower(
         restart: None,
         large_parameters: Vec::new(),
         is_spread: matches!(item, Item::Spread(..)),
-        // What is inlined loses its variables.
+        // What is inlined loses its variables. The library's cold code reports traps, and its frames must stay small.
         shows_variables: context.wishes.variables
+            && !(declared.attributes.cold && context.program.is_library(declared.module))
             && (is_closure || matches!(declared.attributes.inlining, Inlining::Auto | Inlining::Never)),
         described: FxHashSet::default(),
     };

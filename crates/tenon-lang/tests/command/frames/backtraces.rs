@@ -1,7 +1,7 @@
 //! What a trap prints of its callers.
 
-use tenon_base::{Platform, Target};
-use tenon_rig::Rig;
+use tenon_base::{Cpu, Platform, Target};
+use tenon_rig::{Firmware, Rig};
 
 use super::{targets_and_levels, tool};
 use crate::{Project, Ran};
@@ -83,14 +83,21 @@ export fn outer(index: usize): u8 { return unsafe { relay(index) } + 1; }";
 
 #[test]
 fn a_backtrace_stops_at_c_whatever_its_frame_pointer_holds() {
-    let relay = r#"
-        unsigned char inner(unsigned long), outer(unsigned long);
-        unsigned char relay(unsigned long index) { __asm__ volatile("mov $-16, %%rbp" ::: "rbp"); return inner(index) + 1; }
-        int main(void) { return outer(7); }"#;
-    let project = Project::with(CALLED_BACK).and("relay.c", relay);
-    for level in ["-O0", "-O2"] {
-        let ran =
-            project.shell(&format!("tenon build main.tn --emit obj {level} && gcc -O2 relay.c main.o && ./a.out"));
+    let project = Project::with(CALLED_BACK);
+    for (target, level) in targets_and_levels(0).chain([(Target::named("x86_64-linux").unwrap(), "-O0")]) {
+        let spoil = match target.cpu {
+            Cpu::X86_64 => r#""mov $-16, %%rbp" ::: "rbp""#,
+            Cpu::Aarch64 => r#""mov x29, #-16" ::: "x29""#,
+            Cpu::Riscv32 => r#""li s0, -16" ::: "s0""#,
+            Cpu::Xtensa => r#""movi a15, -16" ::: "a15""#,
+        };
+        let relay = format!(
+            "unsigned char inner(__SIZE_TYPE__), outer(__SIZE_TYPE__);
+            unsigned char relay(__SIZE_TYPE__ index) {{ __asm__ volatile({spoil}); return inner(index) + 1; }}
+            int main(void) {{ return outer(7); }}"
+        );
+        project.link_with_c(target, level, &relay, &["-O2", "-w", "-fomit-frame-pointer"]);
+        let ran = project.run_program(target, &[]);
         ran.fails(101, "(index 7, length 2)\n  in pick at main.tn:4\n  in inner at main.tn:5\n  called from C\n");
     }
 }
@@ -104,8 +111,18 @@ fn a_program_that_links_the_c_library_ends_its_backtrace_at_main() {
     );
 }
 
+/// The places of the addresses in a backtrace of `program.exe`.
+fn resolve(project: &Project, cpu: Cpu, report: &str) -> String {
+    let mut addr2line = match cpu {
+        Cpu::Riscv32 => tool("riscv64-unknown-elf-addr2line", "binutils-riscv64-unknown-elf"),
+        _ => tool("xtensa-lx106-elf-addr2line", "binutils-xtensa-lx106"),
+    };
+    let addresses = report.lines().filter_map(|line| line.strip_prefix("  at "));
+    Ran::of(addr2line.args(["-fisp", "-e"]).arg(project.path("program.exe")).args(addresses), "").output()
+}
+
 #[test]
-fn a_small_program_on_a_chip_prints_addresses_for_addr2line() {
+fn a_small_program_on_a_bare_chip_prints_addresses_for_addr2line() {
     let firmware = "
         long write(int, const void *, unsigned long); void _exit(int); unsigned char inner(unsigned), outer(unsigned);
         void tenon_write(int stream, const void *bytes, unsigned count) { write(stream, bytes, count); }
@@ -113,21 +130,40 @@ fn a_small_program_on_a_chip_prints_addresses_for_addr2line() {
         unsigned char relay(unsigned index) { return 0; }
         int main(void) { return inner(7); }";
     let project = Project::with(CALLED_BACK).and("firmware.c", firmware);
-    for (chip, stand_in, addr2line) in [
-        ("esp32c3", "riscv32-linux", tool("riscv64-unknown-elf-addr2line", "binutils-riscv64-unknown-elf")),
-        ("esp32", "xtensa-call0-linux", tool("xtensa-lx106-elf-addr2line", "binutils-xtensa-lx106")),
-    ] {
-        let (target, mut addr2line) = (Target::named(stand_in).unwrap(), addr2line);
-        let (rig, [source, object, ours, program]) = (
-            Rig::new(target.abi()),
-            ["firmware.c", "firmware.o", "main.o", "program.exe"].map(|name| project.path(name)),
-        );
+    for (chip, stand_in) in [("esp32c3", "riscv32-linux"), ("esp32", "xtensa-call0-linux")] {
+        let target = Target::named(stand_in).unwrap();
+        let rig = Rig::new(target.abi());
+        let [source, object, ours, program] =
+            ["firmware.c", "firmware.o", "main.o", "program.exe"].map(|name| project.path(name));
         project.shell(&format!("tenon build main.tn --emit obj -Os -g --target {chip} --platform bare")).output();
         rig.compile(&source, &object, &["-w"]).unwrap();
         rig.link(&[&object, &ours], &program, &[]).unwrap();
         let report = project.run_program(target, &[]).stderr;
-        let addresses = report.lines().filter_map(|line| line.strip_prefix("  at "));
-        let places = Ran::of(addr2line.args(["-fsp", "-e"]).arg(&program).args(addresses), "").output();
-        assert_eq!(places, "pick at main.tn:4\ninner at main.tn:5\n", "{report}");
+        assert_eq!(resolve(&project, target.cpu, &report), "pick at main.tn:4\ninner at main.tn:5\n", "{report}");
+    }
+}
+
+#[test]
+fn a_small_program_under_esp_idf_prints_addresses_for_addr2line() {
+    let project = Project::with(
+        "@noinline fn pick(index: usize): u8 { let items: [u8; 2] = [1, 2]; return items[index]; }
+        @inline fn inner(index: usize): u8 { return pick(index) + 1; }
+        fn main() { println(\"${inner(7)}\"); }",
+    );
+    for chip in ["esp32c3", "esp32s3"] {
+        let (firmware, program) = (Firmware(Target::named(chip).unwrap()), project.path("program.exe"));
+        project.shell(&format!("tenon build main.tn --emit obj -Os -g --target {chip} --platform esp")).output();
+        firmware.link(&[&project.path("main.o")], &program).unwrap();
+        let report = Ran::of(&mut firmware.command(&program).unwrap(), "").stderr;
+        let places = resolve(&project, firmware.0.cpu, &report);
+        assert!(report.starts_with("trap: index out of bounds at main.tn:1:"), "{report}");
+        assert!(
+            places.starts_with("pick at main.tn:1\ninner at main.tn:2\n (inlined by) main at main.tn:3\n"),
+            "{report}{places}"
+        );
+
+        // Of the library's files, it names only those whose checks it has.
+        let object = String::from_utf8_lossy(&project.read("main.o")).into_owned();
+        assert!(!object.contains("std/core/map.tn"));
     }
 }

@@ -93,14 +93,18 @@ fn visit(depth: i32, large: [i64; 9]): i32 {
 
 #[test]
 fn gdb_breaks_steps_prints_and_walks_through_c() {
+    ["x86_64-linux", "aarch64-linux", "riscv32-linux"].into_iter().for_each(hold_a_session);
+}
+
+fn hold_a_session(target: &str) {
     let relay =
         "int enter(int);\nint relay(int depth) { return enter(depth) + 1; }\nint main(void) { return enter(2); }";
-    let project = Project::with(MIXED).and("relay.c", relay);
-    project.shell("tenon build main.tn --emit obj -O0 -g && gcc -O2 -g -fno-inline -fno-optimize-sibling-calls relay.c main.o -o program.exe").output();
+    let (project, c_flags) = (Project::with(MIXED), ["-O2", "-g", "-fno-inline", "-fno-optimize-sibling-calls"]);
+    project.link_with_c(Target::named(target).unwrap(), "-O0 -g", relay, &c_flags);
     let script = "break main.tn:13\ncontinue\nbacktrace\nprint point\nprint shape\nprint found\nprint large\nprint calls\n\
                   print depth\nnext\nprint depth\nnext\nprint index\nnext\nprint found\n\
                   tbreak main.tn:18\ncontinue\nstep\nprint more + depth + point.x\nfinish\n";
-    let transcript = gdb(project, "x86_64-linux", script);
+    let transcript = gdb(project, target, script);
     let values: Vec<&str> =
         transcript.lines().filter_map(|line| Some(line.strip_prefix('$')?.split_once(" = ")?.1)).collect();
     let expected = [

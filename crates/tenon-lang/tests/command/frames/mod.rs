@@ -3,6 +3,9 @@
 mod backtraces;
 mod debuggers;
 mod drawings;
+#[path = "../../programs/marks.rs"]
+#[expect(dead_code, reason = "no mark's line matters here")]
+mod marks;
 mod painting;
 mod promises;
 
@@ -31,10 +34,19 @@ impl Project {
         self.shell(&format!("tenon build main.tn -o program.exe --target {} {flags}", target.name)).output();
     }
 
+    /// Builds `main.tn` as an object, and links it with this C as `program.exe`.
+    fn link_with_c(&self, target: Target, flags: &str, c: &str, c_flags: &[&str]) {
+        let [source, theirs, ours, program] =
+            ["other.c", "other.o", "main.o", "program.exe"].map(|name| self.path(name));
+        self.shell(&format!("tenon build main.tn --emit obj -o main.o --target {} {flags}", target.name)).output();
+        std::fs::write(&source, c).unwrap();
+        let rig = Rig::new(target.abi());
+        rig.compile(&source, &theirs, c_flags).unwrap();
+        rig.link(&[&theirs, &ours], &program, &[]).unwrap();
+    }
+
     fn run_program(&self, target: Target, arguments: &[&str]) -> Ran {
         let mut command = Rig::new(target.abi()).command(&self.path("program.exe")).unwrap();
-        // The stand-in for macOS would otherwise bind its own imports on the program's stack, which takes kilobytes.
-        command.env("LD_BIND_NOW", "1");
         Ran::of(command.current_dir(&self.folder).args(arguments), "")
     }
 

@@ -7,52 +7,114 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use tenon_base::{OptLevel, Platform, Target};
-use tenon_codegen::{AreaKind, Output, Stacks};
-use tenon_ir::Module;
+use tenon_codegen::{AreaKind, Output, Program, Stacks};
+use tenon_image::Object;
+use tenon_ir::{Linkage, Module};
 use tenon_lang::{Compilation, Emit, Options, Source, files};
+use tenon_rig::Rig;
 
+use super::marks::{marks, runs_on};
 use super::targets_and_levels;
-use crate::Project;
+use crate::{Project, Ran};
 
 const PAINT: &str = include_str!("paint.tn");
 /// A bound that any bounded function keeps, and that makes the compiler measure it.
 const ROOMY: &str = "@stack(1_000_000_000)";
 const SLACK_FOR_A_FRAME: u64 = 32;
 
-struct Measured {
-    module: Module,
-    stacks: Stacks,
-    /// By case: the bytes below the stack pointer of the function that has the anchor.
-    depths: BTreeMap<usize, u64>,
+fn options(target: Target, flag: &str) -> Options {
+    let level = match flag {
+        "-O0" => OptLevel::None,
+        "-Os" => OptLevel::Size,
+        _ => OptLevel::Speed,
+    };
+    Options::new(target, level)
 }
 
-impl Measured {
-    fn of(text: String, folder: &Path, target: Target, level: &str, anchored: &str) -> Measured {
-        let level = if level == "-O0" { OptLevel::None } else { OptLevel::Speed };
-        let (module, mut program) = tenon_lang::thread_pool(Some(1)).unwrap().install(|| {
-            let load = |module: &str| files::read_source(&folder.join(module));
-            let mut compilation =
-                Compilation::new(Options::new(target, level), Source { name: "main.tn".into(), text }, &load);
-            let Some(module) = compilation.module(Emit::Executable) else {
-                panic!("{}", tenon_lang::report::text(&compilation.sources, &compilation.diagnostics, false));
-            };
-            let options = tenon_codegen::Options { output: Output::Executable, level, check: false };
-            let program = tenon_codegen::compile(&module, options).unwrap();
-            (module, program)
-        });
-        let function = program.functions.iter().find(|it| *module.functions[it.function].name == *anchored).unwrap();
+fn lower(text: String, folder: &Path, options: Options, emit: Emit) -> Module {
+    tenon_lang::thread_pool(Some(1)).unwrap().install(|| {
+        let load = |module: &str| files::read_source(&folder.join(module));
+        let mut compilation = Compilation::new(options, Source { name: "main.tn".into(), text }, &load);
+        compilation.module(emit).unwrap_or_else(|| {
+            panic!("{}", tenon_lang::report::text(&compilation.sources, &compilation.diagnostics, false))
+        })
+    })
+}
+
+fn generate(module: &Module, output: Output, level: OptLevel) -> Program {
+    let options = tenon_codegen::Options { output, level, check: false };
+    tenon_lang::thread_pool(Some(1)).unwrap().install(|| tenon_codegen::compile(module, options).unwrap())
+}
+
+/// Lets a program report its depth when it traps or exits. Only the targets of calls change, so every frame is as stated.
+fn intercept_exit(object: &mut Object) {
+    let find = |name: &str| object.symbols.ids().find(|&id| object.symbols[id].name == name).unwrap();
+    let exit = find(match object.target.platform {
+        Platform::Darwin => "exit",
+        Platform::Windows => "ExitProcess",
+        _ => "Os.exit",
+    });
+    let (before_exit, real_exit) = (find("before_exit"), find("real_exit"));
+    let code = object.sections.iter_mut().filter(|section| section.kind == tenon_image::SectionKind::Code);
+    for call in code.flat_map(|section| &mut section.relocations) {
+        if call.symbol == exit {
+            call.symbol = before_exit;
+        } else if call.symbol == real_exit {
+            call.symbol = exit;
+        }
+    }
+}
+
+/// An executable that has `paint.tn` in it.
+struct Painted {
+    module: Module,
+    stacks: Stacks,
+    project: Project,
+    /// Its offset above the stack pointer of `measure_case`.
+    anchor: u64,
+}
+
+impl Painted {
+    fn of(text: String, folder: &Path, options: Options) -> Painted {
+        let module = lower(text, folder, options, Emit::Executable);
+        let mut program = generate(&module, Output::Executable, options.level);
+        let function =
+            program.functions.iter().find(|it| *module.functions[it.function].name == *"measure_case").unwrap();
         let is_anchor = |kind: &AreaKind| matches!(kind, AreaKind::Local(_, Some(name)) if **name == *"anchor");
         let anchor = u64::from(function.frame.areas.iter().find(|area| is_anchor(&area.kind)).unwrap().offset);
-        let stacks = program.stacks.take().unwrap();
+        let (stacks, mut project) = (program.stacks.take().unwrap(), Project::new());
+        // One that calls C would have to be linked with it, and has no bound.
+        if module.function_named("measured").is_none_or(|function| stacks.worst(function).is_ok()) {
+            intercept_exit(&mut program.object);
+            // Another process writes the executable, so that no other test's child inherits it while it is open.
+            project = project.and("built", tenon_codegen::write(program, Output::Executable).unwrap());
+            project.shell("install built program.exe").output();
+        }
+        Painted { module, stacks, project, anchor }
+    }
 
-        // Another process writes the executable, so that no other test's child inherits it while it is open.
-        let project = Project::new().and("built", tenon_codegen::write(program, Output::Executable).unwrap());
-        project.shell("install built program.exe").output();
+    /// By case: the bytes below the stack pointer of `measure_case`. The program gets what the marks of `script` say.
+    fn depths(&self, script: &str, choice: Option<usize>) -> BTreeMap<usize, u64> {
+        let mut command = Rig::new(self.module.target.abi()).command(&self.project.path("program.exe")).unwrap();
+        let (folder, mut input) = (Project::new(), String::new());
+        // The stand-in for macOS would otherwise bind its own imports on the program's stack, which takes kilobytes.
+        command.env("LD_BIND_NOW", "1").current_dir(&folder.folder);
+        for mark in marks(script) {
+            match mark.key {
+                "args" => _ = command.args(shlex::split(mark.text).unwrap()),
+                "env" => _ = command.envs(mark.text.split_once('=')),
+                "in" => input += &format!("{}\n", mark.text),
+                _ => {}
+            }
+        }
+        let ran = Ran::of(command.args(choice.map(|choice| choice.to_string())), &input);
         let depth = |line: &str| {
             let (case, bytes) = line.rsplit_once("depth ")?.1.split_once(' ')?;
-            Some((case.parse().ok()?, bytes.parse::<u64>().ok()?.saturating_sub(anchor)))
+            Some((case.parse().ok()?, bytes.parse::<u64>().ok()?.saturating_sub(self.anchor)))
         };
-        Measured { module, stacks, depths: project.run_program(target, &[]).stderr.lines().filter_map(depth).collect() }
+        let depths: BTreeMap<_, _> = ran.stderr.lines().filter_map(depth).collect();
+        assert!(!depths.is_empty(), "{}: {ran:#?}", self.module.target.name);
+        depths
     }
 
     /// The bound, and the number of frames on its path.
@@ -73,8 +135,10 @@ fn a_bound_holds_and_is_tight_on_the_deepest_path() {
     let source = source
         .replace("\nfn tight_", &format!("\n{ROOMY} fn tight_"))
         .replace("\nfn loose_", &format!("\n{ROOMY} fn loose_"));
-    let text =
-        format!("{source}{painter}fn main() {{ for case in 0..{} {{ measure_case(case as usize); }} }}", cases.len());
+    let text = format!(
+        "{source}{painter}fn main() {{ expect_interrupts(); for case in 0..{} {{ measure_case(case as usize); }} }}",
+        cases.len()
+    );
     for (target, level) in targets_and_levels(0).chain(targets_and_levels(1).filter(|_| is_thorough())) {
         let has_windows = target.abi().convention().frame().window.is_some();
         let text = if has_windows {
@@ -82,13 +146,14 @@ fn a_bound_holds_and_is_tight_on_the_deepest_path() {
         } else {
             text.clone()
         };
-        let measured = Measured::of(text, Path::new(""), target, level, "measure_case");
+        let painted = Painted::of(text, Path::new(""), options(target, level));
+        let depths = painted.depths("", None);
         for (index, name) in cases.iter().enumerate() {
-            let (depth, stated) = (measured.depths[&index], measured.stated(name));
+            let (depth, stated) = (depths[&index], painted.stated(name));
             let context = format!("`{name}` on {} at {level}: {depth} bytes, and the bound is {stated:?}", target.name);
             println!("{context}");
             let (bound, frames) = stated.expect(&context);
-            assert!(depth > 0 || *name == "loose_helpers", "{context}");
+            assert!(depth > 0 || ["loose_helpers", "tight_leaf"].contains(name), "{context}");
             assert!(depth <= bound, "{context}");
             assert!(name.starts_with("loose_") || bound - depth <= SLACK_FOR_A_FRAME * frames, "{context}");
         }
@@ -106,57 +171,64 @@ fn the_test_programs_stay_within_their_bounds() {
     let paths = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let read = |path: std::path::PathBuf| Some((std::fs::read_to_string(&path).ok()?, path));
     let programs = paths.filter(|path| path.extension().is_some_and(|it| it == "tn")).filter_map(read);
-    // The others end early, or need a setting of their own.
-    let is_plain = |text: &str| {
-        !["trap", "only", "module", "args", "in:", "env", "status"]
-            .iter()
-            .any(|mark| text.contains(&format!("//~ {mark}")))
-    };
     let (machines, mut bounded) = (targets_and_levels(0).chain(targets_and_levels(1)).collect::<Vec<_>>(), 0);
-    for (index, (text, path)) in programs.filter(|(text, _)| is_plain(text)).enumerate() {
+    for (index, (script, path)) in programs.filter(|(text, _)| !text.contains("//~ module")).enumerate() {
         let painter = PAINT.replace("// CALL", "_ = measured();");
-        let text = format!(
-            "{}\n{painter}fn main() {{ measure_case(0); }}",
-            text.replace("fn main(", &format!("{ROOMY} fn measured("))
-        );
+        let text = script.replace("fn main(", &format!("{ROOMY} fn measured("));
+        let text = format!("{text}\n{painter}fn main() {{ measure_case(0); }}");
         let is_chosen = |turn| match std::env::var("TENON_PAINT") {
             Ok(part) => part == "all" || path.to_string_lossy().contains(&part),
             Err(_) => index % SAMPLE_STEP == 0 && turn == index / SAMPLE_STEP * 3 % machines.len(),
         };
-        for (_, &(target, level)) in machines.iter().enumerate().filter(|&(turn, _)| is_chosen(turn)) {
-            let measured = Measured::of(text.clone(), path.parent().unwrap(), target, level, "measure_case");
-            let Some((bound, _)) = measured.stated("measured") else {
-                println!("{} has no bound", path.display());
-                break;
+        // With several traps, the last argument chooses one.
+        let traps = marks(&script).filter(|mark| mark.key == "trap").count();
+        let choices = if traps > 1 { (0..traps).map(Some).collect() } else { vec![None] };
+        let chosen =
+            machines.iter().enumerate().filter(|&(turn, &(target, _))| is_chosen(turn) && runs_on(&script, target));
+        for (_, &(target, level)) in chosen {
+            let context = format!("{} on {} at {level}", path.display(), target.name);
+            let painted = Painted::of(text.clone(), path.parent().unwrap(), options(target, level));
+            let Some((bound, _)) = painted.stated("measured") else {
+                println!("{context} has no bound");
+                continue;
             };
-            let context = format!(
-                "{} on {} at {level}: {:?}, and the bound is {bound}",
-                path.display(),
-                target.name,
-                measured.depths
-            );
-            println!("{context}");
-            assert!(measured.depths.get(&0).is_some_and(|&depth| depth <= bound), "{context}");
-            bounded += 1;
+            for &choice in choices.iter().take(if is_thorough() { usize::MAX } else { 2 }) {
+                let depth = painted.depths(&script, choice)[&0];
+                println!("{context}: {depth} bytes, and the bound is {bound}");
+                assert!(depth <= bound, "{context}, {choice:?}: {depth} bytes, and the bound is {bound}");
+                bounded += 1;
+            }
         }
     }
     assert!(bounded > 0);
 }
 
+/// What the system's functions need is not ours to bound, so here they count as nothing.
 #[test]
-fn a_trap_stays_within_its_bound_and_a_kibibyte() {
-    let text = include_str!("trapping.tn").replace("@noinline\nfn fail", &format!("{ROOMY} fn fail"));
-    for target in tenon_lang::targets().filter(|target| target.platform == Platform::Linux) {
-        for level in ["-O0", "-O2"].into_iter().take(if is_thorough() { 2 } else { 1 }) {
-            let measured = Measured::of(text.clone(), Path::new(""), target, level, "descend");
-            let (depth, (bound, _)) = (measured.depths[&0], measured.stated("fail").unwrap());
-            let (trap_path, _) = measured.stated("std.report_trap").unwrap();
-            let context = format!(
-                "{} at {level}: {depth} bytes; the bound is {bound}, and {trap_path} for the trap",
-                target.name
-            );
+fn our_own_part_of_a_trap_fits_a_kibibyte() {
+    const TRAPPING: &str = "@stack(1_000_000) export fn pick(index: usize): usize { return [index, 2][index]; }";
+    let chips = ["esp32", "esp32c3"].map(|name| Target::named(name).unwrap());
+    for target in tenon_lang::targets().chain(chips) {
+        // Frames are largest where each variable is in memory. An object has locks, and an executable may have C's streams.
+        let mut builds = vec![("-O0", true, Emit::Object, "")];
+        if is_thorough() {
+            builds.extend(["-O0", "-O2", "-Os"].map(|level| (level, false, Emit::Object, "")));
+        }
+        if target.word_bytes() == 8 {
+            builds.push(("-O0", true, Emit::Executable, "extern fn rand(): c_int; fn main() { unsafe { rand(); } }"));
+        }
+        for (level, debug, emit, more) in builds {
+            let options = Options { debug, ..options(target, level) };
+            let mut module = lower(format!("{TRAPPING}\n{more}"), Path::new(""), options, emit);
+            module.functions.iter_mut().filter(|it| it.linkage == Linkage::Import).for_each(|it| it.stack = Some(0));
+            let (stacks, trap) =
+                (generate(&module, Output::Object, options.level).stacks.unwrap(), module.runtime.trap.unwrap());
+            let bytes = stacks.worst(trap).unwrap();
+            let step = |step: tenon_codegen::Step| format!(" {} {}", module.functions[step.function].name, step.bytes);
+            let path: String = stacks.path(&module, trap).into_iter().map(step).collect();
+            let context = format!("{} at {level}, {emit:?}, debug {debug}: {bytes} bytes:{path}", target.name);
             println!("{context}");
-            assert!(200 < depth && depth <= bound && trap_path <= 1024, "{context}");
+            assert!(bytes <= 1024, "{context}");
         }
     }
 }

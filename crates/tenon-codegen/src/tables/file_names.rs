@@ -1,0 +1,35 @@
+//! The names of the source files, which the runtime finds by their numbers. One that no report can print is empty.
+
+use tenon_base::{Id, OptLevel};
+use tenon_image::{Object, SectionKind, SymbolId};
+use tenon_ir::Module;
+
+use super::Inlining;
+use super::calls::has_call_names;
+use crate::{CallKind, CompiledFunction};
+
+pub fn add(object: &mut Object, symbol: SymbolId, module: &Module, level: OptLevel, functions: &[CompiledFunction]) {
+    let names_calls = has_call_names(module.target.platform, level);
+    let mut names = vec![""; module.sources.files().len()];
+    let mut known = 0..0;
+    let mut note = |position| {
+        if !known.contains(&position)
+            && let Some(id) = module.sources.file_at(position)
+        {
+            let file = module.sources.file(id);
+            (names[id.index()], known) = (&file.name, file.start..file.end());
+        }
+    };
+    for function in functions {
+        let calls = function.calls.iter().filter(|call| names_calls || call.kind == CallKind::Trap);
+        calls.for_each(|call| note(call.origin.position));
+        if names_calls {
+            note(module.functions[function.function].position);
+            Inlining::of(module, function).scopes.iter().for_each(|scope| note(scope.call.position));
+        }
+    }
+    while names.pop_if(|name| name.is_empty()).is_some() {}
+    let bytes = names.join("\0") + "\0";
+    let section = object.section(SectionKind::ReadOnly, None);
+    object.define(symbol, section, bytes.as_bytes(), bytes.len() as u64, 1);
+}
