@@ -7,7 +7,8 @@ mod choices;
 mod generate;
 mod judge;
 mod mutate;
+pub mod parsers;
 
 pub use borrows::{Family, hunt_borrows};
 pub use judge::{Finding, Rival, Verdict, hunt};
-pub use mutate::{Corpus, Mutant, survives};
+pub use mutate::{Corpus, Mutant, mutant_of, survives};

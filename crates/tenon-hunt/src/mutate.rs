@@ -153,6 +153,11 @@ impl Corpus {
     }
 }
 
+/// Damages one program, with parts of itself.
+pub fn mutant_of(program: &str, seed: u64) -> String {
+    Corpus { programs: vec![tokens(program)] }.mutant(seed)
+}
+
 /// Checks, lowers and builds with every verifier on. Call it on a [`tenon_lang::thread_pool`].
 pub fn survives(source: &str) -> Result<Mutant, String> {
     without_panic(|| {
