@@ -2,13 +2,17 @@
 //!
 //! Internal to Tenon's tests; nothing here is a stable API.
 
+mod batch;
 mod borrows;
 mod choices;
 mod generate;
+mod guard;
 mod judge;
 mod mutate;
 pub mod parsers;
+mod rival;
 
 pub use borrows::{Family, hunt_borrows};
-pub use judge::{Finding, Rival, Verdict, hunt};
+pub use judge::{Finding, Verdict, hunt};
 pub use mutate::{Corpus, Mutant, mutant_of, survives};
+pub use rival::Rival;

@@ -1,20 +1,29 @@
 //! The long hunts. `docs/hunting.md` says how to run them.
 
+use std::collections::BTreeMap;
 use std::error::Error;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
-use tenon_base::Target;
+use tenon_base::{OptLevel, Target};
 use tenon_check::Rule;
 use tenon_hunt::{Corpus, Mutant, Rival, Verdict};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A mutant that takes longer has found a hang.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// How many generated programs share an executable.
+const BATCH: u64 = 25;
+const FAULTS: &str = "found a fault";
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Quarry {
     /// Generated programs must behave alike however they are run
     WrongCode,
@@ -33,15 +42,21 @@ struct Arguments {
     from: u64,
     #[arg(long, default_value_t = 1000)]
     count: u64,
-    /// Run on this target; by default, on all
+    /// Run every program on this target and no other; by default, all on x86_64-linux and a tenth on each other
+    #[arg(long, value_parser = target_named)]
+    target: Vec<Target>,
+    /// Give every program to the C twin too; by default, one in a hundred
     #[arg(long)]
-    target: Vec<String>,
+    twin: bool,
     /// Switch off one rule of the borrow checker, to see that the hunt notices
     #[arg(long, value_parser = rule_named)]
     waive: Option<Rule>,
     /// Report programs as they were generated
     #[arg(long)]
     no_shrink: bool,
+    /// Stop at the first fault
+    #[arg(long)]
+    first: bool,
     /// Where findings go. After a stack overflow, `running-*.tn` there is the cause
     #[arg(long, default_value = "target/hunt")]
     findings: PathBuf,
@@ -52,27 +67,53 @@ struct Arguments {
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
-/// What became of a seed.
-#[derive(Clone, Copy)]
-enum Fate {
-    Finished,
-    Stopped,
-    Fault,
+/// Counts, by what they count.
+type Tally = Vec<(String, u64)>;
+
+fn target_named(name: &str) -> Result<Target, &'static str> {
+    tenon_lang::targets().find(|target| target.name == name).ok_or("no target with executables has this name")
 }
 
-fn wrong_code(arguments: &Arguments, rivals: &[Rival], seed: u64) -> Outcome<Fate> {
-    let finding = match tenon_hunt::hunt(seed, rivals, !arguments.no_shrink) {
-        Verdict::Agreed { trapped } => return Ok(if trapped { Fate::Stopped } else { Fate::Finished }),
-        Verdict::Found(finding) => finding,
-    };
-    let path = arguments.findings.join(format!("program-{seed}.tn"));
-    std::fs::write(&path, finding.tenon)?;
-    std::fs::write(path.with_extension("c"), finding.c)?;
-    println!("{}: {}", path.display(), finding.complaint);
-    Ok(Fate::Fault)
+fn rule_named(name: &str) -> Result<Rule, String> {
+    Rule::ALL.into_iter().find(|rule| format!("{rule:?}") == name).ok_or(format!("the rules are {:?}", Rule::ALL))
 }
 
-fn crashes(arguments: &Arguments, corpus: &Corpus, seed: u64) -> Outcome<Fate> {
+/// The slower rivals take turns, so each sees programs of its own.
+fn rivals(arguments: &Arguments, batch: u64) -> Vec<Rival> {
+    let is_turn = |turn: usize, period: u64| arguments.target.is_empty() && batch % period == turn as u64;
+    let mut rivals = Vec::new();
+    for (turn, target) in tenon_lang::targets().enumerate() {
+        let is_first = arguments.target.is_empty() && turn == 0;
+        if is_first || is_turn(turn, 10) || arguments.target.contains(&target) {
+            rivals.extend(Rival::at_every_level(target));
+        }
+        if ["x86_64-linux", "riscv32-linux"].contains(&target.name) && is_turn(turn, 10) {
+            rivals.push(Rival::Interpreted(target, OptLevel::Speed));
+        }
+    }
+    rivals.extend((arguments.twin || is_turn(8, 100)).then_some(Rival::Twin));
+    rivals.extend(is_turn(9, 100).then_some(Rival::Formatted));
+    rivals
+}
+
+fn wrong_code(arguments: &Arguments, seeds: Range<u64>) -> Outcome<Tally> {
+    let (rivals, count) = (rivals(arguments, seeds.start / BATCH), seeds.end - seeds.start);
+    match tenon_hunt::hunt(seeds.clone(), &rivals, !arguments.no_shrink) {
+        Verdict::Agreed { trapped, bytes } => {
+            let agreed = rivals.iter().map(|rival| (format!("agreed with {rival}"), count));
+            Ok(agreed.chain([("trapped".into(), trapped as u64), ("bytes of source".into(), bytes as u64)]).collect())
+        }
+        Verdict::Found(finding) => {
+            let folder = arguments.findings.join(format!("batch-{}", seeds.start));
+            std::fs::create_dir_all(&folder)?;
+            finding.files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?;
+            println!("{}: {}", folder.display(), finding.complaint);
+            Ok(vec![(FAULTS.into(), 1)])
+        }
+    }
+}
+
+fn crashes(arguments: &Arguments, corpus: &Corpus, seed: u64) -> Outcome<Tally> {
     let (mutant, running) = (corpus.mutant(seed), arguments.findings.join(format!("running-{seed}.tn")));
     std::fs::write(&running, &mutant)?;
     let start = Instant::now();
@@ -80,57 +121,57 @@ fn crashes(arguments: &Arguments, corpus: &Corpus, seed: u64) -> Outcome<Fate> {
         Ok(_) if start.elapsed() > PATIENCE => format!("it took {:?}", start.elapsed()),
         Ok(mutant) => {
             std::fs::remove_file(running)?;
-            return Ok(if let Mutant::Built = mutant { Fate::Finished } else { Fate::Stopped });
+            return Ok(vec![(if let Mutant::Built = mutant { "were built" } else { "were refused" }.into(), 1)]);
         }
         Err(complaint) => complaint,
     };
     let path = arguments.findings.join(format!("mutant-{seed}.tn"));
     std::fs::rename(running, &path)?;
     println!("{}: {complaint}", path.display());
-    Ok(Fate::Fault)
-}
-
-fn rule_named(name: &str) -> Result<Rule, String> {
-    Rule::ALL.into_iter().find(|rule| format!("{rule:?}") == name).ok_or(format!("the rules are {:?}", Rule::ALL))
+    Ok(vec![(FAULTS.into(), 1)])
 }
 
 /// A seed gives several programs, of which all but the last are refused.
-fn borrows(arguments: &Arguments, seed: u64, refused: &AtomicU64) -> Outcome<Fate> {
+fn borrows(arguments: &Arguments, seed: u64) -> Outcome<Tally> {
     let family = tenon_hunt::hunt_borrows(seed, arguments.waive);
-    refused.fetch_add(
-        u64::from(family.refused) - u64::from(!family.accepted && family.fault.is_none()),
-        Ordering::Relaxed,
-    );
-    let Some((program, complaint)) = family.fault else {
-        return Ok(if family.accepted { Fate::Finished } else { Fate::Stopped });
-    };
-    let path = arguments.findings.join(format!("borrows-{seed}.tn"));
-    std::fs::write(&path, program)?;
-    println!("{}: {complaint}", path.display());
-    Ok(Fate::Fault)
+    if let Some((program, complaint)) = &family.fault {
+        let path = arguments.findings.join(format!("borrows-{seed}.tn"));
+        std::fs::write(&path, program)?;
+        println!("{}: {complaint}", path.display());
+    }
+    Ok(vec![
+        ("were refused".into(), family.refused.into()),
+        ("were accepted and ran".into(), family.accepted.into()),
+        (FAULTS.into(), family.fault.is_some().into()),
+    ])
 }
 
 fn main() -> Outcome<ExitCode> {
     let arguments = Arguments::parse();
-    let named = arguments.target.iter().map(|name| Target::named(name).ok_or(format!("there is no target {name}")));
-    let targets: Vec<Target> =
-        if arguments.target.is_empty() { tenon_lang::targets().collect() } else { named.collect::<Result<_, _>>()? };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let (rivals, corpus) = (Rival::all(&targets), Corpus::read(&[&root.join("tests"), &root.join("bench")])?);
+    let corpus = Corpus::read(&[&root.join("tests"), &root.join("bench")])?;
     std::fs::create_dir_all(&arguments.findings)?;
 
-    let (next, tally) = (AtomicU64::new(arguments.from), [0; 3].map(AtomicU64::new));
+    let (step, end) = (if arguments.quarry == Quarry::WrongCode { BATCH } else { 1 }, arguments.from + arguments.count);
+    let (next, totals) = (AtomicU64::new(arguments.from), Mutex::new(BTreeMap::from([(FAULTS.to_owned(), 0)])));
     // A pool for each job, so that no job takes up the work, or the panic, of another.
     let job = || {
         tenon_lang::thread_pool(Some(1))?.install(|| -> Outcome<()> {
-            let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for seed in seeds.take_while(|&seed| seed < arguments.from + arguments.count) {
-                let fate = match arguments.quarry {
-                    Quarry::WrongCode => wrong_code(&arguments, &rivals, seed)?,
+            let seeds = std::iter::repeat_with(|| next.fetch_add(step, Ordering::Relaxed));
+            for seed in seeds.take_while(|&seed| seed < end) {
+                if seed > arguments.from && seed.is_multiple_of(2_500) {
+                    eprintln!("at seed {seed}");
+                }
+                let tally = match arguments.quarry {
+                    Quarry::WrongCode => wrong_code(&arguments, seed..end.min(seed + step))?,
                     Quarry::Crashes => crashes(&arguments, &corpus, seed)?,
-                    Quarry::Borrows => borrows(&arguments, seed, &tally[Fate::Stopped as usize])?,
+                    Quarry::Borrows => borrows(&arguments, seed)?,
                 };
-                tally[fate as usize].fetch_add(1, Ordering::Relaxed);
+                let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+                tally.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count);
+                if arguments.first && totals[FAULTS] > 0 {
+                    break;
+                }
             }
             Ok(())
         })
@@ -141,11 +182,7 @@ fn main() -> Outcome<ExitCode> {
         running.into_iter().try_for_each(|job| job.join().expect("a job catches the compiler's panics"))
     })?;
 
-    let [finished, stopped, faults] = tally.map(AtomicU64::into_inner);
-    match arguments.quarry {
-        Quarry::WrongCode => println!("{finished} ran to their end, {stopped} trapped, {faults} found a fault"),
-        Quarry::Borrows => println!("{finished} were accepted and ran, {stopped} were refused, {faults} found a fault"),
-        Quarry::Crashes => println!("{finished} were built, {stopped} were refused, {faults} found a fault"),
-    }
-    Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let totals = totals.into_inner()?;
+    totals.iter().for_each(|(what, count)| println!("{count:>10} {what}"));
+    Ok(if totals[FAULTS] == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

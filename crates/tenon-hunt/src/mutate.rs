@@ -4,9 +4,9 @@ use std::path::Path;
 
 use fastrand::Rng;
 use tenon_base::OptLevel;
-use tenon_lang::{Emit, report};
+use tenon_lang::{Compilation, Emit, Options, Source, report};
 
-use crate::judge::{check, reference_target, without_panic};
+use crate::guard::{reference_target, without_panic};
 
 /// Text that tests seldom have.
 const ODDITIES: [&str; 44] = [
@@ -161,7 +161,9 @@ pub fn mutant_of(program: &str, seed: u64) -> String {
 /// Checks, lowers and builds with every verifier on. Call it on a [`tenon_lang::thread_pool`].
 pub fn survives(source: &str) -> Result<Mutant, String> {
     without_panic(|| {
-        let mut compilation = check(source, reference_target(), OptLevel::None);
+        let options = Options { verify: true, ..Options::new(reference_target(), OptLevel::None) };
+        let root = Source { name: "hunt.tn".into(), text: source.into() };
+        let mut compilation = Compilation::new(options, root, &tenon_lang::no_modules);
         let built = compilation.build(Emit::Assembly);
         let explanation = report::text(&compilation.sources, &compilation.diagnostics, false);
         let blames_the_library = |it: &tenon_base::Diagnostic| {

@@ -17,6 +17,7 @@ typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
+typedef uint64_t usize;
 typedef float f32;
 typedef double f64;
 typedef bool truth;
@@ -40,6 +41,22 @@ static u32 below(exact index, exact limit, const char *kind) {
 
 static u64 float_bits(f64 x) { return x != x ? 0 : (union { f64 real; u64 bits; }){x}.bits; }
 
+static u64 scatter(u64 index, u64 salt) { return (index + salt) * 0x9e3779b97f4a7c15; }
+
+// These look at the low `width` bits, one at a time.
+static u64 count_ones(u64 n, int width) { return width ? (n & 1) + count_ones(n >> 1, width - 1) : 0; }
+static u64 leading_zeros(u64 n, int width) { return width && !(n >> (width - 1) & 1) ? 1 + leading_zeros(n, width - 1) : 0; }
+static u64 trailing_zeros(u64 n, int width) { return width && !(n & 1) ? 1 + trailing_zeros(n >> 1, width - 1) : 0; }
+static u64 swap_bytes(u64 n, int width) { return __builtin_bswap64(n) >> (64 - width); }
+static u64 rotated(u64 n, u64 count, int width) { return count ? rotated(n << 1 | (n >> (width - 1) & 1), count - 1, width) : n; }
+
+static exact saturated(exact n, int width, bool is_signed) {
+    exact greatest = ((exact)1 << (width - is_signed)) - 1, least = is_signed ? -greatest - 1 : 0;
+    return n < least ? least : n > greatest ? greatest : n;
+}
+
+#define ROTATED(like, count) rotated(like, (u64)(count) % (8 * sizeof like), 8 * sizeof like)
+#define SATURATED(like, n) saturated(n, 8 * sizeof like, (typeof(like))-1 < 0)
 #define OWN(T) __attribute__((cleanup(drop_##T))) T
 #define TAKE(p) ({ __auto_type from = (p); __auto_type taken = *from; memset(from, 0, sizeof *from); taken; })
 #define AT(index, length) below(index, length, "index out of bounds")

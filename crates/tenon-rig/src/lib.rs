@@ -15,7 +15,7 @@ use std::process::Command;
 use tenon_abi::{Architecture, Target};
 
 pub use crate::firmware::Firmware;
-pub use crate::process::{Outcome, capture, capture_with_input, succeed};
+pub use crate::process::{Outcome, capture, capture_with_input, capture_within, succeed};
 pub use crate::tool::Tool;
 
 pub type Result<T> = std::result::Result<T, Error>;

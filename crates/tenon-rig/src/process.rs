@@ -33,6 +33,15 @@ pub fn capture(command: &mut Command) -> Result<Outcome> {
 
 /// Runs a command that reads `input`, whatever its exit status.
 pub fn capture_with_input(command: &mut Command, input: &[u8]) -> Result<Outcome> {
+    run(command, input, TIME_LIMIT)
+}
+
+/// As [`capture`], for a program that may well never end.
+pub fn capture_within(command: &mut Command, limit: Duration) -> Result<Outcome> {
+    run(command, &[], limit)
+}
+
+fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Outcome> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -40,10 +49,10 @@ pub fn capture_with_input(command: &mut Command, input: &[u8]) -> Result<Outcome
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.spawn().map_err(|error| Error(format!("cannot start {command:?}: {error}")))?;
-    let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
+    let Some(status) = child.wait_timeout(limit)? else {
         child.kill()?;
         child.wait()?;
-        return Err(Error(format!("{command:?} did not end in {TIME_LIMIT:?}")));
+        return Err(Error(format!("{command:?} did not end in {limit:?}")));
     };
     Ok(Outcome { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
 }

@@ -11,7 +11,7 @@ use tenon_check::{Checked, Input, Rule};
 use tenon_ir::interpret::{self, Ending};
 use tenon_lang::{Source, report};
 
-use crate::judge::{reference_target, without_panic};
+use crate::guard::{reference_target, without_panic};
 use write::Draft;
 
 const SUPPORT: &str = include_str!("../../support/borrows.tn");

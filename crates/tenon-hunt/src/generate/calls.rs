@@ -85,7 +85,7 @@ impl Generator {
         let attribute = self.choices.pick(&["", "", "@noinline\n", "@noinline\n", "@inline\n"]);
         let frame = Frame {
             result,
-            fuel: if attribute == "@inline\n" { 20 } else { 130 },
+            fuel: if attribute == "@inline\n" { 20 } else { 34 + 12 * self.size },
             may_leave: true,
             ..Frame::default()
         };
@@ -161,6 +161,39 @@ impl Generator {
         Some(Code { tenon, ..code })
     }
 
+    /// A function that calls itself, last or before one more operation.
+    pub fn recursion(&mut self) -> Option<Code> {
+        let (ty, name, turns) = (self.choices.below(BOOL), self.fresh_name("down"), self.choices.below(9));
+        let [a, b, k] = [twin!("x"), twin!("y"), self.scalar_literal(ty)];
+        let [first, second] = [(); 2].map(|()| self.unchecked_operator(ty));
+        let call = twin!("$0(n - 1, y, $1)", name, self.operate(ty, &a, first, &b));
+        let result = match self.choices.below(3) {
+            0 => call,
+            1 => self.operate(ty, &call, second, &a),
+            _ => self.operate(ty, &k, second, &call),
+        };
+        let function = twin!(
+            "\nfn $0(n: u8, x: $1, y: $1): $1 {\nif n == 0 { return x; }\nreturn $2;\n}\n",
+            "$1 $0(u8 n, $1 x, $1 y) { return n == 0 ? x : $2; }",
+            name,
+            self.name(ty),
+            result
+        );
+        self.hoisted += &function.tenon;
+        let [x, y] = [(); 2].map(|()| self.value(ty));
+        Some(twin!(
+            "{ let r = $1(hide($2), $3, $4); note_$5(&r); }",
+            "{ $0 $6 x = $3; $6 y = $4; $6 r = $1($2, x, y); note_$5(&r); }",
+            function,
+            name,
+            turns,
+            x,
+            y,
+            ty,
+            self.name(ty)
+        ))
+    }
+
     fn poke(&mut self, ty: Ty) -> Code {
         let (body, cost) =
             self.in_frame(Frame { result: U64, fuel: 30, may_leave: true, ..Frame::default() }, |this| {
@@ -178,8 +211,8 @@ impl Generator {
     }
 
     pub fn main(&mut self) -> Code {
-        let (body, _) = self.in_frame(Frame { fuel: 300, ..Frame::default() }, |this| {
-            let mut body = this.several(97, 30, |this| twin!("$0show();\n", this.statement()));
+        let (body, _) = self.in_frame(Frame { fuel: 40 + 32 * self.size, ..Frame::default() }, |this| {
+            let mut body = this.several(97, 6 + 3 * this.size, |this| twin!("$0show();\n", this.statement()));
             // Whatever is left is seen, and so has to be computed.
             for (index, variable) in this.frame.variables.iter().enumerate() {
                 if variable.lock < Lock::NoUse && this.frame.moved.iter().all(|moved| moved.variable != index) {
@@ -188,10 +221,10 @@ impl Generator {
             }
             body
         });
-        twin!("\nfn main() {\n{\n$0}\nshow();\n}\n", "\nint main(void) {\n{\n$0}\nshow();\n}\n", body)
+        twin!("\n@noinline\npub fn main() {\n{\n$0}\nshow();\n}\n", "\nint main(void) {\n{\n$0}\nshow();\n}\n", body)
     }
 
-    fn can_afford(&self, cost: usize) -> bool {
+    pub fn can_afford(&self, cost: usize) -> bool {
         self.frame.cost + self.frame.repeats * cost <= MAX_COST * if self.frame.may_leave { 1 } else { 5 }
     }
 

@@ -6,6 +6,7 @@
 #[macro_use]
 mod code;
 mod calls;
+mod kernels;
 mod numbers;
 mod patterns;
 mod places;
@@ -31,6 +32,10 @@ struct Generator {
     pokable: Vec<(Ty, usize)>,
     /// How many checks in a thousand are given a chance to fail.
     risk: usize,
+    /// From 1 to 8. Most programs are small, since many small ones try more per second than a few large ones.
+    size: usize,
+    /// Tenon functions that statements have asked for. Their twins are nested where they are called.
+    hoisted: String,
     names: usize,
     frame: Frame,
 }
@@ -56,6 +61,7 @@ struct Frame {
 /// The program, and the decisions that give it again.
 pub fn program(mut choices: Choices) -> (Code, Tree) {
     let risk = choices.pick(&[0, 0, 3, 15]);
+    let size = choices.weighted(&[(8, 1), (5, 2), (2, 4), (1, 8)]);
     let types = types::scalars();
     let mut generator = Generator {
         choices,
@@ -63,17 +69,20 @@ pub fn program(mut choices: Choices) -> (Code, Tree) {
         callables: Vec::new(),
         pokable: Vec::new(),
         risk,
+        size,
+        hoisted: String::new(),
         names: 0,
         frame: Frame::default(),
     };
     let mut code = twin!("$0", "$1", include_str!("../../support/twin.tn"), include_str!("../../support/twin.c"));
-    generator.several(92, 12, |this| {
+    generator.several(92, 4 + size, |this| {
         this.add_type();
         Code::default()
     });
     code.push((0..generator.types.len()).map(|ty| generator.declare_type(ty)).collect());
-    code.push(generator.several(90, 8, Generator::function));
+    code.push(generator.several(90, size, Generator::function));
     code.push(generator.node(Generator::main));
+    code.tenon += &generator.hoisted;
     (code, generator.choices.finish())
 }
 

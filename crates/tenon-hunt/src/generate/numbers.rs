@@ -93,9 +93,42 @@ impl Generator {
         }
     }
 
+    pub fn comparison(&mut self) -> &'static str {
+        self.choices.pick(&COMPARISONS)
+    }
+
+    pub fn unchecked_operator(&mut self, ty: Ty) -> &'static str {
+        self.choices.pick(if ty < INTEGERS {
+            &["+%", "-%", "*%", "&", "|", "^", "+%"]
+        } else {
+            &["+", "-", "*", "/", "+"]
+        })
+    }
+
+    /// One of the library's methods on two integers that cannot trap.
+    pub fn method_of_two(&mut self, ty: Ty, a: &Code, b: &Code) -> Code {
+        let (method, twin) = self.choices.pick(&[
+            ("min", "b < a ? b : a"),
+            ("max", "b > a ? b : a"),
+            ("saturating_add", "SATURATED(a, (exact)a + b)"),
+            ("saturating_sub", "SATURATED(a, (exact)a - b)"),
+            ("rotate_left", "ROTATED(a, b)"),
+            ("rotate_right", "ROTATED(a, -(u64)b)"),
+        ]);
+        twin!("$0.$2($1)", "({ $4 p = $0; $4 b = $1, a = p; ($4)($3); })", a, b, method, twin, self.name(ty))
+    }
+
     fn integer_operation(&mut self, ty: Ty) -> Code {
         let name = self.name(ty);
-        match self.choices.below(14) {
+        match self.choices.below(16) {
+            14 => {
+                let (a, b) = (self.typed_value(ty), self.typed_value(ty));
+                self.method_of_two(ty, &a, &b)
+            }
+            15 => {
+                let method = self.choices.pick(&["count_ones", "leading_zeros", "trailing_zeros", "swap_bytes"]);
+                twin!("($0.$1() as% $2)", "(($2)$1(($2)$0, 8 * sizeof($2)))", self.typed_value(ty), method, name)
+            }
             0..=3 => {
                 let (op, a, b) =
                     (self.choices.pick(&["+%", "-%", "*%", "&", "|", "^"]), self.value(ty), self.value(ty));
@@ -244,7 +277,14 @@ impl Generator {
                 twin!("($0 as $1)", "(($1)$0)", self.value(from), self.name(ty))
             }
             3 => {
-                let (method, function) = self.choices.pick(&[("abs", "fabs"), ("sqrt", "sqrt"), ("floor", "floor")]);
+                let (method, function) = self.choices.pick(&[
+                    ("abs", "fabs"),
+                    ("sqrt", "sqrt"),
+                    ("floor", "floor"),
+                    ("ceil", "ceil"),
+                    ("trunc", "trunc"),
+                    ("round", "round"),
+                ]);
                 twin!("$0.$1()", "(($3)$2($0))", self.value(ty), method, function, self.name(ty))
             }
             _ => {
@@ -274,7 +314,7 @@ impl Generator {
                 twin!("($0 is $1)", "((truth)($0->tag == $2))", subject, pattern, variant)
             }
             _ => {
-                let (ty, op) = (self.choices.below(BOOL + 1), self.choices.pick(&COMPARISONS));
+                let (ty, op) = (self.choices.below(BOOL + 1), self.comparison());
                 let (a, b) = (self.value(ty), self.value(ty));
                 self.operate(ty, &a, op, &b)
             }

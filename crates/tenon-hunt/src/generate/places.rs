@@ -108,8 +108,16 @@ impl Generator {
     pub fn perhaps<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.frame.moved.clone();
         let written = self.scope(write);
-        self.frame.moved.extend(before);
+        self.mark_moved(before);
         written
+    }
+
+    fn mark_moved(&mut self, places: Vec<Moved>) {
+        for place in places {
+            if !self.frame.moved.contains(&place) {
+                self.frame.moved.push(place);
+            }
+        }
     }
 
     /// For code of which one alternative runs.
@@ -122,11 +130,7 @@ impl Generator {
             written
         });
         let written = written.collect();
-        after.iter().for_each(|moved| {
-            if !self.frame.moved.contains(moved) {
-                self.frame.moved.push(moved.clone())
-            }
-        });
+        self.mark_moved(after);
         written
     }
 

@@ -8,7 +8,7 @@ use super::{Generator, MAX_COST};
 type Form = fn(&mut Generator) -> Option<Code>;
 
 /// The first few need no room.
-const FORMS: [(usize, Form); 17] = [
+const FORMS: [(usize, Form); 20] = [
     (12, Generator::note),
     (20, Generator::binding),
     (14, Generator::assignment),
@@ -26,6 +26,9 @@ const FORMS: [(usize, Form); 17] = [
     (2, Generator::exchange),
     (3, Generator::closure),
     (3, Generator::virtual_call),
+    (7, Generator::kernel),
+    (2, Generator::crowded_loop),
+    (1, Generator::recursion),
 ];
 
 impl Generator {
@@ -262,6 +265,39 @@ impl Generator {
         } else {
             code
         })
+    }
+
+    /// More numbers than a CPU has registers, all live and changing around a loop.
+    fn crowded_loop(&mut self) -> Option<Code> {
+        let (turns, types) = (1 + self.choices.below(4), [(); 2].map(|()| self.choices.below(BOOL)));
+        if !self.can_repeat(turns) {
+            return None;
+        }
+        Some(self.scope(|this| {
+            let crowd: Vec<_> =
+                (0..6 + this.choices.below(30)).map(|at| (this.fresh_name("v"), types[at % 2])).collect();
+            let (mut starts, mut steps, mut notes) = (Code::default(), Code::default(), Code::default());
+            for (at, (name, ty)) in crowd.iter().enumerate() {
+                let (other, op) = (2 * this.choices.below(crowd.len() / 2) + at % 2, this.unchecked_operator(*ty));
+                // Plain copies make the parallel moves at the loop's edge.
+                let next = match this.choices.chance(25) {
+                    true => crowd[other].0.clone(),
+                    false => this.operate(*ty, name, op, &crowd[other].0),
+                };
+                starts.push(twin!(
+                    "var $0 = hide($1); ",
+                    "$2 $0 = $1; ",
+                    name,
+                    this.scalar_literal(*ty),
+                    this.name(*ty)
+                ));
+                steps.push(twin!("$0 = $1; ", name, next));
+                notes.push(twin!("note_$0(&$1); ", *ty, name));
+                this.declare(name, *ty, true);
+            }
+            let head = twin!("for _ in 0..hide($0)", "for (int i = 0; i < $0; i++)", turns);
+            twin!("{\n$0\n$1\n$2\n}", starts, this.repeat(turns, |_| (head, steps)), notes)
+        }))
     }
 
     fn find_sequence(&mut self, used: Use) -> Option<(Place, usize)> {
