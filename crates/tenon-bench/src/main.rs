@@ -7,6 +7,7 @@ mod build_time;
 mod check_growth;
 mod code_size;
 mod compiler;
+mod editor;
 mod instructions;
 mod measure;
 mod run_time;
@@ -56,6 +57,11 @@ enum Task {
     Instructions,
     /// How the time of `tenon check` grows from 2,000 statements or functions to 20,000
     Growth,
+    /// Wall time for `tenon lsp` to answer after an edit
+    Editor {
+        #[arg(long, default_value_t = 10_000)]
+        lines: usize,
+    },
     /// Write the large program as big.tn, big.c, big.go and big.rs
     Generate {
         folder: PathBuf,
@@ -101,6 +107,7 @@ fn main() -> Result<()> {
         Some(Task::Size) => code_size::report(&bench),
         Some(Task::Instructions) => instructions::report(&bench),
         Some(Task::Growth) => check_growth::report(&bench),
+        Some(Task::Editor { lines }) => editor::report(&bench, lines),
         _ => {
             run_time::report(&bench, &[], false)?;
             build_time::report(&bench, DEFAULT_LINES)?;

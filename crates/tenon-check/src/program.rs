@@ -144,7 +144,7 @@ pub struct Program {
     pub(crate) derived: FxHashMap<tenon_base::FileId, Span>,
     pub(crate) diagnostics: Mutex<Vec<Diagnostic>>,
     /// Kept only for an editor.
-    pub(crate) notes: Option<Mutex<crate::editor::Notes>>,
+    pub(crate) notes: Option<crate::editor::Notes>,
 }
 
 /// Where a call of a function goes once its type arguments are known.

@@ -10,9 +10,7 @@ use crate::token::{Token, TokenKind};
 
 /// Every token of a file, comments included.
 pub fn tokens(file: &SourceFile) -> impl Iterator<Item = Token> {
-    let lexer = Lexer::new(file, file.end());
-    std::iter::successors(Some(lexer.token_at(file.start)), move |token| Some(lexer.token_at(token.span.end)))
-        .take_while(|token| token.kind != TokenKind::End)
+    Lexer::new(file, file.end()).tokens_from(file.start)
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +40,11 @@ impl<'a> Lexer<'a> {
         let start = run_end(self.text.as_bytes(), self.offset(position), |byte| byte.is_ascii_whitespace());
         let (kind, end) = self.cut(start);
         Token { kind, span: Span::new(self.base + start as u32, self.base + end as u32) }
+    }
+
+    pub fn tokens_from(self, position: u32) -> impl Iterator<Item = Token> {
+        std::iter::successors(Some(self.token_at(position)), move |token| Some(self.token_at(token.span.end)))
+            .take_while(|token| token.kind != TokenKind::End)
     }
 
     /// The next token that is no trivia.
@@ -75,7 +78,7 @@ impl<'a> Lexer<'a> {
             [0x80..=0xff, ..] => self.beyond_ascii(start),
             _ => {
                 let kind = symbol(&bytes[start..]);
-                (kind, start + kind.spelling().map_or(1, str::len))
+                (kind, start + kind.symbol_length())
             }
         }
     }

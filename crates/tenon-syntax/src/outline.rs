@@ -1,9 +1,10 @@
 //! What the parser knows about a token and its kind does not tell. With this, the formatter needs no syntax tree.
 
+use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceFile, Span};
 
 /// A token may have several.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Role {
     /// It stands between two operands, patterns or bounds. So does a comma that no bracket of its own encloses.
     Infix,
@@ -17,29 +18,42 @@ pub enum Role {
     Members,
 }
 
+/// What one run of the parser leaves.
 #[derive(Default)]
-pub struct Outline {
+pub struct Marks {
     /// By the token's position.
     pub roles: Vec<(u32, Role)>,
     /// Bodies that were skimmed.
     pub bodies: Vec<Span>,
+    pub items: Vec<Span>,
+}
+
+/// Fewer bodies or items than this are not worth another thread.
+pub const MIN_TASK: usize = 16;
+
+pub struct Outline {
+    /// For each byte of the file, a bit for each role of the token that starts there.
+    roles: Vec<u8>,
+    start: u32,
+    pub items: Vec<Span>,
 }
 
 impl Outline {
     /// Parses the whole file, which must have no syntax errors.
     pub fn of(file: &SourceFile) -> Result<Outline, Vec<Diagnostic>> {
-        let (mut whole, mut errors) = crate::parser::outline(file, None);
-        while let Some(body) = whole.bodies.pop() {
-            let (part, more_errors) = crate::parser::outline(file, Some(body));
-            whole.roles.extend(part.roles);
-            errors.extend(more_errors);
+        let (whole, mut errors) = crate::parser::marks(file, None);
+        let parse = |&body: &Span| crate::parser::marks(file, Some(body));
+        let bodies: Vec<_> = whole.bodies.par_iter().with_min_len(MIN_TASK).map(parse).collect();
+        let mut roles = vec![0; file.text.len() + 1];
+        for &(position, role) in whole.roles.iter().chain(bodies.iter().flat_map(|(marks, _)| &marks.roles)) {
+            roles[(position - file.start) as usize] |= 1 << role as u8;
         }
-        whole.roles.sort_unstable();
+        errors.extend(bodies.into_iter().flat_map(|(_, errors)| errors));
         errors.sort_by_key(|error| error.primary.span);
-        if errors.is_empty() { Ok(whole) } else { Err(errors) }
+        if errors.is_empty() { Ok(Outline { roles, start: file.start, items: whole.items }) } else { Err(errors) }
     }
 
     pub fn has(&self, position: u32, role: Role) -> bool {
-        self.roles.binary_search(&(position, role)).is_ok()
+        self.roles[(position - self.start) as usize] & 1 << role as u8 != 0
     }
 }

@@ -19,7 +19,7 @@ use tenon_base::{Diagnostic, SourceFile, Span};
 
 use crate::ast::{Body, Expr, ExprId, ExprKind, File, MAX_DEPTH, Name, Nodes};
 use crate::lexer::Lexer;
-use crate::outline::{Outline, Role};
+use crate::outline::{Marks, Role};
 use crate::token::{Token, TokenKind};
 
 /// How far brackets, blocks and prefix operators may nest. Each level costs several frames of the parser's stack.
@@ -42,14 +42,15 @@ pub fn parse_body(file: &SourceFile, span: Span) -> (Body, Vec<Diagnostic>) {
 }
 
 /// Parses a body, or else the file's items, for the roles of their tokens alone.
-pub fn outline(file: &SourceFile, body: Option<Span>) -> (Outline, Vec<Diagnostic>) {
+pub fn marks(file: &SourceFile, body: Option<Span>) -> (Marks, Vec<Diagnostic>) {
     let mut parser = Parser::new(file, body.unwrap_or(Span::new(file.start, file.end())));
-    parser.outline = Some(Outline::default());
+    parser.marks = Some(Marks::default());
+    let mut items = Vec::new();
     match body {
         Some(_) => _ = parser.block(),
-        None => _ = parser.items(),
+        None => items.extend(parser.items().iter().map(|item| item.span)),
     }
-    (parser.outline.take().unwrap_or_default(), parser.finish())
+    (Marks { items, ..parser.marks.take().unwrap_or_default() }, parser.finish())
 }
 
 /// Stands for a mistake that has been reported.
@@ -70,7 +71,7 @@ struct Parser<'a> {
     context: Context,
     damaged: bool,
     /// Kept only for the formatter.
-    outline: Option<Outline>,
+    marks: Option<Marks>,
 }
 
 /// What depends on the enclosing constructs, and so is restored after a failure.
@@ -104,7 +105,7 @@ impl<'a> Parser<'a> {
             diagnostics: Vec::new(),
             context: Context::default(),
             damaged: false,
-            outline: None,
+            marks: None,
         };
         parser.resume_at(span.start);
         parser
@@ -195,7 +196,7 @@ impl<'a> Parser<'a> {
     fn rewind(&mut self, to: Checkpoint) {
         (self.token, self.previous_end, self.context) = (to.token, to.previous_end, to.context);
         self.diagnostics.truncate(to.diagnostics);
-        if let Some(Outline { roles, .. }) = &mut self.outline {
+        if let Some(Marks { roles, .. }) = &mut self.marks {
             // The roles of the token itself were given before the attempt.
             roles.truncate(roles.partition_point(|&(position, _)| position <= to.token.span.start));
         }
@@ -204,8 +205,8 @@ impl<'a> Parser<'a> {
     /// Says what the next token is for.
     #[inline]
     fn mark(&mut self, role: Role) {
-        if let Some(outline) = &mut self.outline {
-            outline.roles.push((self.token.span.start, role));
+        if let Some(marks) = &mut self.marks {
+            marks.roles.push((self.token.span.start, role));
         }
     }
 

@@ -36,6 +36,15 @@ macro_rules! token_kinds {
                 matches!(self, TokenKind::Reserved $(| TokenKind::$keyword)*)
             }
 
+            /// In bytes; 1 for what is no symbol.
+            #[inline]
+            pub(crate) fn symbol_length(self) -> usize {
+                match self {
+                    $(TokenKind::$symbol => const { $spelling.len() },)*
+                    _ => 1,
+                }
+            }
+
             /// The text of a keyword or a symbol.
             pub fn spelling(self) -> Option<&'static str> {
                 match self {

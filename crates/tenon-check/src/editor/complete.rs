@@ -2,7 +2,7 @@
 
 use tenon_base::Span;
 
-use super::{Offer, Symbol, covers, load_with_notes};
+use super::{Offer, Symbol, covers, load_with_notes, lock};
 use crate::items::ModuleId;
 use crate::modules::PRELUDE;
 use crate::resolve::Scope;
@@ -12,12 +12,12 @@ impl Program {
     /// What could stand in place of the name at `offset` in a file. `None` if no name is resolved there, as when a
     /// new one is being declared, or a syntax error hides it.
     pub fn complete(input: Input, file: &str, offset: u32) -> Option<(Program, Vec<Offer>)> {
-        let program = load_with_notes(&input)?;
+        let mut program = load_with_notes(&input)?;
         let cursor = program.sources.files().iter().find(|found| found.name == file)?.start + offset;
-        program.notes()?.cursor = Some(cursor);
+        program.notes.as_mut()?.cursor = Some(cursor);
         program.resolve_declarations(|_| false);
         program.take_notes_on_bodies(|_, function| covers(function, cursor));
-        let mut offers = program.notes()?.offers.take()?;
+        let mut offers = lock(&program.notes.as_ref()?.offers).take()?;
         // The first of a name is the one that hides the others.
         offers.sort_by(|a, b| a.name.cmp(&b.name));
         offers.dedup_by(|a, b| a.name == b.name);
@@ -26,12 +26,12 @@ impl Program {
 
     #[inline]
     pub(crate) fn is_at_cursor(&self, name: Span) -> bool {
-        self.notes().is_some_and(|notes| notes.offers.is_none() && notes.cursor.is_some_and(|at| covers(name, at)))
+        self.notes.as_ref().is_some_and(|it| it.cursor.is_some_and(|at| covers(name, at)) && lock(&it.offers).is_none())
     }
 
     pub(crate) fn offer(&self, offers: Vec<Offer>) {
-        if let Some(mut notes) = self.notes() {
-            notes.offers = Some(offers);
+        if let Some(notes) = &self.notes {
+            *lock(&notes.offers) = Some(offers);
         }
     }
 

@@ -69,7 +69,7 @@ impl Program {
             Symbol::Variant(id, index) => {
                 format!("{}.{}", self.adt(id).name, self.show_variant(&self.adt(id).variants[index]))
             }
-            Symbol::Local(span) => match self.notes().and_then(|notes| notes.locals.get(&span).copied()) {
+            Symbol::Local(span) => match self.local(span) {
                 Some(local) => format!("{}{name}: {}", local.keyword, self.show(local.ty)),
                 None => name.into(),
             },

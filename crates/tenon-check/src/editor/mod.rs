@@ -45,13 +45,24 @@ pub(crate) struct Local {
     pub ty: Ty,
 }
 
-#[derive(Default)]
 pub(crate) struct Notes {
-    mentions: Vec<(Span, Symbol)>,
-    locals: FxHashMap<Span, Local>,
+    /// One for each thread, so that none waits for another.
+    sheets: Vec<Mutex<Sheet>>,
     cursor: Option<u32>,
     /// `None` until name resolution has come by the cursor.
-    offers: Option<Vec<Offer>>,
+    offers: Mutex<Option<Vec<Offer>>>,
+}
+
+/// Aligned so that no two share a cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct Sheet {
+    mentions: Vec<(Span, Symbol)>,
+    locals: FxHashMap<Span, Local>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Definition {
@@ -78,7 +89,8 @@ pub fn analyse(input: Input) -> Option<(Program, Vec<Diagnostic>)> {
 
 fn load_with_notes(input: &Input) -> Option<Program> {
     let mut program = load::load(input).ok()?;
-    program.notes = Some(Mutex::default());
+    let sheets = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    program.notes = Some(Notes { sheets, cursor: None, offers: Mutex::default() });
     Some(program)
 }
 
@@ -88,17 +100,26 @@ fn covers(span: Span, position: u32) -> bool {
 
 impl Program {
     #[inline]
-    fn notes(&self) -> Option<MutexGuard<'_, Notes>> {
-        self.notes.as_ref().map(|notes| notes.lock().unwrap_or_else(PoisonError::into_inner))
+    fn own_sheet(&self) -> Option<MutexGuard<'_, Sheet>> {
+        let sheets = &self.notes.as_ref()?.sheets;
+        Some(lock(&sheets[rayon::current_thread_index().unwrap_or(0) % sheets.len()]))
+    }
+
+    fn sheets(&self) -> impl Iterator<Item = MutexGuard<'_, Sheet>> {
+        self.notes.iter().flat_map(|notes| &notes.sheets).map(lock)
+    }
+
+    fn local(&self, name: Span) -> Option<Local> {
+        self.sheets().find_map(|sheet| sheet.locals.get(&name).copied())
     }
 
     #[inline]
     pub(crate) fn mention(&self, name: Span, symbol: impl FnOnce() -> Option<Symbol>) {
         if self.notes.is_some()
             && let Some(symbol) = symbol()
-            && let Some(mut notes) = self.notes()
+            && let Some(mut sheet) = self.own_sheet()
         {
-            notes.mentions.push((name, symbol));
+            sheet.mentions.push((name, symbol));
         }
     }
 
@@ -111,8 +132,8 @@ impl Program {
     }
 
     pub(crate) fn note_locals(&self, locals: impl Iterator<Item = (Span, Local)>) {
-        if let Some(mut notes) = self.notes() {
-            notes.locals.extend(locals);
+        if let Some(mut sheet) = self.own_sheet() {
+            sheet.locals.extend(locals);
         }
     }
 
@@ -170,10 +191,10 @@ impl Program {
         let mut names: Vec<_> = self.declared_symbols().map(|symbol| (self.declaring_name(symbol), symbol)).collect();
         let imports = self.modules.iter().flat_map(|module| module.names.values()).filter(|binding| binding.imported);
         names.extend(imports.filter_map(|binding| Some((binding.span, binding.definition.symbol()?))));
-        if let Some(notes) = self.notes() {
-            names.extend(notes.locals.keys().map(|&name| (name, Symbol::Local(name))));
-            names.extend(&notes.mentions);
+        for sheet in self.sheets() {
+            names.extend(sheet.locals.keys().map(|&name| (name, Symbol::Local(name))));
         }
+        self.sheets().for_each(|sheet| names.extend(&sheet.mentions));
         names
     }
 

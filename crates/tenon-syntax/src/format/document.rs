@@ -61,7 +61,9 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub fn print(&self, printer: &mut Printer) {
+    /// Gives `before`, and then whole lines.
+    pub fn print(&self, before: &str) -> String {
+        let mut printer = Printer::default();
         let mut pending = vec![Task { document: self, indent: 0, is_broken: true }];
         while let Some(task) = pending.pop() {
             match task.document {
@@ -88,6 +90,7 @@ impl<'a> Document<'a> {
                 }
             }
         }
+        if printer.text.is_empty() { printer.text } else { [before, &printer.text, "\n"].concat() }
     }
 }
 
@@ -153,17 +156,13 @@ fn first_line_fits(task: Task, mut room: usize, pending: &[Task]) -> bool {
 
 /// Line endings are put off until text follows, so that several requests for one give one, and no line ends in a space.
 #[derive(Default)]
-pub struct Printer {
+struct Printer {
     text: String,
     column: usize,
     endings_owed: usize,
 }
 
 impl Printer {
-    pub fn finish(self) -> String {
-        if self.text.is_empty() { String::new() } else { self.text + "\n" }
-    }
-
     fn owe(&mut self, endings: usize) {
         self.endings_owed = self.endings_owed.max(endings);
     }
@@ -184,15 +183,12 @@ impl Printer {
             self.text.extend(std::iter::repeat_n('\n', endings).chain(std::iter::repeat_n(' ', indent)));
             self.column = indent;
         }
-        match text.rsplit_once('\n') {
-            Some((_, last_line)) => {
-                self.text.push_str(&text.replace("\r\n", "\n"));
-                self.column = last_line.chars().count();
-            }
-            None => {
-                self.text.push_str(text);
-                self.column += text.chars().count();
-            }
+        if text.bytes().any(|byte| byte == b'\n') {
+            self.text.push_str(&text.replace("\r\n", "\n"));
+            self.column = text.chars().rev().take_while(|&character| character != '\n').count();
+        } else {
+            self.text.push_str(text);
+            self.column += text.chars().count();
         }
     }
 }

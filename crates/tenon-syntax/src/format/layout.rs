@@ -15,15 +15,14 @@ type Documents<'a> = Vec<Document<'a>>;
 /// Brackets around one thing as short as this are never broken.
 const SHORT: usize = 24;
 
-/// `is_later` if another item comes before it in the file.
-pub fn item<'a>(item: &Brackets<'a>, is_later: bool) -> Document<'a> {
-    let (elements, first) = (Element::all(item), item.nodes.first().map(Node::first));
-    let is_apart = first.is_some_and(|it| it.above.first().map_or(it.breaks_before > 1, |it| it.after_blank_line));
-    let mut rows = rows(item, &elements, true);
-    if is_later && is_apart {
-        rows.insert(0, Document::BlankLine);
-    }
-    Document::new(Kind::Sequence, rows)
+pub fn item<'a>(item: &Brackets<'a>) -> Document<'a> {
+    Document::new(Kind::Sequence, rows(item, &Element::all(item), true))
+}
+
+/// Whether a blank line comes before the item and its comments.
+pub fn is_apart(item: &Brackets) -> bool {
+    let first = item.nodes.first().map(Node::first);
+    first.is_some_and(|it| it.above.first().map_or(it.breaks_before > 1, |it| it.after_blank_line))
 }
 
 /// An item, statement, arm, or element of a list.
@@ -186,7 +185,11 @@ impl<'n, 'a> Phrase<'n, 'a> {
             }
         }
         parts.push(self.expression(start..self.nodes.len()));
-        outside.push(Document::new(Kind::Group, parts));
+        let group = Document::new(Kind::Group, parts);
+        if outside.is_empty() {
+            return group;
+        }
+        outside.push(group);
         Document::new(Kind::Sequence, outside)
     }
 
@@ -234,10 +237,13 @@ impl<'n, 'a> Phrase<'n, 'a> {
     }
 
     fn operand(&self, range: Range) -> Document<'a> {
-        let mut parts = Vec::new();
+        if range.len() == 1 {
+            return self.node(range.start, false);
+        }
+        let mut parts = Vec::with_capacity(2 * range.len());
         let (mut is_signature, mut is_result) = (false, false);
         for at in range.clone() {
-            parts.extend((at > range.start).then(|| self.space(at)));
+            parts.extend((at > range.start && self.spaces[at]).then_some(Document::Text(" ")));
             parts.push(self.node(at, is_result));
             // In a signature it is the parameters that break, and not the result.
             let kind = self.nodes[at].first().kind;
@@ -250,22 +256,24 @@ impl<'n, 'a> Phrase<'n, 'a> {
     /// One node, with the comments that lie inside the phrase.
     fn node(&self, at: usize, is_unbreakable: bool) -> Document<'a> {
         let node = &self.nodes[at];
-        let mut parts = Vec::new();
-        if at > 0 {
-            comments_above(&mut parts, node.first(), false);
-        }
-        parts.push(match node {
+        let bare = match node {
             // The `>` that ends type arguments, and the `=` after the type.
             Node::Word(word) if !word.is_infix && word.kind == GreaterEqual => Document::Text("> ="),
             Node::Word(word) if !word.is_infix && word.kind == GreaterGreaterEqual => Document::Text(">> ="),
             Node::Word(word) => Document::Text(word.text),
             Node::Brackets(brackets) => enclosed(brackets),
-        });
-        parts.extend(node.last().beside.filter(|_| at + 1 < self.nodes.len()).map(Document::Comment));
-        match &parts[..] {
-            [only] if !is_unbreakable => only.clone(),
-            _ => Document::new(if is_unbreakable { Kind::Unbreakable } else { Kind::Sequence }, parts),
+        };
+        let mut parts = Vec::new();
+        if at > 0 {
+            comments_above(&mut parts, node.first(), false);
         }
+        let beside = node.last().beside.filter(|_| at + 1 < self.nodes.len());
+        if parts.is_empty() && beside.is_none() && !is_unbreakable {
+            return bare;
+        }
+        parts.push(bare);
+        parts.extend(beside.map(Document::Comment));
+        Document::new(if is_unbreakable { Kind::Unbreakable } else { Kind::Sequence }, parts)
     }
 }
 

@@ -77,9 +77,14 @@ fn would_merge(first: &Word, second: &Word) -> bool {
         (first.kind, second.text.as_bytes()),
         (Greater | GreaterGreater, [b'>', ..]) | (Ampersand, [b'&', ..])
     );
-    if is_taken_apart || matches!(first.kind, Text | RawText | CText) || matches!(second.kind, Text | RawText) {
+    let stands_alone =
+        |word: &Word| matches!(word.kind, OpenParen | CloseParen | OpenBracket | CloseBracket | Comma | Semicolon);
+    if is_taken_apart || stands_alone(first) || stands_alone(second) {
         return false;
     }
-    let joined = format!("{}{}", first.text, second.text);
+    if matches!(first.kind, Text | RawText | CText) || matches!(second.kind, Text | RawText) {
+        return false;
+    }
+    let joined = [first.text, second.text].concat();
     Lexer { text: &joined, base: 0 }.token_at(0).span.end as usize != first.text.len()
 }

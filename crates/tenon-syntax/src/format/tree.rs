@@ -2,6 +2,7 @@
 
 use tenon_base::{SourceFile, Span};
 
+use crate::lexer::Lexer;
 use crate::outline::{Outline, Role};
 use crate::token::TokenKind;
 
@@ -100,8 +101,8 @@ fn nest<'a>(mut words: impl Iterator<Item = (Word<'a>, Contents)>) -> Brackets<'
     unreachable!("the brackets of a file that parses are balanced")
 }
 
-/// Gives each item between two brackets that have no text. The last also has the comments that end the file.
-pub fn for_each_item<'a>(file: &'a SourceFile, outline: &Outline, mut visit: impl FnMut(Brackets<'a>)) {
+/// The item in a piece of the file, between two brackets that have no text.
+pub fn item<'a>(file: &'a SourceFile, piece: Span, outline: &Outline) -> Brackets<'a> {
     let edge = |above| Word {
         kind: TokenKind::End,
         text: "",
@@ -112,9 +113,10 @@ pub fn for_each_item<'a>(file: &'a SourceFile, outline: &Outline, mut visit: imp
         beside: None,
     };
     let mut words = vec![(edge(Vec::new()), Contents::Items)];
-    let (mut above, mut previous_end, mut depth) = (Vec::new(), file.start, 0);
-    for token in crate::tokens(file) {
-        let breaks_before = file.slice(Span::new(previous_end, token.span.start)).matches('\n').count();
+    let (mut above, mut previous_end) = (Vec::new(), piece.start);
+    for token in Lexer::new(file, piece.end).tokens_from(piece.start) {
+        let gap = file.slice(Span::new(previous_end, token.span.start));
+        let breaks_before = gap.bytes().filter(|&byte| byte == b'\n').count();
         let (text, has) = (file.slice(token.span), |role| outline.has(token.span.start, role));
         previous_end = token.span.end;
         match (token.kind, &mut words[..]) {
@@ -132,15 +134,6 @@ pub fn for_each_item<'a>(file: &'a SourceFile, outline: &Outline, mut visit: imp
                     if words[words.len() - 1].0.kind == TokenKind::Dot { Contents::Imports } else { Contents::List };
                 let contents = kinds.into_iter().find(|&(role, _)| has(role)).map_or(list, |found| found.1);
                 let (is_infix, is_first) = (has(Role::Infix), has(Role::First));
-                if is_first && depth == 0 && words.len() > 1 {
-                    visit(nest(words.drain(..).chain([(edge(Vec::new()), Contents::Items)])));
-                    words.push((edge(Vec::new()), Contents::Items));
-                }
-                match kind {
-                    TokenKind::OpenParen | TokenKind::OpenBracket | TokenKind::OpenBrace => depth += 1,
-                    TokenKind::CloseParen | TokenKind::CloseBracket | TokenKind::CloseBrace => depth -= 1,
-                    _ => {}
-                }
                 words.push((
                     Word { kind, text, is_infix, is_first, breaks_before, ..edge(std::mem::take(&mut above)) },
                     contents,
@@ -148,5 +141,5 @@ pub fn for_each_item<'a>(file: &'a SourceFile, outline: &Outline, mut visit: imp
             }
         }
     }
-    visit(nest(words.into_iter().chain([(edge(above), Contents::Items)])));
+    nest(words.into_iter().chain([(edge(above), Contents::Items)]))
 }

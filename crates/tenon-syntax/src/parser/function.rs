@@ -179,7 +179,7 @@ impl Parser<'_> {
         let end = scan::body_end(self.lexer.text.as_bytes(), self.lexer.offset(start));
         self.resume_at(self.lexer.base + end as u32);
         let body = self.since(start);
-        self.outline.iter_mut().for_each(|outline| outline.bodies.push(body));
+        self.marks.iter_mut().for_each(|marks| marks.bodies.push(body));
         Ok(body)
     }
 }

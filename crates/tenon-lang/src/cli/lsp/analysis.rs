@@ -1,6 +1,7 @@
 //! One program as it stood at the last edit: checked at once, and compiled only for the figures that a hover shows.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use tenon_base::{Diagnostic, OptLevel};
 use tenon_check::{Input, Program};
@@ -8,6 +9,9 @@ use tenon_lang::{Compilation, Options, StackUse};
 
 /// A program with more source takes too long to compile for a hover to wait.
 const MAX_AWAITED_BYTES: usize = 50_000;
+
+/// How long a large program must go unedited before it is compiled. Until then the cores are kept for answers.
+const REST: Duration = Duration::from_millis(200);
 
 pub struct Analysis {
     pub program: Arc<Program>,
@@ -34,7 +38,11 @@ impl Analysis {
         if is_large {
             // One that an edit has replaced by the time of its turn is not compiled.
             let unless_replaced = Arc::downgrade(&analysis);
-            background.spawn(move || _ = unless_replaced.upgrade().map(|analysis| analysis.measure().len()));
+            let due = Instant::now() + REST;
+            background.spawn_fifo(move || {
+                std::thread::sleep(due.saturating_duration_since(Instant::now()));
+                unless_replaced.upgrade().inspect(|analysis| _ = analysis.measure());
+            });
         }
         Some(analysis)
     }

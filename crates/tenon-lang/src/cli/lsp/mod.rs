@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 use tenon_base::Target;
 
 use self::workspace::Workspace;
+use super::c_flags::CFlags;
 use super::{Outcome, targets};
 
 #[derive(Args)]
@@ -32,6 +33,8 @@ pub struct Arguments {
     /// What a chip's program runs on [default: esp]
     #[arg(long)]
     platform: Option<targets::ChipPlatform>,
+    #[command(flatten)]
+    c: CFlags,
     /// Changes nothing; some editors pass it to every server
     #[arg(long, hide = true)]
     stdio: bool,
@@ -41,7 +44,8 @@ type Served<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 pub fn lsp(arguments: &Arguments) -> Outcome {
     let target = arguments.target.map_or_else(targets::default, Ok)?;
-    let workspace = Workspace::new(targets::on_platform(target, arguments.platform)?)?;
+    let target = targets::on_platform(target, arguments.platform)?;
+    let workspace = Workspace::new(target, arguments.c.toolchain(target)?)?;
     // A fault in one answer must not end the editor's session, as it would end a build.
     drop(std::panic::take_hook());
     let (connection, threads) = Connection::stdio();

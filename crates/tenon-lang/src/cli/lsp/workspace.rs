@@ -36,20 +36,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(target: Target) -> Result<Workspace, String> {
+    pub fn new(target: Target, toolchain: Toolchain) -> Result<Workspace, String> {
         let copies = tempfile::tempdir().map_err(|error| format!("cannot make a folder: {}", files::cause(&error)))?;
         let (threads, background) = (Arc::new(thread_pool(None)?), thread_pool(Some(1))?);
         let (buffers, roots, analyses) = Default::default();
-        Ok(Workspace {
-            target,
-            toolchain: Toolchain::new(target),
-            threads,
-            background,
-            buffers,
-            roots,
-            analyses,
-            copies,
-        })
+        Ok(Workspace { target, toolchain, threads, background, buffers, roots, analyses, copies })
     }
 
     pub fn threads(&self) -> Arc<rayon::ThreadPool> {
