@@ -51,8 +51,8 @@ pub trait Cpu: Sized + Default + Send + 'static {
     fn select(selector: &mut Selector<Self>, value: Value);
     /// What this CPU adds to [`Selector::is_zero_extended`].
     fn leaves_zeros_above(selector: &Selector<Self>, value: Value) -> bool;
-    /// A word that holds the value, extended.
-    fn extend(selector: &mut Selector<Self>, value: Value, signed: bool) -> VReg;
+    /// Writes the value, extended, to the word `to`.
+    fn extend(selector: &mut Selector<Self>, to: VReg, value: Value, signed: bool);
     /// Ends a block: the first edge if the bool is true, else the second.
     fn branch(selector: &mut Selector<Self>, condition: Value);
     /// Ends a block: the first edge if the word `value` compares so with `constant`, else the second.

@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashSet;
 use tenon_base::Platform;
-use tenon_ir::{CALL_TABLE, Declaration, FunctionId, Linkage, Module, Symbol};
+use tenon_ir::{CALL_TABLE, Declaration, Linkage, Module, Symbol};
 
-use crate::rounds::Functions;
+use crate::rounds::{Functions, referred_by};
 
 const CODE: &str = ".iram1";
 const CONSTANTS: &str = ".dram1.constants";
@@ -19,16 +19,13 @@ pub fn with_needs_in_ram(module: &Module, functions: &Functions) -> Option<Modul
         return None;
     }
     let is_in_ram = |function: &Declaration| function.section.as_ref().is_some_and(|name| name.starts_with(CODE));
-    let references = |id: FunctionId| functions[id].iter().flat_map(|it| &it.code.references).map(|to| to.symbol);
     let roots = module.functions.entries().filter(|(_, function)| is_in_ram(function));
-    let mut pending: Vec<Symbol> = roots.flat_map(|(id, _)| references(id)).collect();
+    let mut pending: Vec<Symbol> =
+        roots.flat_map(|(id, _)| referred_by(module, functions, Symbol::Function(id))).collect();
     let mut moved = FxHashSet::default();
     while let Some(symbol) = pending.pop() {
         if is_movable(module, symbol) && moved.insert(symbol) {
-            match symbol {
-                Symbol::Function(id) => pending.extend(references(id)),
-                Symbol::Global(id) => pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol)),
-            }
+            pending.extend(referred_by(module, functions, symbol));
         }
     }
     let mut module = (!moved.is_empty()).then(|| module.clone())?;

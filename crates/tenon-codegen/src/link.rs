@@ -13,7 +13,7 @@ use crate::function::Compiled;
 use crate::legalise::legalise;
 use crate::listing::Listing;
 use crate::outline::{Outline, Passing};
-use crate::rounds::{Functions, compile_all};
+use crate::rounds::{Functions, compile_all, referred_by};
 use crate::select::Context;
 use crate::stack::Stacks;
 use crate::x86_64::windows_unwind;
@@ -152,7 +152,7 @@ struct Linker<'a> {
     /// Several declarations may import one name. An executable may have a function of that name too.
     global_names: FxHashMap<(&'a str, Linkage), SymbolId>,
     /// Local twins of exports. In a shared library, a linker refuses a relative reference to the export itself.
-    twins: Vec<(SymbolId, SymbolId)>,
+    twins: FxHashMap<SymbolId, SymbolId>,
 }
 
 impl<'a> Linker<'a> {
@@ -164,7 +164,7 @@ impl<'a> Linker<'a> {
             functions: IdVec::filled(None, module.functions.len()),
             globals: IdVec::filled(None, module.globals.len()),
             global_names: FxHashMap::default(),
-            twins: Vec::new(),
+            twins: FxHashMap::default(),
         }
     }
 
@@ -211,17 +211,12 @@ impl<'a> Linker<'a> {
                 self.global_names.insert((name, linkage), id);
             }
             *self.slot(symbol) = Some(id);
-            match symbol {
-                Symbol::Function(function) => {
-                    if let Some(library) = &module.functions[function].library {
-                        self.object.libraries.insert(id, library.to_string());
-                    }
-                    pending.extend(
-                        functions[function].iter().flat_map(|compiled| &compiled.code.references).map(|to| to.symbol),
-                    );
-                }
-                Symbol::Global(id) => pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol)),
+            if let Symbol::Function(function) = symbol
+                && let Some(library) = &module.functions[function].library
+            {
+                self.object.libraries.insert(id, library.to_string());
             }
+            pending.extend(referred_by(module, functions, symbol));
         }
     }
 
@@ -265,10 +260,10 @@ impl<'a> Linker<'a> {
         let mut symbol = self.slot(target).expect("what is reached reaches all that it refers to");
         let (name, symbol_kind, linkage) = self.describe(target);
         if linkage == Linkage::Export && self.output != Output::Executable && kind != RelocationKind::Pointer {
-            let known = self.twins.iter().find(|&&(export, _)| export == symbol).map(|&(_, twin)| twin);
+            let known = self.twins.get(&symbol).copied();
             symbol = known.unwrap_or_else(|| {
                 let twin = self.add_symbol(format!("{name}.local"), symbol_kind, false);
-                self.twins.push((symbol, twin));
+                self.twins.insert(symbol, twin);
                 twin
             });
         }

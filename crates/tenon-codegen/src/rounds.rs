@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use tenon_base::{Diagnostic, IdVec, OptLevel};
-use tenon_ir::{Body, FunctionId, Module, Op};
+use tenon_ir::{Body, FunctionId, Module, Op, Symbol};
 
 use crate::Options;
 use crate::convention::tail_calls;
@@ -17,6 +17,19 @@ use crate::select::Context;
 const EARLY_ROUNDS: usize = 3;
 
 pub type Functions = IdVec<FunctionId, Option<Compiled>>;
+
+/// What a symbol's machine code or data refers to.
+pub fn referred_by<'a>(
+    module: &'a Module,
+    functions: &'a Functions,
+    symbol: Symbol,
+) -> impl Iterator<Item = Symbol> + 'a {
+    let (code, data) = match symbol {
+        Symbol::Function(id) => (functions[id].as_ref().map_or(&[][..], |compiled| &compiled.code.references), &[][..]),
+        Symbol::Global(id) => (&[][..], module.globals[id].relocations()),
+    };
+    code.iter().map(|to| to.symbol).chain(data.iter().map(|to| to.symbol))
+}
 
 /// The functions that a body calls and that return to it, if they are all known.
 fn callees(module: &Module, body: &Body) -> Option<Vec<FunctionId>> {

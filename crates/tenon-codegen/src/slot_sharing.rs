@@ -1,7 +1,7 @@
 //! Finds stack slots that are never in use at the same time, from their start and end markers.
 
 use tenon_base::{Id, IdVec};
-use tenon_ir::{Block, Body, Op, Slot};
+use tenon_ir::{Block, Body, Op, Slot, Value};
 
 /// Beyond this many words of bit sets, slots do not share: the frame is larger, and the build stays fast.
 const MAX_WORDS: usize = 1 << 21;
@@ -38,7 +38,8 @@ pub fn group_slots(body: &Body, order: &[Block], used: &IdVec<Slot, bool>) -> Ve
     let mut slots: Vec<Slot> = used.ids().filter(|&slot| used[slot]).collect();
     slots.sort_by_key(|&slot| std::cmp::Reverse(body.slots[slot].size));
     let affordable = (body.blocks.len() + slots.len()) * slots.len().div_ceil(64) <= MAX_WORDS;
-    if slots.len() < 2 || !affordable {
+    let starts = |&value: &Value| matches!(body.op(value), Op::SlotStart(_));
+    if slots.len() < 2 || !affordable || !order.iter().any(|&block| body[block].instructions.iter().any(starts)) {
         return slots.into_iter().map(|slot| vec![slot]).collect();
     }
     let overlaps = find_overlaps(body, order, &slots);

@@ -49,7 +49,10 @@ impl Builder {
     pub fn finish(mut self) -> Body {
         self.leave_block();
         tenon_base::trim(self.body.values.as_vec_mut());
-        tenon_base::trim(self.body.blocks.as_vec_mut());
+        let blocks = self.body.blocks.as_vec_mut();
+        if blocks.capacity() > blocks.len() {
+            tenon_base::trim(blocks);
+        }
         self.body
     }
 

@@ -40,6 +40,12 @@ pub enum Inline {
     AtCaller,
 }
 
+impl Inline {
+    pub fn is_forced(self) -> bool {
+        matches!(self, Inline::Always | Inline::AtCaller)
+    }
+}
+
 /// What the borrow rules promise about a pointer parameter until the function returns. The number counts the bytes
 /// that may be read at any time: 0 for a view, whose length is not constant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

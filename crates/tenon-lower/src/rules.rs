@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Cpu, Diagnostic, IdVec, Platform, Span};
 use tenon_check::{FunctionKind, Global, Program};
-use tenon_ir::{Declaration, Inline, Op};
+use tenon_ir::{Declaration, Op};
 
 use crate::graph::{Graph, Node, NodeId};
 use crate::item::Product;
@@ -60,9 +60,7 @@ const MAX_INLINED: u64 = 1 << 20;
 /// One function's reference to another is always a call: a function value goes through a thunk or a table.
 pub fn inlining(graph: &Graph) -> Vec<Diagnostic> {
     let inlined = |node: NodeId| match &graph.nodes[node].product {
-        Some(Product::Function(declaration @ Declaration { inline: Inline::Always | Inline::AtCaller, .. }, _)) => {
-            Some(declaration)
-        }
+        Some(Product::Function(declaration, _)) if declaration.inline.is_forced() => Some(declaration),
         _ => None,
     };
     let mut diagnostics = Vec::new();

@@ -103,7 +103,9 @@ impl Shape {
 }
 
 pub struct Shapes {
-    all: boxcar::Vec<Shape>,
+    /// The first ids. Finding one of the others takes longer.
+    primitives: Vec<Shape>,
+    others: boxcar::Vec<Shape>,
     ids: RwLock<FxHashMap<Ty, ShapeId>>,
     layouts: Mutex<Layouts>,
 }
@@ -113,7 +115,7 @@ impl Index<ShapeId> for Shapes {
 
     #[inline]
     fn index(&self, id: ShapeId) -> &Shape {
-        &self.all[id.0]
+        self.primitives.get(id.0).unwrap_or_else(|| &self.others[id.0 - self.primitives.len()])
     }
 }
 
@@ -122,22 +124,24 @@ const FIXED: [Ty; 4] = [Ty::BOOL, Ty::VOID, Ty::F64, Ty::F32];
 
 impl Shapes {
     pub fn new(program: &Program) -> Shapes {
-        let shapes = Shapes { all: boxcar::Vec::new(), ids: RwLock::default(), layouts: Mutex::default() };
+        let (primitives, others, ids, layouts) = Default::default();
+        let mut shapes = Shapes { primitives, others, ids, layouts };
         for ty in IntKind::ALL.map(IntKind::ty).into_iter().chain(FIXED) {
             shapes.id(program, ty).expect("a primitive type has a layout");
         }
+        shapes.primitives = std::mem::take(&mut shapes.others).into_iter().collect();
         shapes
     }
 
     #[inline]
     pub fn primitive(&self, ty: Ty) -> Option<&Shape> {
         let fixed = || FIXED.iter().position(|&fixed| fixed == ty).map(|index| IntKind::ALL.len() + index);
-        ty.int_kind().map(|kind| kind as usize).or_else(fixed).map(|index| &self.all[index])
+        ty.int_kind().map(|kind| kind as usize).or_else(fixed).map(|index| &self.primitives[index])
     }
 
     /// The shape of `usize`, which stands for any single word.
     pub fn word(&self) -> &Shape {
-        &self.all[IntKind::Usize as usize]
+        &self.primitives[IntKind::Usize as usize]
     }
 
     pub fn of(&self, program: &Program, ty: Ty) -> Result<&Shape, LayoutError> {
@@ -156,7 +160,7 @@ impl Shapes {
         }
         let shape = self.build(program, ty)?;
         let mut ids = self.ids.write().unwrap_or_else(PoisonError::into_inner);
-        Ok(*ids.entry(ty).or_insert_with(|| ShapeId(self.all.push(shape))))
+        Ok(*ids.entry(ty).or_insert_with(|| ShapeId(self.primitives.len() + self.others.push(shape))))
     }
 
     fn build(&self, program: &Program, ty: Ty) -> Result<Shape, LayoutError> {

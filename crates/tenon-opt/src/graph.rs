@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use tenon_base::{Id, IdVec};
-use tenon_ir::analysis::Cfg;
-use tenon_ir::{Body, FunctionId, GlobalId, Inline, Linkage, Module, Op, Symbol, Value};
+use tenon_ir::analysis::{Cfg, components};
+use tenon_ir::{FunctionId, Global, GlobalId, Linkage, Module, Op, Symbol, Value};
 
 /// How the program uses a function, before any inlining.
 #[derive(Clone, Copy, Default)]
@@ -21,19 +21,35 @@ pub struct Graph {
     edges: Vec<Vec<u32>>,
 }
 
+fn node(module: &Module, symbol: Symbol) -> u32 {
+    match symbol {
+        Symbol::Function(id) => id.0,
+        Symbol::Global(id) => module.functions.len() as u32 + id.0,
+    }
+}
+
 impl Graph {
     pub fn new(module: &Module) -> Graph {
-        let function_count = module.functions.len();
-        let node = |symbol| match symbol {
-            Symbol::Function(id) => id.0,
-            Symbol::Global(id) => function_count as u32 + id.0,
-        };
-        let of_body = |cfg: &mut Cfg, body: &Option<Body>| {
-            let mut nodes = Vec::new();
-            let Some(body) = body else { return nodes };
+        let mut graph =
+            Graph { function_count: module.functions.len(), edges: vec![Vec::new(); module.functions.len()] };
+        graph.read_bodies(module, |_| true);
+        let of_global = |global: &Global| global.relocations().iter().map(|to| node(module, to.symbol)).collect();
+        graph.edges.extend(module.globals.iter().map(of_global));
+        graph
+    }
+
+    /// Brings the edges of some functions up to date.
+    pub fn read_bodies(&mut self, module: &Module, is_stale: impl Fn(FunctionId) -> bool + Sync) {
+        let stale = self.edges[..self.function_count]
+            .par_iter_mut()
+            .enumerate()
+            .filter(|&(index, _)| is_stale(FunctionId::new(index)));
+        stale.for_each_init(Cfg::default, |cfg, (index, nodes)| {
+            nodes.clear();
+            let Some(body) = &module.bodies[FunctionId::new(index)] else { return };
             let mut note = |value: Value| match body[value].op {
-                Op::FunctionAddress(id) => nodes.push(node(Symbol::Function(id))),
-                Op::GlobalAddress(id) => nodes.push(node(Symbol::Global(id))),
+                Op::FunctionAddress(id) => nodes.push(node(module, Symbol::Function(id))),
+                Op::GlobalAddress(id) => nodes.push(node(module, Symbol::Global(id))),
                 _ => {}
             };
             if body.values.iter().any(|value| matches!(value.op, Op::FunctionAddress(_) | Op::GlobalAddress(_))) {
@@ -43,13 +59,15 @@ impl Graph {
                     body.for_each_terminator_operand(block, &mut note);
                 }
             }
-            nodes
-        };
-        let mut edges: Vec<_> = module.bodies.par_iter().map_init(Cfg::default, of_body).collect();
-        edges.extend(
-            module.globals.iter().map(|global| global.relocations().iter().map(|to| node(to.symbol)).collect()),
-        );
-        Graph { function_count, edges }
+        });
+    }
+
+    /// Whether a function names one that must be inlined.
+    pub fn names_forced(&self, module: &Module, function: FunctionId) -> bool {
+        self.edges[function.index()]
+            .iter()
+            .filter_map(|&node| self.function(node))
+            .any(|id| module.functions[id].inline.is_forced())
     }
 
     fn reached_from(&self, roots: impl IntoIterator<Item = u32>) -> Vec<bool> {
@@ -115,7 +133,7 @@ impl Graph {
         }
 
         // In a cycle, what must be inlined comes first, callees before callers; then the small before the large.
-        let is_forced = |id: FunctionId| matches!(module.functions[id].inline, Inline::Always | Inline::AtCaller);
+        let is_forced = |id: FunctionId| module.functions[id].inline.is_forced();
         let mut forced_ranks = IdVec::filled(usize::MAX, self.function_count);
         let forced = module.functions.ids().filter(|&id| is_forced(id)).map(|id| id.0);
         for (rank, &node) in
@@ -133,42 +151,11 @@ impl Graph {
         ((node as usize) < self.function_count).then_some(FunctionId(node))
     }
 
-    /// Tarjan's strongly connected components, each after all that it refers to.
+    /// The strongly connected components, each after all that it refers to.
     fn cycles(&self, roots: impl Iterator<Item = u32>, follow: impl Fn(u32) -> bool) -> Vec<Vec<u32>> {
-        const UNSEEN: usize = 0;
-        const FINISHED: usize = usize::MAX;
-        let mut cycles = Vec::new();
-        // For an open node, the lowest height in `open` that it is known to reach.
-        let mut lowest = vec![UNSEEN; self.edges.len()];
-        let mut open = Vec::new();
-        let mut path: Vec<(u32, usize, std::slice::Iter<'_, u32>)> = Vec::new();
-        for root in roots {
-            let mut next = Some(root).filter(|&root| lowest[root as usize] == UNSEEN);
-            loop {
-                if let Some(node) = next.take() {
-                    open.push(node);
-                    lowest[node as usize] = open.len();
-                    path.push((node, open.len(), self.edges[node as usize].iter()));
-                }
-                let Some((node, height, targets)) = path.last_mut() else { break };
-                let (node, height) = (*node as usize, *height);
-                match targets.find(|&&target| follow(target)) {
-                    Some(&target) if lowest[target as usize] == UNSEEN => next = Some(target),
-                    Some(&target) => lowest[node] = lowest[node].min(lowest[target as usize]),
-                    None => {
-                        path.pop();
-                        if lowest[node] == height {
-                            let members = open.split_off(height - 1);
-                            members.iter().for_each(|&member| lowest[member as usize] = FINISHED);
-                            cycles.push(members);
-                        } else if let Some(&(parent, ..)) = path.last() {
-                            lowest[parent as usize] = lowest[parent as usize].min(lowest[node]);
-                        }
-                    }
-                }
-            }
-        }
-        cycles
+        components(self.edges.len(), roots, |node| {
+            self.edges[node as usize].iter().copied().filter(|&target| follow(target))
+        })
     }
 
     /// Which functions are needed.
@@ -178,14 +165,14 @@ impl Graph {
 }
 
 /// Drops the functions and globals that are not needed, and renumbers the rest.
-pub fn prune(module: &mut Module) {
+pub fn prune(module: &mut Module, graph: &Graph) {
     fn retain<I: Id, T>(items: &mut IdVec<I, T>, needed: &[bool]) -> IdVec<I, Option<I>> {
         let mut flags = needed.iter();
         items.as_vec_mut().retain(|_| flags.next() == Some(&true));
         let mut ids = items.ids();
         needed.iter().map(|&is_needed| if is_needed { ids.next() } else { None }).collect()
     }
-    let needed = Graph::new(module).needed(module);
+    let needed = graph.needed(module);
     let (needed_functions, needed_globals) = needed.split_at(module.functions.len());
     retain(&mut module.bodies, needed_functions);
     let functions = retain(&mut module.functions, needed_functions);

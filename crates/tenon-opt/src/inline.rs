@@ -47,7 +47,7 @@ pub fn inline_calls(unit: &mut Unit<'_>) -> bool {
 }
 
 fn is_forced(unit: &Unit<'_>, callee: FunctionId) -> bool {
-    matches!(unit.program.module.functions[callee].inline, Inline::Always | Inline::AtCaller)
+    unit.program.module.functions[callee].inline.is_forced()
 }
 
 /// Each site has its call instruction, unless it is a tail call.

@@ -56,9 +56,17 @@ pub fn run_passes(module: &mut Module, level: OptLevel, passes: &[&str]) {
 }
 
 fn run(module: &mut Module, level: OptLevel, passes: Option<&[&str]>) {
-    let (waves, usage) = Graph::new(module).schedule(module);
-    let raw: IdVec<FunctionId, _> = module.bodies.iter_mut().map(|body| Mutex::new(body.take())).collect();
-    let bodies: IdVec<FunctionId, OnceLock<Body>> = raw.iter().map(|_| OnceLock::new()).collect();
+    let mut graph = Graph::new(module);
+    let (mut waves, usage) = graph.schedule(module);
+    // At `-O0`, most functions stay as they are, and are not looked at again.
+    let may_change = |id| level != OptLevel::None || passes.is_some() || graph.names_forced(module, id);
+    let may_change: IdVec<FunctionId, bool> = module.functions.ids().map(may_change).collect();
+    waves.iter_mut().for_each(|wave| wave.retain(|cycle| cycle.iter().any(|&id| may_change[id])));
+    let changing = module.bodies.iter_mut().zip(may_change.iter());
+    let raw: IdVec<FunctionId, _> =
+        changing.map(|(body, &may_change)| Mutex::new(body.take_if(|_| may_change))).collect();
+    let finished = |body: &mut Option<Body>| body.take().map_or_else(OnceLock::new, OnceLock::from);
+    let bodies: IdVec<FunctionId, _> = module.bodies.iter_mut().map(finished).collect();
     let summaries = raw.iter().map(|_| OnceLock::new()).collect();
 
     let program = Program { module, level, usage: &usage, bodies: &bodies, summaries: &summaries };
@@ -81,7 +89,8 @@ fn run(module: &mut Module, level: OptLevel, passes: Option<&[&str]>) {
     module.bodies = bodies.into_vec().into_iter().map(OnceLock::into_inner).collect();
 
     if level != OptLevel::None && passes.is_none() {
-        let needed = Graph::new(module).needed_functions(module);
+        graph.read_bodies(module, |_| true);
+        let needed = graph.needed_functions(module);
         let mut simplified = std::mem::take(&mut module.bodies);
         let program = Program { module, level, usage: &usage, bodies: &IdVec::new(), summaries: &summaries };
         simplified.par_iter_mut().enumerate().for_each_init(Flow::default, |flow, (index, place)| {
@@ -94,5 +103,6 @@ fn run(module: &mut Module, level: OptLevel, passes: Option<&[&str]>) {
         });
         module.bodies = simplified;
     }
-    graph::prune(module);
+    graph.read_bodies(module, |id| may_change[id]);
+    graph::prune(module, &graph);
 }

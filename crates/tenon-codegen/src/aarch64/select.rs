@@ -101,18 +101,7 @@ impl Selector<'_, Aarch64> {
         });
     }
 
-    /// A register that holds the value, extended to 64 bits.
-    pub(super) fn extended(&mut self, value: Value, signed: bool) -> VReg {
-        self.already_extended(value, signed)
-            .unwrap_or_else(|| self.made(|selector, to| selector.extend_into(to, value, signed)))
-    }
-
-    /// A register whose low 32 bits, at least, hold the value, extended.
-    pub(super) fn widened(&mut self, value: Value, signed: bool) -> VReg {
-        if self.body.ty(value) == Type::I32 { self.vreg(value) } else { self.extended(value, signed) }
-    }
-
-    fn extend_into(&mut self, to: VReg, value: Value, signed: bool) {
+    pub(super) fn extend_into(&mut self, to: VReg, value: Value, signed: bool) {
         let ty = self.body.ty(value);
         if let Some((address, offset)) = self.foldable_load(value).filter(|_| signed) {
             let address = self.address(address, offset);

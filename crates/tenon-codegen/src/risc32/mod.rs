@@ -140,8 +140,8 @@ impl<I: Isa> Cpu for Risc32<I> {
         false
     }
 
-    fn extend(selector: &mut Selector<Self>, value: Value, signed: bool) -> VReg {
-        selector.extended(value, signed)
+    fn extend(selector: &mut Selector<Self>, to: VReg, value: Value, signed: bool) {
+        selector.select_conversion(if signed { Conversion::SignExtend } else { Conversion::ZeroExtend }, to, value);
     }
 
     fn branch(selector: &mut Selector<Self>, condition: Value) {

@@ -113,13 +113,7 @@ impl<I: Isa> Selector<'_, Risc32<I>> {
         });
     }
 
-    pub(super) fn extended(&mut self, value: Value, signed: bool) -> VReg {
-        let conversion = if signed { Conversion::SignExtend } else { Conversion::ZeroExtend };
-        self.already_extended(value, signed)
-            .unwrap_or_else(|| self.made(|selector, to| selector.select_conversion(conversion, to, value)))
-    }
-
-    fn select_conversion(&mut self, conversion: Conversion, to: VReg, from: Value) {
+    pub(super) fn select_conversion(&mut self, conversion: Conversion, to: VReg, from: Value) {
         let source = self.body.ty(from);
         if let Some((address, offset)) = self.foldable_load(from).filter(|_| conversion == Conversion::SignExtend) {
             let address = self.address(address, offset);

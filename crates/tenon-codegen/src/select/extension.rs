@@ -1,6 +1,6 @@
 //! Which narrow integers are known to have zeros above them in their registers. In general those bits hold anything.
 
-use tenon_ir::{BinaryOp, Conversion, Op, Value};
+use tenon_ir::{BinaryOp, Conversion, Op, Type, Value};
 
 use super::Selector;
 use crate::cpu::Cpu;
@@ -56,12 +56,18 @@ impl<C: Cpu> Selector<'_, C> {
         }
     }
 
-    /// A word that holds the value extended, if that takes no instruction.
-    pub fn already_extended(&mut self, value: Value, signed: bool) -> Option<VReg> {
+    /// A word that holds the value, extended.
+    pub fn extended(&mut self, value: Value, signed: bool) -> VReg {
         let word = self.word();
         match self.body.signed_constant(value) {
-            Some(number) if signed => Some(self.constant(word, number as u64 & word.mask())),
-            _ => (self.body.ty(value) == word || !signed && self.is_zero_extended(value)).then(|| self.vreg(value)),
+            Some(number) if signed => self.constant(word, number as u64 & word.mask()),
+            _ if self.body.ty(value) == word || !signed && self.is_zero_extended(value) => self.vreg(value),
+            _ => self.made(|selector, to| C::extend(selector, to, value, signed)),
         }
+    }
+
+    /// A register whose low 32 bits, at least, hold the value, extended.
+    pub fn widened(&mut self, value: Value, signed: bool) -> VReg {
+        if self.body.ty(value) == Type::I32 { self.vreg(value) } else { self.extended(value, signed) }
     }
 }

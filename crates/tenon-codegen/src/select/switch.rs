@@ -50,7 +50,7 @@ impl<C: Cpu> Selector<'_, C> {
             self.jump(&switch.edges[last]);
             return self.end_block(1.0);
         }
-        let search = Search { edges: &switch.edges, default, value: C::extend(self, switch.value, false) };
+        let search = Search { edges: &switch.edges, default, value: self.extended(switch.value, false) };
         self.search(&search, &cases, 1.0);
     }
 

@@ -14,7 +14,7 @@ use self::callees::Callees;
 use self::solve::{Answers, solve};
 use crate::emit::{CallKind, CallSite};
 use crate::frame::STACK_ALIGN;
-use crate::rounds::Functions;
+use crate::rounds::{Functions, referred_by};
 
 /// Why a function has no bound.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -159,14 +159,12 @@ fn shipped(module: &Module, functions: &Functions) -> IdVec<FunctionId, bool> {
     pending.extend(placed.map(|(id, _)| Symbol::Global(id)));
     let (mut ships, mut seen) = (IdVec::filled(false, functions.len()), IdVec::filled(false, module.globals.len()));
     while let Some(symbol) = pending.pop() {
-        match symbol {
-            Symbol::Function(id) if !std::mem::replace(&mut ships[id], true) => {
-                pending.extend(functions[id].iter().flat_map(|it| &it.code.references).map(|to| to.symbol));
-            }
-            Symbol::Global(id) if !std::mem::replace(&mut seen[id], true) => {
-                pending.extend(module.globals[id].relocations().iter().map(|to| to.symbol));
-            }
-            _ => {}
+        let is_known = match symbol {
+            Symbol::Function(id) => &mut ships[id],
+            Symbol::Global(id) => &mut seen[id],
+        };
+        if !std::mem::replace(is_known, true) {
+            pending.extend(referred_by(module, functions, symbol));
         }
     }
     ships

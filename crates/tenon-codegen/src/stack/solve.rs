@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tenon_base::IdVec;
-use tenon_ir::FunctionId;
+use tenon_ir::{FunctionId, analysis};
 
 use super::{Edge, Unbounded};
 use crate::emit::CallKind;
@@ -27,7 +27,14 @@ impl Answer {
 pub fn solve(frames: &IdVec<FunctionId, u64>, graph: &Graph, trapping: Option<&Answers>) -> Answers {
     let mut answers: Answers = frames.iter().map(|&frame| Answer { worst: Ok(frame), next: None }).collect();
     let mut components = IdVec::filled(usize::MAX, frames.len());
-    for (number, members) in strongly_connected(graph).into_iter().enumerate() {
+    let callees = |caller| {
+        graph[FunctionId(caller)]
+            .iter()
+            .filter(|edge| edge.kind != CallKind::Trap)
+            .filter_map(|edge| Some(edge.to.ok()?.0))
+    };
+    for (number, members) in analysis::components(graph.len(), 0..graph.len() as u32, callees).into_iter().enumerate() {
+        let members: Vec<_> = members.into_iter().map(FunctionId).collect();
         members.iter().for_each(|&member| components[member] = number);
         let mut inner_calls: FxHashMap<FunctionId, Vec<(FunctionId, Edge)>> = FxHashMap::default();
         let mut best = (members[0], answers[members[0]]);
@@ -69,42 +76,4 @@ pub fn solve(frames: &IdVec<FunctionId, u64>, graph: &Graph, trapping: Option<&A
         }
     }
     answers
-}
-
-/// Tarjan's components, each after all that it calls. Traps are left out.
-fn strongly_connected(graph: &Graph) -> Vec<Vec<FunctionId>> {
-    const UNSEEN: usize = 0;
-    const FINISHED: usize = usize::MAX;
-    let callees = |caller: FunctionId| {
-        graph[caller].iter().filter(|edge| edge.kind != CallKind::Trap).filter_map(|edge| edge.to.ok())
-    };
-    // For an open function, the lowest height in `open` that it is known to reach.
-    let mut lowest = IdVec::filled(UNSEEN, graph.len());
-    let (mut components, mut open, mut path) = (Vec::new(), Vec::new(), Vec::new());
-    for root in graph.ids() {
-        let mut next = Some(root).filter(|&root| lowest[root] == UNSEEN);
-        loop {
-            if let Some(function) = next.take() {
-                open.push(function);
-                lowest[function] = open.len();
-                path.push((function, open.len(), callees(function)));
-            }
-            let Some(&mut (function, height, ref mut rest)) = path.last_mut() else { break };
-            match rest.next() {
-                Some(callee) if lowest[callee] == UNSEEN => next = Some(callee),
-                Some(callee) => lowest[function] = lowest[function].min(lowest[callee]),
-                None => {
-                    path.pop();
-                    if lowest[function] == height {
-                        let members = open.split_off(height - 1);
-                        members.iter().for_each(|&member| lowest[member] = FINISHED);
-                        components.push(members);
-                    } else if let Some(&(caller, ..)) = path.last() {
-                        lowest[caller] = lowest[caller].min(lowest[function]);
-                    }
-                }
-            }
-        }
-    }
-    components
 }

@@ -72,8 +72,8 @@ impl Cpu for X86_64 {
         selector.has_clean_top(value)
     }
 
-    fn extend(selector: &mut Selector<Self>, value: Value, signed: bool) -> VReg {
-        selector.extended(value, signed)
+    fn extend(selector: &mut Selector<Self>, to: VReg, value: Value, signed: bool) {
+        selector.extend_into(to, value, signed);
     }
 
     fn branch(selector: &mut Selector<Self>, condition: Value) {

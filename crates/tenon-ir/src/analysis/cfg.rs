@@ -97,11 +97,6 @@ impl Cfg {
         self.ranks[block]
     }
 
-    #[inline]
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.ranks[block] != UNREACHABLE
-    }
-
     /// The edges from reachable blocks, by rank.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Predecessor] {

@@ -1,11 +1,13 @@
-//! Facts about a body's control flow, shared by the optimiser and the back ends.
+//! Facts about a body's control flow and about call graphs, shared by the optimiser and the back ends.
 //!
-//! Each analysis can be recomputed in place, so that its buffers serve many functions.
+//! Each analysis of a body can be recomputed in place, so that its buffers serve many functions.
 
 mod cfg;
+mod components;
 mod dominators;
 mod loops;
 
 pub use cfg::{Cfg, Predecessor};
+pub use components::components;
 pub use dominators::Dominators;
 pub use loops::{Loop, LoopId, Loops};

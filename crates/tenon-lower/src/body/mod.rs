@@ -79,6 +79,9 @@ pub fn lower(
     let is_closure = body_id != BodyId::FUNCTION;
     let span = if is_closure { body.span } else { declared.span };
     let mut emit = Emitter::new(context, types, span);
+    // Nearly always enough, so that neither table moves as it grows.
+    emit.ir.body.values.as_vec_mut().reserve(2 * body.locals.len());
+    emit.ir.body.blocks.as_vec_mut().reserve_exact(body.blocks.len().saturating_sub(1));
     if !is_closure {
         emit.references
             .oblige(item::promises(context.program, function), span, || Item::function(function, types.into()));
@@ -142,6 +145,7 @@ impl<'a> Translator<'a> {
             let (before, declared) = (self.emit.ir.body.parameters().len(), &body.locals[local]);
             parameters.push(self.emit.declare_parameter(shape, passing)?);
             let name = match declared.is_named {
+                _ if !context.wishes.keeps_all => continue,
                 true => context.program.text(declared.span),
                 false if local == Local(1) && self.body_id != BodyId::FUNCTION => "(environment)",
                 false => "_",

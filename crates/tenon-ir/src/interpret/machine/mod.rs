@@ -1,4 +1,7 @@
-//! Executes instructions, with a call stack of its own so that no program can overflow the host's.
+//! Runs blocks and calls, with a call stack of its own so that no program can overflow the host's.
+
+mod execute;
+mod heap;
 
 use std::rc::Rc;
 
@@ -10,8 +13,8 @@ use super::memory::{GARBAGE, Kind, Memory};
 use super::{Ending, Options, Outcome, Stop, fault};
 use crate::analysis::Cfg;
 use crate::{
-    Align, BinaryOp, Block, Body, Call, CheckedOp, Contents, Edge, FunctionId, GlobalId, Instruction, Linkage, Module,
-    NoWrap, Op, Origin, Slot, Symbol, Terminator, TrapKind, Type, Value, eval, lanes,
+    Align, Block, Body, Call, Contents, Edge, FunctionId, GlobalId, Instruction, Linkage, Module, Op, Origin, Slot,
+    Symbol, Terminator, TrapKind, Type, Value,
 };
 
 const MAX_DEPTH: usize = 1 << 18;
@@ -237,51 +240,6 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Returns false when memory is used up. The program's own function then runs, and reports that in its own way.
-    fn run_heap_function(&mut self, function: FunctionId) -> Result<bool, Stop> {
-        let runtime = &self.module.runtime;
-        let result = match (Some(function), self.passing.as_slice()) {
-            (role, []) if role == runtime.live_blocks => Some(self.live_blocks),
-            (role, &[size, align]) if role == runtime.allocate => {
-                let Some(address) = self.allocate_block(size, align)? else { return Ok(false) };
-                Some(address)
-            }
-            (role, &[address, size, align]) if role == runtime.release => {
-                self.release_block(address, size, align)?;
-                None
-            }
-            (role, &[old, old_size, new_size, align]) if role == runtime.reallocate => {
-                let Some(new) = self.allocate_block(new_size, align)? else { return Ok(false) };
-                self.copy(new, old, old_size.min(new_size))?;
-                self.release_block(old, old_size, align)?;
-                Some(new)
-            }
-            _ => return Err(fault("a heap function has the wrong signature")),
-        };
-        self.passing.clear();
-        self.passing.extend(result);
-        Ok(true)
-    }
-
-    fn allocate_block(&mut self, size: u64, align: u64) -> Result<Option<u64>, Stop> {
-        if !align.is_power_of_two() {
-            return Err(fault(format_args!("cannot allocate with alignment {align}")));
-        }
-        let align = Align::new(align);
-        Ok(self.memory.allocate(Kind::Block(align), size, align).inspect(|_| self.live_blocks += 1))
-    }
-
-    fn release_block(&mut self, address: u64, size: u64, align: u64) -> Result<(), Stop> {
-        let found = self.memory.object(address).map(|object| (object.kind, object.bytes.len() as u64));
-        if found != Some((Kind::Block(Align::new(align)), size)) {
-            let place = self.memory.describe(address);
-            return Err(fault(format_args!("cannot release {size} bytes of alignment {align} at {place}")));
-        }
-        self.memory.free(address, Kind::ReleasedBlock);
-        self.live_blocks -= 1;
-        Ok(())
-    }
-
     fn copy(&mut self, to: u64, from: u64, size: u64) -> Result<(), Stop> {
         self.copying.clear();
         self.copying.extend_from_slice(self.memory.read(from, size)?);
@@ -376,24 +334,6 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn vector(&self, frame: &Frame<'_>, value: Value) -> u128 {
-        match frame.body.ty(value) {
-            Type::V128 => self.vectors.get(&(frame.base + value.index())).copied().unwrap_or(0),
-            _ => self.get(frame, value).into(),
-        }
-    }
-
-    fn set_vector(&mut self, frame: &Frame<'_>, value: Value, bits: u128) -> Result<Option<Transfer>, Stop> {
-        self.vectors.insert(frame.base + value.index(), bits);
-        Ok(None)
-    }
-
-    fn pass_vectors(&mut self, frame: &Frame<'_>, arguments: &[Value], parameters: &[Value]) {
-        let pairs = arguments.iter().zip(parameters).filter(|&(&argument, _)| frame.body.ty(argument) == Type::V128);
-        let passed: Vec<_> = pairs.map(|(&from, to)| (frame.base + to.index(), self.vector(frame, from))).collect();
-        self.vectors.extend(passed);
-    }
-
     fn prepare_call(
         &mut self,
         frame: &Frame<'_>,
@@ -418,116 +358,6 @@ impl<'a> Machine<'a> {
             && callee.signature.foreign.is_some() == call.foreign.is_some();
         if fits { Ok(function) } else { Err(fault(format_args!("called `{}` with another signature", callee.name))) }
     }
-
-    #[inline]
-    fn execute(&mut self, frame: &Frame<'_>, value: Value) -> Result<Option<Transfer>, Stop> {
-        let body = frame.body;
-        let Instruction { ref op, ty, no_wrap, .. } = body[value];
-        let get = |value: Value| self.get(frame, value);
-        let broken = |operands: &[u64]| fault(format_args!("{ty} {op:?} is undefined for {operands:#x?}"));
-        let place = |address: Value, offset: i32, align: Align| {
-            let address = get(address).wrapping_add_signed(offset.into()) & self.word.mask();
-            let is_aligned = address & (align.bytes() - 1) == 0;
-            if is_aligned { Ok(address) } else { Err(self.misaligned(address, align)) }
-        };
-        let bits = match *op {
-            Op::Unary(op, operand) => eval::unary(op, ty, get(operand)),
-            Op::Binary(op, left, right) => {
-                let (left, right) = (get(left), get(right));
-                let keeps_promise = no_wrap == NoWrap::default() || !wraps(op, no_wrap, ty, left, right);
-                eval::binary(op, ty, left, right).filter(|_| keeps_promise).ok_or_else(|| broken(&[left, right]))?
-            }
-            Op::Convert(conversion, operand) => {
-                eval::convert(conversion, body.ty(operand), ty, get(operand)).ok_or_else(|| broken(&[get(operand)]))?
-            }
-            Op::Compare(condition, left, right) => {
-                eval::compare(condition, body.ty(left), get(left), get(right)).into()
-            }
-            Op::FloatCompare(condition, left, right) => {
-                eval::float_compare(condition, body.ty(left), get(left), get(right)).into()
-            }
-            Op::Overflows(op, left, right) => eval::checked(op, body.ty(left), get(left), get(right)).is_none().into(),
-            Op::Select { condition, then, otherwise } => get(if get(condition) != 0 { then } else { otherwise }),
-            Op::Checked(op, left, right) => match eval::checked(op, ty, get(left), get(right)) {
-                Some(bits) => bits,
-                None => return Ok(Some(Transfer::Trap(TrapKind::Overflow, [0; 2]))),
-            },
-            Op::Check { condition, left, right, trap } => {
-                let holds = eval::compare(condition, body.ty(left), get(left), get(right));
-                return Ok((!holds).then(|| Transfer::Trap(trap, [get(left), get(right)])));
-            }
-            Op::Lanes(op, lane, left, right) => {
-                return self.set_vector(
-                    frame,
-                    value,
-                    lanes::evaluate(op, lane, self.vector(frame, left), self.vector(frame, right)),
-                );
-            }
-            Op::Splat(operand) => return self.set_vector(frame, value, lanes::splat(body.ty(operand), get(operand))),
-            Op::Load { address, offset, access } if ty == Type::V128 => {
-                let bytes = self.memory.read(place(address, offset, access.align)?, ty.bytes().into())?;
-                return self.set_vector(
-                    frame,
-                    value,
-                    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
-                );
-            }
-            Op::Store { address, offset, value, access } if body.ty(value) == Type::V128 => {
-                let (address, bytes) = (place(address, offset, access.align)?, self.vector(frame, value).to_le_bytes());
-                self.memory.write(address, bytes.len() as u64)?.copy_from_slice(&bytes);
-                return Ok(None);
-            }
-            Op::Load { address, offset, access } => self.memory.load(place(address, offset, access.align)?, ty)?,
-            Op::Store { address, offset, value, access } => {
-                let (address, bits) = (place(address, offset, access.align)?, get(value));
-                return self.memory.store(address, body.ty(value), bits).map(|()| None);
-            }
-            Op::Copy { size, .. } | Op::Fill { size, .. } if get(size) == 0 => return Ok(None),
-            Op::Copy { to, from, size, align, may_overlap } => {
-                let (to, from, size) = (place(to, 0, align)?, place(from, 0, align)?, get(size));
-                if !may_overlap && to != from && to.abs_diff(from) < size {
-                    return Err(fault("the ranges of a copy overlap"));
-                }
-                return self.copy(to, from, size).map(|()| None);
-            }
-            Op::Fill { to, byte, size, align } => {
-                let (to, byte, size) = (place(to, 0, align)?, get(byte), get(size));
-                self.memory.write(to, size)?.fill(byte as u8);
-                return Ok(None);
-            }
-            Op::AtomicSwap { address, value } => {
-                let (address, new) = (place(address, 0, Align::of(ty))?, get(value));
-                let old = self.memory.load(address, ty)?;
-                self.memory.store(address, ty, new)?;
-                old
-            }
-            Op::SlotStart(slot) | Op::SlotEnd(slot) => {
-                if let Some(object) = self.memory.object(self.registers[frame.base + body.values.len() + slot.index()])
-                {
-                    object.kind = if matches!(op, Op::SlotStart(_)) { Kind::Slot } else { Kind::EndedSlot };
-                    object.bytes.fill(GARBAGE);
-                }
-                return Ok(None);
-            }
-            Op::Call(ref call) => {
-                let results = body.results(value).map(|result| body.ty(result));
-                return self.prepare_call(frame, call, results).map(|function| Some(Transfer::Call(function)));
-            }
-            Op::Syscall(list) => {
-                let mut words = [0; 7];
-                words.iter_mut().zip(body.list(list)).for_each(|(word, &value)| *word = get(value));
-                self.linux.system_call(&mut self.memory, words)? & ty.mask()
-            }
-            _ => return Err(fault("a block lists a value that is no instruction")),
-        };
-        self.registers[frame.base + value.index()] = bits;
-        Ok(None)
-    }
-
-    #[cold]
-    fn misaligned(&self, address: u64, align: Align) -> Stop {
-        fault(format_args!("an access of alignment {} is at {}", align.bytes(), self.memory.describe(address)))
-    }
 }
 
 /// A way of leaving a frame's code. Arguments and results are passing.
@@ -536,11 +366,4 @@ enum Transfer {
     TailCall(FunctionId),
     Return,
     Trap(TrapKind, [u64; 2]),
-}
-
-fn wraps(op: BinaryOp, promise: NoWrap, ty: Type, left: u64, right: u64) -> bool {
-    CheckedOp::ALL.iter().any(|&checked| {
-        let is_promised = if checked.is_signed() { promise.signed } else { promise.unsigned };
-        checked.wrapping() == op && is_promised && eval::checked(checked, ty, left, right).is_none()
-    })
 }

@@ -1,0 +1,53 @@
+//! Stands in for the runtime's heap functions, with a heap that knows every block.
+
+use super::Machine;
+use crate::interpret::memory::Kind;
+use crate::interpret::{Stop, fault};
+use crate::{Align, FunctionId};
+
+impl Machine<'_> {
+    /// Returns false when memory is used up. The program's own function then runs, and reports that in its own way.
+    pub(super) fn run_heap_function(&mut self, function: FunctionId) -> Result<bool, Stop> {
+        let runtime = &self.module.runtime;
+        let result = match (Some(function), self.passing.as_slice()) {
+            (role, []) if role == runtime.live_blocks => Some(self.live_blocks),
+            (role, &[size, align]) if role == runtime.allocate => {
+                let Some(address) = self.allocate_block(size, align)? else { return Ok(false) };
+                Some(address)
+            }
+            (role, &[address, size, align]) if role == runtime.release => {
+                self.release_block(address, size, align)?;
+                None
+            }
+            (role, &[old, old_size, new_size, align]) if role == runtime.reallocate => {
+                let Some(new) = self.allocate_block(new_size, align)? else { return Ok(false) };
+                self.copy(new, old, old_size.min(new_size))?;
+                self.release_block(old, old_size, align)?;
+                Some(new)
+            }
+            _ => return Err(fault("a heap function has the wrong signature")),
+        };
+        self.passing.clear();
+        self.passing.extend(result);
+        Ok(true)
+    }
+
+    fn allocate_block(&mut self, size: u64, align: u64) -> Result<Option<u64>, Stop> {
+        if !align.is_power_of_two() {
+            return Err(fault(format_args!("cannot allocate with alignment {align}")));
+        }
+        let align = Align::new(align);
+        Ok(self.memory.allocate(Kind::Block(align), size, align).inspect(|_| self.live_blocks += 1))
+    }
+
+    fn release_block(&mut self, address: u64, size: u64, align: u64) -> Result<(), Stop> {
+        let found = self.memory.object(address).map(|object| (object.kind, object.bytes.len() as u64));
+        if found != Some((Kind::Block(Align::new(align)), size)) {
+            let place = self.memory.describe(address);
+            return Err(fault(format_args!("cannot release {size} bytes of alignment {align} at {place}")));
+        }
+        self.memory.free(address, Kind::ReleasedBlock);
+        self.live_blocks -= 1;
+        Ok(())
+    }
+}

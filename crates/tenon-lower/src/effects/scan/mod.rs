@@ -1,0 +1,235 @@
+//! Reduces one specialised body to what matters for a promise: its offences, its calls, and where pointers flow.
+
+mod body;
+
+use tenon_base::{Id, Span};
+use tenon_check::{Access, BodyId, FunctionId, Local, Program, Ty, TyKind};
+
+use super::contents::Contents;
+use super::pointers::{Flow, Object, Write};
+use super::{NodeId, Nodes, Promise};
+use crate::context::{Context, Lowered};
+use crate::emit::Intrinsic;
+use crate::item::{self, Item, Route};
+
+#[derive(Default)]
+pub struct Scan {
+    /// Each with its name, if the source gives it one.
+    pub parameters: Vec<(Ty, Span)>,
+    /// What breaks the promise whatever the arguments are. The text completes "it ...".
+    pub offences: Vec<(Span, String)>,
+    pub calls: Vec<CallSite>,
+    /// Each is `(flow, to, from)`.
+    pub flows: Vec<(Flow, Object, Object)>,
+    pub writes: Vec<Write>,
+    pub object_count: usize,
+}
+
+pub struct CallSite {
+    pub span: Span,
+    pub callee: NodeId,
+    pub arguments: Vec<Object>,
+    pub result: Object,
+    /// How many flows come before it. Solving in the order of the source takes few rounds.
+    pub position: usize,
+}
+
+/// What needs no body to scan.
+struct Scanner<'a, 'b> {
+    program: &'a Program,
+    promise: Promise,
+    nodes: &'b mut Nodes,
+    contents: &'b mut Contents<'a>,
+    scan: Scan,
+    span: Span,
+}
+
+pub fn item<'a>(
+    context: &Context<'a>,
+    promise: Promise,
+    item: &Item,
+    nodes: &mut Nodes,
+    contents: &mut Contents<'a>,
+) -> Lowered<Scan> {
+    let program = context.program;
+    let mut out = Scanner { program, promise, nodes, contents, scan: Scan::default(), span: Span::NONE };
+    let (function, body_id, types) = match item {
+        Item::Code(function, body, types) => (*function, *body, types),
+        _ => {
+            let ty = item.types()[0];
+            out.start(vec![(ty, Span::NONE)], 2);
+            let address = out.made(Flow::Address, out.local(Local(1)));
+            out.drop(ty, address)?;
+            return Ok(out.scan);
+        }
+    };
+    let declared = program.function(function);
+    let concrete = |ty| program.types.substitute(ty, types);
+    if program.bodies(function).is_none() || declared.attributes.trusted || out.heap_role(function).is_some() {
+        out.start(declared.params.iter().map(|it| (concrete(it.ty), it.span)).collect(), declared.params.len() + 1);
+        let arguments = (1..=declared.params.len()).map(|index| out.local(Local::new(index))).collect();
+        out.call_named(function, types, arguments, out.local(Local::RESULT))?;
+        return Ok(out.scan);
+    }
+    let body = context.body(function, body_id)?;
+    let name = |local: Local| {
+        if body_id != BodyId::FUNCTION && local == Local(1) { Span::NONE } else { body.locals[local].span }
+    };
+    out.start(body.params().map(|local| (concrete(body.locals[local].ty), name(local))).collect(), body.locals.len());
+    body::scan(out, function, types, body, &*context.usage(function, body_id)?)
+}
+
+impl Scanner<'_, '_> {
+    fn start(&mut self, parameters: Vec<(Ty, Span)>, locals: usize) {
+        self.scan.object_count = Object::local(parameters.len(), locals).index();
+        self.scan.parameters = parameters;
+    }
+
+    fn local(&self, local: Local) -> Object {
+        Object::local(self.scan.parameters.len(), local.index())
+    }
+
+    /// A value that points to nothing so far.
+    fn value(&mut self) -> Object {
+        self.scan.object_count += 1;
+        Object::new(self.scan.object_count - 1)
+    }
+
+    fn flow(&mut self, flow: Flow, to: Object, from: Object) {
+        if self.promise == Promise::Pure {
+            self.scan.flows.push((flow, to, from));
+        }
+    }
+
+    fn made(&mut self, flow: Flow, from: Object) -> Object {
+        let to = self.value();
+        self.flow(flow, to, from);
+        to
+    }
+
+    fn write(&mut self, pointer: Object, is_raw: bool) {
+        self.scan.writes.push(Write { pointer, span: self.span, is_raw });
+    }
+
+    fn offend(&mut self, promise: Promise, deed: &str) {
+        if promise == self.promise {
+            self.scan.offences.push((self.span, deed.to_owned()));
+        }
+    }
+
+    fn call(&mut self, callee: Item, arguments: Vec<Object>, result: Object) {
+        let (callee, position) = (self.nodes.id(callee), self.scan.flows.len());
+        self.scan.calls.push(CallSite { span: self.span, callee, arguments, result, position });
+    }
+
+    /// A call that is not looked into. Its result may point to anything that its arguments lead to.
+    fn opaque_call(&mut self, is_promised: bool, deed: impl FnOnce() -> String, arguments: &[Object], result: Object) {
+        if !is_promised {
+            self.offend(self.promise, &format!("{}, which is not known to be {}", deed(), self.promise.attribute()));
+        }
+        arguments.iter().for_each(|&argument| self.flow(Flow::Copy, result, argument));
+        self.flow(Flow::Load, result, result);
+    }
+
+    fn heap_role(&self, function: FunctionId) -> Option<&'static str> {
+        let roles = ["allocate", "reallocate", "release", "live_blocks", "text_writer"];
+        let name = &self.program.function(function).name;
+        roles.into_iter().find(|role| role == name && self.program.prelude_function(role) == Some(function))
+    }
+
+    fn call_named(
+        &mut self,
+        function: FunctionId,
+        types: &[Ty],
+        arguments: Vec<Object>,
+        result: Object,
+    ) -> Lowered<()> {
+        let (program, promise) = (self.program, self.promise);
+        let is_promised = |function| promise.is_in(item::promises(program, function));
+        let name = || program.function_name(function, types);
+        let (function, types) = match item::route(program, function, types)? {
+            Route::Direct(function, types) => (function, types),
+            Route::Intrinsic(intrinsic, types) => return self.intrinsic(intrinsic, &types, &arguments, result),
+            Route::Virtual(_) => {
+                let deed = || format!("calls `{}` through `dyn`", program.function(function).name);
+                self.opaque_call(is_promised(function), deed, &arguments, result);
+                return Ok(());
+            }
+            Route::Foreign(function, _) => {
+                let deed = || format!("calls the C function `{}`", name());
+                self.opaque_call(is_promised(function), deed, &arguments, result);
+                return Ok(());
+            }
+        };
+        let declared = program.function(function);
+        if let Some(role) = self.heap_role(function) {
+            match role {
+                "live_blocks" => self.offend(Promise::Pure, "reads the state of the heap"),
+                "text_writer" => self.offend(Promise::NoAlloc, "builds a `String`, which allocates"),
+                "release" => {}
+                _ => self.offend(Promise::NoAlloc, "allocates"),
+            }
+            if matches!(role, "release" | "reallocate") {
+                self.write(arguments[0], false);
+                self.flow(Flow::Copy, result, arguments[0]);
+            }
+            self.flow(Flow::Address, result, Object::FRESH);
+        } else if declared.attributes.trusted {
+            let lent =
+                declared.params.iter().map(|param| matches!(program.kind(param.ty), TyKind::Ref(Access::Write, _)));
+            lent.zip(&arguments).filter(|pair| pair.0).for_each(|(_, &argument)| self.write(argument, false));
+            self.opaque_call(true, String::new, &arguments, result);
+        } else if is_promised(function) {
+            self.opaque_call(true, String::new, &arguments, result);
+        } else {
+            self.call(Item::function(function, types), arguments, result);
+        }
+        Ok(())
+    }
+
+    fn intrinsic(&mut self, intrinsic: Intrinsic, types: &[Ty], arguments: &[Object], result: Object) -> Lowered<()> {
+        match intrinsic {
+            Intrinsic::Read { volatile: true } | Intrinsic::Write { volatile: true } => {
+                self.offend(Promise::Pure, "does I/O through a volatile access");
+            }
+            Intrinsic::Read { .. } | Intrinsic::BoxFromRaw => self.flow(Flow::Load, result, arguments[0]),
+            Intrinsic::Write { .. } | Intrinsic::FillBytes | Intrinsic::AtomicSwap => {
+                self.write(arguments[0], false);
+                self.flow(Flow::Store, arguments[0], arguments[1]);
+            }
+            Intrinsic::CopyBytes => {
+                self.write(arguments[0], false);
+                let bytes = self.made(Flow::Load, arguments[1]);
+                self.flow(Flow::Store, arguments[0], bytes);
+            }
+            Intrinsic::DropAt => self.drop(types[0], arguments[0])?,
+            Intrinsic::Transmute | Intrinsic::PointerOffset | Intrinsic::Reinterpret => {
+                self.flow(Flow::Copy, result, arguments[0]);
+            }
+            Intrinsic::BoxIntoRaw => self.move_to_heap(result, arguments[0]),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn move_to_heap(&mut self, pointer: Object, value: Object) {
+        self.flow(Flow::Address, pointer, Object::FRESH);
+        self.flow(Flow::Copy, Object::FRESH, value);
+    }
+
+    fn drop(&mut self, ty: Ty, address: Object) -> Lowered<()> {
+        let program = self.program;
+        for &inner in self.contents.dropped(ty).iter() {
+            let nothing = self.value();
+            if let TyKind::Adt(adt, types) = program.kind(inner)
+                && let Some(method) = program.drop_method(*adt)
+            {
+                self.call_named(method, types, vec![address], nothing)?;
+            } else {
+                let is_promised = self.promise.is_in(item::type_promises(program, inner));
+                self.opaque_call(is_promised, || format!("runs the drop of a `{}`", program.show(inner)), &[], nothing);
+            }
+        }
+        Ok(())
+    }
+}
