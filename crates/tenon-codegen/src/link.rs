@@ -65,8 +65,8 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     if rearranged.is_some() {
         functions = compile_all::<C>(context, options)?;
     }
-    let size = functions.iter().flatten().map(|Compiled { code, .. }| code.bytes.len() as u64 + u64::from(code.align));
-    if C::CALL_REACH.is_some_and(|reach| size.sum::<u64>() >= reach) {
+    let code_bytes: usize = functions.iter().flatten().map(|it| it.code.bytes.len() + it.code.align as usize).sum();
+    if C::CALL_REACH.is_some_and(|reach| code_bytes as u64 >= reach) {
         functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
     }
     let stacks = module.functions.iter().any(|function| function.kept).then(|| Stacks::measure(original, &functions));
@@ -75,7 +75,8 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
-    let mut linker = Linker::new(module, options.output);
+    let references = functions.iter().flatten().map(|it| it.code.references.len()).sum();
+    let mut linker = Linker::new(module, options.output, (code_bytes, references));
     linker.reach_all(&functions, entry.as_ref());
     let mut listing = (options.output == Output::Assembly).then(|| Listing::new(C::LISTING_HEADER, module));
     let entry = entry.map(|code| {
@@ -91,7 +92,8 @@ pub fn compile<C: Cpu>(module: &Module, options: Options) -> Result<Program, Box
         .collect();
     reached.sort_by_key(|&(function, ..)| module.functions[function].cold);
     let mut functions = Vec::with_capacity(reached.len());
-    for (function, symbol, Compiled { code, frame, .. }) in reached {
+    for (function, symbol, compiled) in reached {
+        let Compiled { code, frame, .. } = *compiled;
         linker.place_code(symbol, module.functions[function].section.as_deref(), &code);
         let outline =
             listing.as_mut().map(|listing| Outline::read(&listing.add_function(function, &code), &frame.steps));
@@ -153,10 +155,12 @@ struct Linker<'a> {
     global_names: FxHashMap<(&'a str, Linkage), SymbolId>,
     /// Local twins of exports. In a shared library, a linker refuses a relative reference to the export itself.
     twins: FxHashMap<SymbolId, SymbolId>,
+    /// The bytes and relocations that the main code section has yet to reserve, so that it need not grow by copying.
+    room: (usize, usize),
 }
 
 impl<'a> Linker<'a> {
-    fn new(module: &'a Module, output: Output) -> Linker<'a> {
+    fn new(module: &'a Module, output: Output, room: (usize, usize)) -> Linker<'a> {
         Linker {
             module,
             output,
@@ -165,6 +169,7 @@ impl<'a> Linker<'a> {
             globals: IdVec::filled(None, module.globals.len()),
             global_names: FxHashMap::default(),
             twins: FxHashMap::default(),
+            room,
         }
     }
 
@@ -220,8 +225,13 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn place_code(&mut self, symbol: SymbolId, section: Option<&str>, code: &MachineCode) {
-        let section = self.object.section(SectionKind::Code, section);
+    fn place_code(&mut self, symbol: SymbolId, section_name: Option<&str>, code: &MachineCode) {
+        let section = self.object.section(SectionKind::Code, section_name);
+        if section_name.is_none() {
+            let (bytes, relocations) = std::mem::take(&mut self.room);
+            self.object.sections[section].bytes.reserve(bytes);
+            self.object.sections[section].relocations.reserve(relocations);
+        }
         let start = self.object.define(symbol, section, &code.bytes, code.bytes.len() as u64, code.align.into());
         if let Some(definition) = &mut self.object.symbols[symbol].definition {
             definition.offset += u64::from(code.entry);

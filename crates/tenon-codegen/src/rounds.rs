@@ -16,7 +16,7 @@ use crate::select::Context;
 /// Longer chains of calls use nearly all registers anyway.
 const EARLY_ROUNDS: usize = 3;
 
-pub type Functions = IdVec<FunctionId, Option<Compiled>>;
+pub type Functions = IdVec<FunctionId, Option<Box<Compiled>>>;
 
 /// What a symbol's machine code or data refers to.
 pub fn referred_by<'a>(
@@ -55,10 +55,10 @@ pub fn compile_all<C: Cpu>(context: Context, options: Options) -> Result<Functio
         let is_known = |callees: &Vec<FunctionId>| callees.iter().all(|&callee| clobbers[callee].is_some());
         let ready = waiting.extract_if(.., |(.., callees)| round == early || callees.as_ref().is_some_and(is_known));
         let (ready, context) = (ready.collect::<Vec<_>>(), Context { clobbers: &clobbers, ..context });
-        let results =
-            ready.par_iter().with_min_len(8).map_init(Workspace::<C>::default, |workspace, &(id, body, _)| {
-                workspace.compile(context, options, id, body)
-            });
+        let tasks = ready.par_iter().with_min_len(8).with_max_len(tenon_ir::FUNCTIONS_PER_TASK);
+        let results = tasks.map_init(Workspace::<C>::default, |workspace, &(id, body, _)| {
+            workspace.compile(context, options, id, body).map(Box::new)
+        });
         // Gathering them all first makes the error that is reported the same on every run.
         for (result, &(id, ..)) in results.collect::<Vec<_>>().into_iter().zip(&ready) {
             clobbers[id] = Some(functions[id].insert(result?).clobbers);

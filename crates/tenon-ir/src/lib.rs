@@ -33,3 +33,6 @@ pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, T
 pub use text::{ParseError, parse};
 pub use types::{Align, Type};
 pub use verify::{VerifyError, verify, verify_body};
+
+/// How many functions one parallel task takes at most. Left alone, Rayon gives one thread a long last stretch.
+pub const FUNCTIONS_PER_TASK: usize = 64;

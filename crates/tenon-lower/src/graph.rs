@@ -67,7 +67,11 @@ impl Graph {
                 diagnostics.push(Diagnostic::error(span, message).note("hide some of the types behind `&dyn`"));
                 break;
             }
-            let wave: Vec<_> = wave.par_iter().map(|node| lower_item(context, &node.item)).collect();
+            let wave: Vec<_> = wave
+                .par_iter()
+                .with_max_len(tenon_ir::FUNCTIONS_PER_TASK)
+                .map(|node| lower_item(context, &node.item))
+                .collect();
             for lowered in wave {
                 let id = NodeId::new(done);
                 done += 1;

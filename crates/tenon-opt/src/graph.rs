@@ -42,6 +42,7 @@ impl Graph {
     pub fn read_bodies(&mut self, module: &Module, is_stale: impl Fn(FunctionId) -> bool + Sync) {
         let stale = self.edges[..self.function_count]
             .par_iter_mut()
+            .with_max_len(tenon_ir::FUNCTIONS_PER_TASK)
             .enumerate()
             .filter(|&(index, _)| is_stale(FunctionId::new(index)));
         stale.for_each_init(Cfg::default, |cfg, (index, nodes)| {
@@ -178,7 +179,7 @@ pub fn prune(module: &mut Module, graph: &Graph) {
     let functions = retain(&mut module.functions, needed_functions);
     let globals: IdVec<GlobalId, _> = retain(&mut module.globals, needed_globals);
 
-    module.bodies.par_iter_mut().flatten().for_each(|body| {
+    module.bodies.par_iter_mut().with_max_len(tenon_ir::FUNCTIONS_PER_TASK).flatten().for_each(|body| {
         for instruction in body.values.iter_mut() {
             // Only garbage can name what was dropped.
             match instruction.op {

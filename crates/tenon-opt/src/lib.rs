@@ -71,7 +71,7 @@ fn run(module: &mut Module, level: OptLevel, passes: Option<&[&str]>) {
 
     let program = Program { module, level, usage: &usage, bodies: &bodies, summaries: &summaries };
     for wave in &waves {
-        wave.par_iter().for_each_init(Flow::default, |flow, cycle| {
+        wave.par_iter().with_max_len(tenon_ir::FUNCTIONS_PER_TASK).for_each_init(Flow::default, |flow, cycle| {
             for &id in cycle {
                 let Some(body) = raw[id].lock().unwrap_or_else(PoisonError::into_inner).take() else { continue };
                 let mut unit = Unit::new(&program, id, body, flow);
@@ -93,7 +93,8 @@ fn run(module: &mut Module, level: OptLevel, passes: Option<&[&str]>) {
         let needed = graph.needed_functions(module);
         let mut simplified = std::mem::take(&mut module.bodies);
         let program = Program { module, level, usage: &usage, bodies: &IdVec::new(), summaries: &summaries };
-        simplified.par_iter_mut().enumerate().for_each_init(Flow::default, |flow, (index, place)| {
+        let places = simplified.par_iter_mut().with_max_len(tenon_ir::FUNCTIONS_PER_TASK).enumerate();
+        places.for_each_init(Flow::default, |flow, (index, place)| {
             let id = FunctionId(index as u32);
             if let Some(body) = place.take().filter(|_| needed[id]) {
                 let mut unit = Unit::new(&program, id, body, flow);

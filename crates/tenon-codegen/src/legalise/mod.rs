@@ -59,7 +59,8 @@ struct Rewriter<'a> {
 }
 
 pub fn legalise(module: &Module, abilities: Abilities) -> Result<Module, Box<Diagnostic>> {
-    let rewritten = module.functions.par_iter().zip(&*module.bodies).map(|(declaration, body)| {
+    let functions = module.functions.par_iter().zip(&*module.bodies).with_max_len(tenon_ir::FUNCTIONS_PER_TASK);
+    let rewritten = functions.map(|(declaration, body)| {
         let signature = control::signature(&declaration.signature);
         let body = body.as_ref().map(|body| rewrite(module, abilities, declaration, body)).transpose()?;
         Ok((Declaration { signature, ..declaration.clone() }, body))
