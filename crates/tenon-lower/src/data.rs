@@ -101,11 +101,9 @@ pub fn table(context: &Context, item: &Item, ty: Ty, dyn_type: Ty) -> Lowered<(P
     Ok((Product::Data(global), references))
 }
 
-/// The bits of a number. An integer converts, for a generic number that turns out to be a float.
+/// The bits of a number. An integer converts, for a generic number that turns out to be a float: it is at most 127.
 pub fn number_bits(value: &Value, ty: Type) -> Option<u64> {
     match *value {
-        // Going through `f64` would round twice.
-        Value::Int(number) if ty == Type::F32 => Some((number as f32).to_bits().into()),
         Value::Int(number) if ty.is_float() => Some(eval::float_to_bits(ty, number as f64)),
         Value::Int(number) => Some(number as u64 & ty.mask()),
         Value::Float(bits) if ty == Type::F32 => Some(eval::float_to_bits(ty, f64::from_bits(bits))),
