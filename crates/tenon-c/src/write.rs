@@ -11,7 +11,8 @@ const C_WORDS: &str = "alignas alignof asm auto bool break case char const const
     volatile while NULL";
 const CPP_WORDS: &str = "and bitand bitor catch class compl concept decltype delete explicit export friend mutable \
     namespace new noexcept not operator or private protected public requires template this throw try typeid typename \
-    using virtual xor";
+    using virtual xor and_eq not_eq or_eq xor_eq char8_t char16_t char32_t wchar_t co_await co_return co_yield \
+    consteval constinit const_cast dynamic_cast reinterpret_cast static_cast";
 
 /// A name that C and C++ can use: other characters become `_`, and a reserved word gains one.
 pub fn identifier(name: &str) -> String {

@@ -114,6 +114,7 @@ impl<'a> Reader<'a> {
                 }
                 _ => {
                     let initializer = item.initializer.as_ref().filter(|_| self.declarations.is_const(&ty));
+                    let ty = initializer.and_then(|initializer| self.completed(&ty, initializer)).unwrap_or(ty);
                     let value = initializer.and_then(|initializer| self.initial_value(&ty, initializer).ok());
                     self.variable(name, Variable { name: name.to_owned(), ty, span, linkage, value })?;
                 }

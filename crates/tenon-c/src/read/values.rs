@@ -98,10 +98,14 @@ impl<'a> Reader<'a> {
         match &expression.node {
             Expression::Identifier(_) if let Some(Name::Variable(index)) = self.named(expression) => {
                 let variable = &self.declarations.variables[index];
-                variable.value.clone().map_or_else(|| not_constant(span), |value| Ok((variable.ty.clone(), value)))
+                match (&variable.value, self.declarations.resolve(&variable.ty)) {
+                    (None, _) => not_constant(span),
+                    (Some(text @ Value::Text(_)), CType::Array(..)) => Ok((text_type(), text.clone())),
+                    (Some(value), _) => Ok((variable.ty.clone(), value.clone())),
+                }
             }
             Expression::StringLiteral(parts) => match text(&parts.node) {
-                Some(bytes) => Ok((CType::Scalar(Type::Char).constant().pointer(), Value::Text(bytes))),
+                Some(bytes) => Ok((text_type(), Value::Text(bytes))),
                 None => not_constant(span),
             },
             Expression::Constant(literal) if let ast::Constant::Float(float) = &literal.node => {
@@ -192,14 +196,43 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The type of an array that leaves its length to its initializer.
+    pub fn completed(&self, ty: &CType, initializer: &Node<Initializer>) -> Option<CType> {
+        let CType::Array(element, None) = self.declarations.resolve(ty) else { return None };
+        let length = match &initializer.node {
+            // Without braces of their own, several items may make one element.
+            Initializer::List(items) => {
+                let is_scalar = !matches!(self.declarations.resolve(element), CType::Array(..) | CType::Record(_));
+                let is_one_element = |Node { node: item, .. }: &Node<InitializerListItem>| {
+                    item.designation.is_empty()
+                        && match &item.initializer.node {
+                            Initializer::List(_) => true,
+                            Initializer::Expression(value) if matches!(value.node, Expression::StringLiteral(_)) => {
+                                matches!(self.declarations.resolve(element), CType::Pointer(_))
+                            }
+                            Initializer::Expression(_) => is_scalar,
+                        }
+                };
+                items.iter().all(is_one_element).then_some(items.len())?
+            }
+            Initializer::Expression(value) => match &value.node {
+                Expression::StringLiteral(parts) => text(&parts.node)?.len() + 1,
+                _ => return None,
+            },
+        };
+        Some(CType::Array(element.clone(), Some(length as u64)).constant())
+    }
+
     pub fn initial_value(&mut self, ty: &CType, initializer: &'a Node<Initializer>) -> Result<Value> {
         let span = self.span(initializer);
         match &initializer.node {
             Initializer::List(items) => self.listed(ty, items, span),
-            Initializer::Expression(expression) => {
-                let value = self.value(expression)?.1;
-                self.assigned(ty, value, span)
-            }
+            Initializer::Expression(expression) => match (self.value(expression)?.1, self.declarations.resolve(ty)) {
+                (Value::Text(text), &CType::Array(_, Some(length))) if length == text.len() as u64 + 1 => {
+                    Ok(Value::Text(text))
+                }
+                (value, _) => self.assigned(ty, value, span),
+            },
         }
     }
 
@@ -228,6 +261,10 @@ impl<'a> Reader<'a> {
         }
         Ok(Value::Parts(parts))
     }
+}
+
+fn text_type() -> CType {
+    CType::Scalar(Type::Char).constant().pointer()
 }
 
 fn rounded(value: f64, ty: &Type) -> f64 {

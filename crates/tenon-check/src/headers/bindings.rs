@@ -189,6 +189,7 @@ impl<'a> Bindings<'a> {
             }
             (CType::Scalar(Type::F32), Value::Real(real)) => format!("{:?}", *real as f32),
             (_, Value::Real(real)) => format!("{real:?}"),
+            (CType::Array(..), Value::Text(bytes)) => format!("{:?}", [bytes, &[0][..]].concat()),
             (_, Value::Text(bytes)) => {
                 let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0') && written.ends_with("u8"));
                 let escape = |next: char| match next {

@@ -30,6 +30,9 @@ struct point { float x, y; };
 typedef struct handle handle;
 typedef int (*operation)(int, int);
 static const double table[2] = {1.5, 2};
+static const short steps[] = {2, 3, 5};
+static const char motto[] = "less";
+static const struct { char tag[3]; } tagged[] = {{"ab"}, {"cd"}};
 
 struct flags {
     unsigned low : 3, : 2, straddling : 9;
