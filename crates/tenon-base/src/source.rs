@@ -70,7 +70,8 @@ impl SourceFile {
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect()
+            let endings = self.text.bytes().zip(1..).filter(|&(byte, _)| byte == b'\n');
+            std::iter::once(0).chain(endings.map(|(_, next)| next)).collect()
         })
     }
 }
@@ -120,12 +121,9 @@ impl SourceMap {
     }
 
     pub fn locate(&self, position: u32) -> Option<Location> {
-        let file = self.file_at(position)?;
+        let (file, line) = self.locate_line(position)?;
         let source = &self.files[file];
-        let offset = position - source.start;
-        let starts = source.line_starts();
-        let line = starts.partition_point(|&start| start <= offset);
-        let column = source.text.get(starts[line - 1] as usize..offset as usize)?.chars().count() + 1;
-        Some(Location { file, line: line as u32, column: column as u32 })
+        let before = source.line_starts()[line as usize - 1] as usize..(position - source.start) as usize;
+        Some(Location { file, line, column: source.text.get(before)?.chars().count() as u32 + 1 })
     }
 }

@@ -137,8 +137,11 @@ impl Program {
     fn attribute_number(&self, module: ModuleId, attribute: &Attribute) -> Option<u64> {
         let argument = &attribute.arguments[0];
         match self.evaluate_size(Scope::of_module(module), argument, argument.root)? {
-            Value::Int(number) => u64::try_from(number).ok(),
-            _ => None,
+            Value::Int(number @ 0..) => u64::try_from(number).ok(),
+            _ => {
+                self.error(argument.span(), format!("`@{}` takes no negative number", self.text(attribute.name)));
+                None
+            }
         }
     }
 

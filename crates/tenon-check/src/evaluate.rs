@@ -47,6 +47,14 @@ impl Program {
             Ok(value) if value.fits(&mut { MAX_PARTS }) => return Some(value),
             Ok(_) => self.error(typed.nodes[root].span, format!("this constant has more than {MAX_PARTS} parts")),
             Err(Failure::Trap(span, kind)) => self.error(span, format!("{kind} in a constant")),
+            Err(Failure::NotConstant(span))
+                if typed.nodes.iter().any(|node| node.span == span && matches!(node.kind, Kind::Size(_))) =>
+            {
+                let diagnostic = Diagnostic::error(span, "a size parameter cannot be part of a constant");
+                self.report(
+                    diagnostic.note("it can only be the whole of a length; add a parameter for another length"),
+                );
+            }
             Err(Failure::NotConstant(span)) => {
                 self.report(Diagnostic::error(span, "this cannot be computed while compiling").note(
                     "a constant is made of literals, other constants, operators, casts, `if`, `size_of` and `align_of`",
@@ -232,16 +240,16 @@ impl Evaluator<'_> {
         if let (Value::Float(a), Value::Float(b)) = values {
             let (a, b) = (f64::from_bits(a), f64::from_bits(b));
             // An `f64` is wide enough that rounding its result to `f32` equals rounding once.
-            return Ok(match op {
-                BinaryOp::Compare(comparison) => holds(comparison, a.partial_cmp(&b)),
-                BinaryOp::Add => float(a + b, ty),
-                BinaryOp::Subtract => float(a - b, ty),
-                BinaryOp::Multiply => float(a * b, ty),
-                // The host's choice of NaN must not reach the output.
-                _ if (a / b).is_nan() => float(f64::from_bits(0x7ff8 << 48), ty),
-                BinaryOp::Divide => float(a / b, ty),
-                _ => float(a % b, ty),
-            });
+            let result = match op {
+                BinaryOp::Compare(comparison) => return Ok(holds(comparison, a.partial_cmp(&b))),
+                BinaryOp::Add => a + b,
+                BinaryOp::Subtract => a - b,
+                BinaryOp::Multiply => a * b,
+                BinaryOp::Divide => a / b,
+                _ => a % b,
+            };
+            // The host's choice of NaN must not reach the output.
+            return Ok(if result.is_nan() { Value::Float(0x7ff8 << 48) } else { float(result, ty) });
         }
         let (a, b) = (self.as_integer(left, &values.0)?, self.as_integer(right, &values.1)?);
         let bits = ty.int_kind().map_or(0, |kind| kind.bits(self.program.target.word_bytes()));

@@ -7,6 +7,7 @@ mod body;
 mod borrow;
 mod build;
 mod c_types;
+mod conformance;
 mod containment;
 mod declare;
 mod derive;
@@ -42,7 +43,7 @@ pub use body::*;
 pub use borrow::Rule;
 pub use c_types::{CError, CParameter, CRole, CSignature};
 pub use editor::{Offer, Symbol, SymbolKind, analyse};
-pub use headers::{HeaderRequest, IMPORTED_FILE, Import};
+pub use headers::{HeaderRequest, Import};
 pub use items::*;
 pub use lang::LangItems;
 pub use layout::{Layout, LayoutError, Layouts, Tag};
@@ -51,6 +52,9 @@ use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceMap, Target};
 pub use ty::*;
 pub use value::Value;
+
+/// The most functions that a thread takes at once. Left to itself, one ends up alone with a large last share.
+const MAX_TASK: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -100,7 +104,7 @@ fn check_loaded(program: &Program, input: &Input, waived: Option<Rule>) {
     let wanted = |module| input.whole_library || !program.is_library(module);
     program.resolve_declarations(wanted);
     let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
-    functions.par_iter().for_each(|&function| _ = program.bodies(function));
+    functions.par_iter().with_max_len(MAX_TASK).for_each(|&function| _ = program.bodies(function));
     borrow::check(program, &functions, waived);
 }
 

@@ -75,7 +75,9 @@ const OTHER_SPELLINGS: [(&str, &str); 17] = [
     ("PartialEq", "Eq"),
 ];
 
-const OTHER_WAYS: [(&str, &str); 5] = [
+const OTHER_WAYS: [(&str, &str); 7] = [
+    ("_", "it has no value: it only discards one, in a pattern or on the left of `=`"),
+    ("vec", "a `Vec` is made with `Vec.new()`, `Vec.from(&[1, 2])` or `Vec.filled(value, count)`"),
     ("Option", "an optional `T` is written `T?`"),
     ("Result", "a `T` that may fail is written `T!`"),
     ("Ok", "a `T` becomes a `T!` by itself: write the value alone"),

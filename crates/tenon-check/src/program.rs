@@ -169,7 +169,7 @@ impl Program {
         self.declarations.adts.ids()
     }
 
-    pub fn impl_ids(&self) -> impl ExactSizeIterator<Item = ImplId> + use<> {
+    pub(crate) fn impl_ids(&self) -> impl ExactSizeIterator<Item = ImplId> + use<> {
         self.declarations.impls.ids()
     }
 

@@ -278,7 +278,7 @@ impl Types {
         !ty.is_primitive() && self.entry(ty).flags & HAS_UNKNOWN != 0
     }
 
-    pub fn has_error(&self, ty: Ty) -> bool {
+    pub(crate) fn has_error(&self, ty: Ty) -> bool {
         self.entry(ty).flags & HAS_ERROR != 0
     }
 
@@ -359,7 +359,7 @@ impl TyKind {
     }
 
     /// Whether two types differ at most in their [`parts`](Self::parts).
-    pub fn same_constructor(&self, other: &TyKind) -> bool {
+    pub(crate) fn same_constructor(&self, other: &TyKind) -> bool {
         match (self, other) {
             (Self::Slice(_), Self::Slice(_))
             | (Self::Array(..), Self::Array(..))

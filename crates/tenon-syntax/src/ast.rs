@@ -30,7 +30,7 @@ pub struct Header {
     pub public: bool,
 }
 
-/// `@name` or `@name(arguments)`. See [`Body::as_name`] and [`Body::as_text`] for plain arguments.
+/// `@name` or `@name(arguments)`. See [`Body::as_text`] for a plain argument.
 #[derive(Clone, Debug)]
 pub struct Attribute {
     pub name: Name,

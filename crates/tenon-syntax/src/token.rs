@@ -102,7 +102,7 @@ token_kinds! {
 
 impl TokenKind {
     /// Whether the grammar ignores it.
-    pub fn is_trivia(self) -> bool {
+    pub(crate) fn is_trivia(self) -> bool {
         matches!(self, TokenKind::Comment | TokenKind::BlockComment | TokenKind::StraySpace)
     }
 }

@@ -187,7 +187,7 @@ impl<'a> Solver<'a> {
             needs.dedup();
             (summary, diagnostics, needs)
         };
-        let outcomes: Vec<_> = batch.par_iter().with_min_len(8).map(analyse).collect();
+        let outcomes: Vec<_> = batch.par_iter().with_min_len(8).with_max_len(crate::MAX_TASK).map(analyse).collect();
         let (mut stale, mut grown) = (Vec::new(), Vec::new());
         batch.iter().for_each(|&unit| _ = self.units.entry(unit).or_default());
         for (&unit, (summary, diagnostics, needs)) in batch.iter().zip(outcomes) {

@@ -21,7 +21,7 @@ use crate::ty::{Ty, TyKind};
 use crate::{Program, Value};
 
 /// The name of the source file that the imported declarations are written to.
-pub const IMPORTED_FILE: &str = "@c";
+pub(crate) const IMPORTED_FILE: &str = "@c";
 
 /// Asks [`crate::Input::load`] for a header, which gives the preprocessor's output under `-E -dD`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

@@ -1,15 +1,15 @@
 //! Loads what the program takes from C headers.
 
-use tenon_base::{Diagnostic, Span};
+use tenon_base::Span;
 use tenon_syntax::ast::{self, ItemKind};
 
 use super::Loader;
-use crate::Program;
 use crate::attributes::Site;
 use crate::headers::{self, Bound, Global, HeaderRequest, IMPORTED_FILE, Made, UseC};
 use crate::items::{FunctionId, ModuleId, Owner};
 use crate::modules::{Binding, Definition, Module};
 use crate::program::{AdtSyntax, Declared};
+use crate::{Program, Source};
 
 /// A `use c` in `module`, whose alias names the module `made`.
 pub(super) struct CUse {
@@ -38,11 +38,7 @@ impl Loader<'_> {
         }
         // All headers share the module that has the records. Their own modules only give names to its items.
         let shared = self.modules.push(Module { name: IMPORTED_FILE.into(), ..Module::default() });
-        let Some(file) = self.sources.add(IMPORTED_FILE.into(), text) else {
-            return self
-                .diagnostics
-                .push(Diagnostic::error(Span::NONE, "the source files together are larger than 4 GiB"));
-        };
+        let Some(file) = self.add_source(Source { name: IMPORTED_FILE.into(), text }) else { return };
         let (syntax, diagnostics) = tenon_syntax::parse_file(self.sources.file(file));
         self.diagnostics.extend(diagnostics);
         for (written, item) in syntax.items.into_iter().zip(items) {

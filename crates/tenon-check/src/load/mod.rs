@@ -4,6 +4,7 @@ mod c;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, FileId, IdVec, SourceMap, Span};
 use tenon_syntax::ast::{self, ItemKind, MemberKind};
@@ -57,14 +58,13 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
         diagnostics: Vec::new(),
     };
     loader.modules.push(Module { name: "std".into(), is_library: true, ..Module::default() });
-    loader.add_module(String::new(), false, input.root.clone());
-    for &(path, text) in input.library {
-        if in_prelude(path) {
-            loader.add_file(PRELUDE, library_source(path, text));
-        } else if input.whole_library && starts_module(path) {
-            let names: Vec<&str> = path.trim_end_matches(".tn").split('/').collect();
-            loader.library_module(&names).ok();
-        }
+    loader.modules.push(Module::default());
+    loader.loaded.insert(input.root.name.clone(), ROOT);
+    let prelude = input.library.iter().filter(|(path, _)| in_prelude(path));
+    let prelude = prelude.map(|(path, text)| (PRELUDE, library_source(path, text)));
+    loader.add_files([(ROOT, input.root.clone())].into_iter().chain(prelude));
+    for (path, _) in input.library.iter().filter(|(path, _)| input.whole_library && starts_module(path)) {
+        loader.library_module(&[path.trim_end_matches(".tn")]).ok();
     }
     let mut next = 0;
     while let Some((module, import)) = loader.uses.get(next).cloned() {
@@ -143,12 +143,37 @@ impl Loader<'_> {
         module
     }
 
-    fn add_file(&mut self, module: ModuleId, source: Source) {
-        let Some(file) = self.sources.add(source.name, source.text) else {
+    fn add_source(&mut self, source: Source) -> Option<FileId> {
+        let file = self.sources.add(source.name, source.text);
+        if file.is_none() {
             self.diagnostics.push(Diagnostic::error(Span::NONE, "the source files together are larger than 4 GiB"));
-            return;
-        };
-        let (syntax, diagnostics) = tenon_syntax::parse_file(self.sources.file(file));
+        }
+        file
+    }
+
+    fn add_file(&mut self, module: ModuleId, source: Source) {
+        if let Some(file) = self.add_source(source) {
+            self.add_syntax(module, tenon_syntax::parse_file(self.sources.file(file)));
+        }
+    }
+
+    /// Parses them in parallel.
+    fn add_files(&mut self, sources: impl Iterator<Item = (ModuleId, Source)>) {
+        let files: Vec<_> = sources.filter_map(|(module, source)| Some((module, self.add_source(source)?))).collect();
+        let sources = &self.sources;
+        let parse = |&(module, file): &(ModuleId, FileId)| (module, tenon_syntax::parse_file(sources.file(file)));
+        let parsed: Vec<_> = files.par_iter().with_max_len(1).map(parse).collect();
+        let most_functions = parsed.iter().flat_map(|(_, (syntax, _))| &syntax.items).map(|item| match &item.kind {
+            ItemKind::Impl(ast::Impl { members, .. }) | ItemKind::Interface(ast::Interface { members, .. }) => {
+                members.len()
+            }
+            _ => 1,
+        });
+        self.declarations.functions.as_vec_mut().reserve(most_functions.sum());
+        parsed.into_iter().for_each(|(module, syntax)| self.add_syntax(module, syntax));
+    }
+
+    fn add_syntax(&mut self, module: ModuleId, (syntax, diagnostics): (ast::File, Vec<Diagnostic>)) {
         self.diagnostics.extend(diagnostics);
         self.modules[module].damaged |= syntax.damaged;
         for item in syntax.items {
@@ -200,17 +225,12 @@ impl Loader<'_> {
     fn add_item(&mut self, module: ModuleId, item: ast::Item) {
         let ast::Item { header, kind, span } = item;
         let public = header.public;
+        if public && matches!(kind, ItemKind::Use(_) | ItemKind::UseC(_)) {
+            self.diagnostics.push(Diagnostic::error(span, "a `use` cannot be `pub`"));
+        }
         let (name, definition) = match kind {
-            ItemKind::Use(import) => {
-                if public {
-                    self.diagnostics.push(Diagnostic::error(span, "a `use` cannot be `pub`"));
-                }
-                return self.uses.push((module, import));
-            }
+            ItemKind::Use(import) => return self.uses.push((module, import)),
             ItemKind::UseC(import) => {
-                if public {
-                    self.diagnostics.push(Diagnostic::error(span, "a `use` cannot be `pub`"));
-                }
                 // Until its header has been read, what it lacks is no news.
                 let name = format!("<{}>", import.header.value);
                 let made = self.modules.push(Module { name, damaged: true, ..Module::default() });

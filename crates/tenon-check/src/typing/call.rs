@@ -152,6 +152,10 @@ impl Checker<'_> {
         {
             return self.interpolate(&self.body[pieces], sink, span);
         }
+        if arguments.len() > 1 && self.sink_of(id, receiver).is_some() {
+            let diagnostic = Diagnostic::error(span, format!("expected 1 argument, found {}", arguments.len()));
+            return self.refuse(diagnostic.note(r#"values go into the text itself, as in `"sum ${a + b}"`"#));
+        }
         match function.kind {
             FunctionKind::Extern(_) => self.require_unsafe(span, "a call of an `extern fn`"),
             FunctionKind::Drop => {

@@ -197,6 +197,7 @@ impl Checker<'_> {
                 _ if ty == Ty::STR || ty == program.lang.owned_text => {
                     "ask for its `.chars()`, `.bytes()`, `.words()` or `.lines()`"
                 }
+                _ if self.is_map(ty) => "ask for its `.entries()`",
                 _ => "it takes a range, an array, a slice, a `Vec` or an `Iterator`",
             }));
             self.infer.unify(item, Ty::ERROR);

@@ -93,6 +93,9 @@ impl Checker<'_> {
             _ if wanted == Ty::TEXT && (self.is_number(from) || from == Ty::BOOL) => {
                 diagnostic.fix("interpolate it", span, format!("\"${{{}}}\"", self.text(span)))
             }
+            TyKind::Array(..) if self.is_vec(wanted) => {
+                diagnostic.fix("copy its elements", Span::point(span.end), ".to_vec()")
+            }
             _ if self.changes_captures(from) && !self.changes_captures(wanted) => {
                 diagnostic.note("a closure that changes what it captured is a `fn+`, and is borrowed as `&+fn+`")
             }
@@ -108,6 +111,14 @@ impl Checker<'_> {
             }
             _ => diagnostic,
         }
+    }
+
+    fn is_vec(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(adt, _) if *adt == self.program.lang.vec)
+    }
+
+    pub(super) fn is_map(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), TyKind::Adt(adt, _) if *adt == self.program.lang.map)
     }
 
     fn changes_captures(&self, ty: Ty) -> bool {

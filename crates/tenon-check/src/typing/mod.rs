@@ -4,9 +4,11 @@
 //! What is still unknown at the end of a statement takes its default or is an error.
 
 mod assertion;
+mod assign;
 mod c_records;
 mod c_values;
 mod call;
+mod cast;
 mod closure;
 mod coerce;
 mod control;
@@ -22,6 +24,7 @@ mod path;
 mod pattern;
 mod place;
 mod text;
+mod unwrapping;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_base::{Diagnostic, Id, SourceFile, Span};

@@ -1,4 +1,4 @@
-//! Operators, assignment and casts.
+//! Unary and binary operators.
 
 use std::rc::Rc;
 
@@ -11,11 +11,11 @@ use crate::body::{BinaryOp, Comparison, UnaryOp};
 use crate::exact::combine_integers;
 use crate::infer::Sort;
 use crate::items::Bound;
-use crate::ty::{Access, IntKind, NONE, SOME, Ty, TyKind};
-use crate::typed::{Conversion, Kind, NodeId, Pattern, PatternKind, Statement, Target};
+use crate::ty::{Access, NONE, SOME, Ty, TyKind};
+use crate::typed::{Kind, NodeId, Pattern, PatternKind, Target};
 
 /// `None` for `&&` and `||`.
-fn operation(op: ast::BinaryOp) -> Option<BinaryOp> {
+pub(super) fn operation(op: ast::BinaryOp) -> Option<BinaryOp> {
     use ast::BinaryOp as Written;
     Some(match op {
         Written::Add => BinaryOp::Add,
@@ -65,7 +65,7 @@ impl Checker<'_> {
     }
 
     /// Replaces a literal, so that only the result of the arithmetic must fit its type.
-    fn refold(&mut self, literal: NodeId, kind: Kind, span: Span) -> NodeId {
+    pub(super) fn refold(&mut self, literal: NodeId, kind: Kind, span: Span) -> NodeId {
         self.typed.nodes[literal].kind = kind;
         self.typed.nodes[literal].span = span;
         literal
@@ -136,7 +136,13 @@ impl Checker<'_> {
     }
 
     /// Checks that an arithmetic or bit operator applies to `left`, and gives its other operand.
-    fn right_operand(&mut self, op: BinaryOp, symbol: &'static str, left: NodeId, right: ExprId) -> Option<NodeId> {
+    pub(super) fn right_operand(
+        &mut self,
+        op: BinaryOp,
+        symbol: &'static str,
+        left: NodeId,
+        right: ExprId,
+    ) -> Option<NodeId> {
         let ty = self.ty(left);
         let is_plain =
             ty.int_kind().is_some() || (ty == Ty::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor));
@@ -293,172 +299,5 @@ impl Checker<'_> {
         );
         self.give_up(blamed, self.ty(other), diagnostic);
         None
-    }
-
-    pub(super) fn assign(
-        &mut self,
-        written: Option<ast::BinaryOp>,
-        op_span: Span,
-        place: ExprId,
-        value: ExprId,
-        span: Span,
-    ) -> NodeId {
-        if let (ExprKind::Tuple(places), None) = (&self.body[place].kind, written) {
-            return self.assign_parts(&self.body[*places], op_span, value, span);
-        }
-        let place = self.check(place, None);
-        let op = written.and_then(operation);
-        let value = match (op, written) {
-            (Some(op), Some(written)) => self.right_operand(op, written.symbol(), place, value),
-            _ => {
-                let value = self.check(value, Some(self.ty(place)));
-                Some(self.assigned_value(place, value))
-            }
-        };
-        let Some(value) = value.filter(|&value| self.ty(value) != Ty::ERROR && self.ty(place) != Ty::ERROR) else {
-            self.failed = true;
-            return self.add(Kind::Error, Ty::VOID, span);
-        };
-        match self.as_bit_field(place) {
-            Some(bit_field) => self.store_bits(bit_field, op, value, span),
-            None => self.store(place, op, value, op_span, span),
-        }
-    }
-
-    /// `(a, b) = pair` evaluates the whole of the pair, and then assigns from left to right.
-    fn assign_parts(&mut self, places: &[ExprId], op_span: Span, value: ExprId, span: Span) -> NodeId {
-        let places: Vec<NodeId> = places.iter().map(|&place| self.check(place, None)).collect();
-        let ty = self.intern(TyKind::Tuple(places.iter().map(|&place| self.ty(place)).collect()));
-        let value = self.expect(value, ty);
-        let (held, first) = self.hold(value);
-        let mut statements = vec![first];
-        for (index, place) in (0..).zip(places) {
-            let whole = self.variable(held, span);
-            let part = self.add(Kind::Field(whole, index), self.ty(place), self.span(value));
-            let part = self.add(Kind::Move(part), self.ty(place), self.span(value));
-            statements.push(Statement::Run(self.store(place, None, part, op_span, span)));
-        }
-        self.add(Kind::Block { statements, value: None }, Ty::VOID, span)
-    }
-
-    fn store(&mut self, place: NodeId, op: Option<BinaryOp>, value: NodeId, op_span: Span, span: Span) -> NodeId {
-        if self.ty(place) == Ty::ERROR {
-            return self.add(Kind::Error, Ty::VOID, span);
-        }
-        if matches!(self.node(place), Kind::Call(_, operands) if matches!(operands[..], [only] if self.ty(only) == self.program.types.borrow(Access::Read, self.program.lang.error)))
-        {
-            self.error(self.span(place), "the `code` and `message` of an `error` are read-only");
-        } else if !self.node(place).is_place() {
-            self.report(
-                Diagnostic::error(self.span(place), "this cannot be assigned to")
-                    .related(op_span, "the left side must be a variable, field or element"),
-            );
-        } else if self.program.types.is_unsized(self.ty(place)) {
-            self.report(Diagnostic::error(
-                self.span(place),
-                format!("a `{}` cannot be assigned as a whole", self.show(self.ty(place))),
-            ));
-        } else {
-            self.require_writable(place, false, "assign to");
-        }
-        self.add(Kind::Assign { place, op, value }, Ty::VOID, span)
-    }
-
-    fn assigned_value(&mut self, place: NodeId, value: NodeId) -> NodeId {
-        let ty = self.ty(place);
-        if let Some(pointee) = self.c_field_pointee(place) {
-            return self.coerce_for_c(value, ty, pointee);
-        }
-        if let Some(value) = self.try_coerce(value, ty) {
-            return value;
-        }
-        let mut diagnostic = self.mismatch(value, ty);
-        if matches!(self.kind(ty), TyKind::Ref(Access::Write, target) if self.can_coerce(value, *target)) {
-            diagnostic = diagnostic.fix("assign to what it borrows", Span::point(self.span(place).start), "*");
-        }
-        self.give_up(value, ty, diagnostic)
-    }
-
-    fn is_integer(&self, ty: Ty) -> bool {
-        self.infer.shallow(ty).int_kind().is_some()
-            || self.infer.sort(ty) == Some(Sort::Integer)
-            || self.infer.assumes(ty, &Bound::Integer)
-    }
-
-    pub(super) fn cast(&mut self, operand: ExprId, written: &ast::Type, wrapping: bool, span: Span) -> NodeId {
-        let to = self.written_type(written);
-        let is_address = |kind: &TyKind| matches!(kind, TyKind::Pointer(..) | TyKind::CFunction { .. });
-        let to_number = self.is_number(to);
-        let node = self.check(operand, (!to_number).then_some(to));
-        match (self.node(node), to.int_kind()) {
-            (&Kind::Int(value), Some(kind)) if wrapping => {
-                self.infer.unify(self.ty(node), to);
-                return self.refold(node, Kind::Int(kind.wrap(value, self.program.target.word_bytes())), span);
-            }
-            (&Kind::Int(value), None) if to.is_float() => {
-                self.type_literal(node, if value < 0 { Ty::I64 } else { IntKind::U64.ty() })
-            }
-            (&Kind::Binary(BinaryOp::ShiftLeft, left, _), Some(kind)) if matches!(self.node(left), Kind::Int(value) if kind.range(self.program.target.word_bytes()).contains(value)) => {
-                self.type_literal(node, to)
-            }
-            _ if self.is_integer(to) && !wrapping => self.type_literal(node, to),
-            _ if is_address(self.kind(to)) => self.type_literal(node, Ty::USIZE),
-            _ => {}
-        }
-        let from = self.ty(node);
-        if from == Ty::ERROR || self.infer.has_error(to) {
-            self.failed = true;
-            return self.add(Kind::Error, to, span);
-        }
-        let open = self.infer.sort(from) == Some(Sort::Any) && to_number;
-        if open {
-            self.require(
-                from,
-                if wrapping { Bound::Integer } else { Bound::Number },
-                self.span(node),
-                Reason::Operator("as"),
-            );
-        }
-        let is_tag = from == Ty::BOOL || self.infer.is_plain_enum(from);
-        let (from_address, to_address) = (is_address(self.kind(from)), is_address(self.kind(to)));
-        let allowed = match wrapping {
-            true => (open || is_tag || self.is_integer(from)) && self.is_integer(to),
-            false if to_address => from_address || self.is_integer(from),
-            false => (to_number && (open || self.is_number(from))) || ((is_tag || from_address) && self.is_integer(to)),
-        };
-        if allowed {
-            return self.add(Kind::Convert(if wrapping { Conversion::Wrap } else { Conversion::Cast }, node), to, span);
-        }
-        if !wrapping
-            && let Some(converted) = (self.address_of_borrow(node, to, span).or_else(|| self.try_coerce(node, to)))
-                .or_else(|| self.nullable_function_cast(node, to, span))
-        {
-            return self.add(Kind::Temporary(converted), to, span);
-        }
-        let diagnostic = Diagnostic::error(span, format!("cannot cast {} to `{}`", self.describe(from), self.show(to)));
-        let diagnostic = match self.kind(from) {
-            TyKind::Ref(_, target) if to_number && self.is_number(*target) => {
-                diagnostic.fix("follow the borrow", Span::point(span.start), "*")
-            }
-            _ if wrapping => diagnostic.note("`as%` wraps between integers"),
-            _ if to == Ty::BOOL => diagnostic.note("compare it with zero"),
-            _ if self.infer.is_plain_enum(to) => {
-                diagnostic.note("not every number is a variant: choose one with `match`")
-            }
-            _ => diagnostic,
-        };
-        self.report(diagnostic);
-        self.add(Kind::Error, to, span)
-    }
-
-    /// `&x as *T`, where `x` is a `T` or starts with one as a sequence does.
-    pub(super) fn address_of_borrow(&mut self, node: NodeId, to: Ty, span: Span) -> Option<NodeId> {
-        let (TyKind::Pointer(access, target), TyKind::Ref(..)) = (self.kind(to), self.kind(self.ty(node))) else {
-            return None;
-        };
-        let text = (*target == Ty::U8).then_some(Ty::STR);
-        let mut targets = [*target, self.intern(TyKind::Slice(*target))].into_iter().chain(text);
-        let borrow = targets.find_map(|target| self.try_coerce(node, self.program.types.borrow(*access, target)))?;
-        Some(self.add(Kind::Convert(Conversion::Cast, borrow), to, span))
     }
 }

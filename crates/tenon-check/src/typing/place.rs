@@ -198,7 +198,15 @@ impl Checker<'_> {
             TyKind::Str => Ty::U8,
             TyKind::Error => Ty::ERROR,
             _ => {
-                self.error(self.span(base), format!("`{}` cannot be indexed", self.show(self.ty(base))));
+                let ty = self.ty(base);
+                let diagnostic = Diagnostic::error(self.span(base), format!("`{}` cannot be indexed", self.show(ty)));
+                self.report(match self.kind(ty) {
+                    _ if self.is_map(ty) => diagnostic.note("it has `.get(&key)` and `.insert(key, value)`"),
+                    TyKind::Tuple(_) => diagnostic.note("its parts are `.0`, `.1` and so on"),
+                    TyKind::Pointer(..) => diagnostic.note("write `*pointer.add(index)`"),
+                    TyKind::Optional(_) | TyKind::Fallible(_) => diagnostic.note(super::mismatch::UNWRAPPING),
+                    _ => diagnostic,
+                });
                 self.check(index, Some(Ty::ERROR));
                 return self.error_node(span);
             }

@@ -17,8 +17,12 @@ struct Editor {
 
 impl Editor {
     fn new(project: Project) -> Editor {
+        Editor::with_flags(project, &[])
+    }
+
+    fn with_flags(project: Project, flags: &[&str]) -> Editor {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tenon"));
-        let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = command.arg("lsp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut editor = Editor { project, replies: BufReader::new(server.stdout.take().unwrap()), server };
         editor.request("initialize", json!({ "capabilities": {} }));
         editor.notify("initialized", json!({}));
@@ -126,6 +130,15 @@ fn diagnostics_follow_edits_and_unsaved_modules() {
     assert_eq!(editor.request("textDocument/definition", at)["uri"], editor.uri("a é/util.tn"));
     editor.open("b/main.tn", "@noalloc fn main() { _ = Box.new(1); }");
     assert!(editor.diagnostics("b/main.tn")[0]["message"].as_str().unwrap().contains("@noalloc"));
+}
+
+#[test]
+fn headers_are_found_and_preprocessed_as_the_flags_say() {
+    let project = Project::new().and("include/board.h", "#define PIN (BASE + 1)\n");
+    let folder = project.path("include").display().to_string();
+    let mut editor = Editor::with_flags(project, &["-I", &folder, "--cpp", "cc -DBASE=6"]);
+    let hover = editor.ask("hover", "use c \"board.h\" as board;\nfn main() { _ = board.P‸IN; }");
+    assert!(hover["contents"]["value"].as_str().unwrap().contains("const PIN: i32 = 7"), "{hover}");
 }
 
 #[test]

@@ -45,11 +45,6 @@ impl Body {
         self[self.root].span
     }
 
-    /// The name that is the whole expression.
-    pub fn as_name(&self) -> Option<Name> {
-        matches!(self[self.root].kind, ExprKind::Name).then(|| self.span())
-    }
-
     /// The text literal that is the whole expression.
     pub fn as_text(&self) -> Option<&str> {
         match &self[self.root].kind {

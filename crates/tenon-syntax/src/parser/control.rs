@@ -74,6 +74,10 @@ impl Parser<'_> {
         self.bump();
         Ok(match keyword {
             TokenKind::While => ExprKind::While { label, condition: self.condition()?, body: self.block()? },
+            TokenKind::For if self.at(TokenKind::OpenParen) && self.at_counter() => {
+                let error = Diagnostic::error(self.token.span, "`for` has no initialiser, test and step");
+                return self.fail(error.note("count with a range, as in `for i in 0..n { ... }`, or use `while`"));
+            }
             TokenKind::For => {
                 let pattern = self.pattern()?;
                 self.expect(TokenKind::In)?;
@@ -81,6 +85,13 @@ impl Parser<'_> {
             }
             _ => ExprKind::Loop { label, body: self.block()? },
         })
+    }
+
+    /// Whether this `(` is followed by what starts the head of a `for` in C.
+    fn at_counter(&self) -> bool {
+        use TokenKind::*;
+        let first = self.lexer.after(self.token);
+        matches!((first.kind, self.lexer.after(first).kind), (Var | Let, Name) | (Semicolon, _) | (Name, Name | Equal))
     }
 
     fn match_arms(&mut self) -> Parsed<ExprKind> {

@@ -255,6 +255,10 @@ impl Parser<'_> {
         self.bump();
         let name = self.name("a name for the interface")?;
         let generics = self.generics()?;
+        if self.at(TokenKind::Colon) {
+            let error = Diagnostic::error(self.token.span, "an interface cannot extend another");
+            return self.fail(error.note("ask for both where they are needed, as in `T: Shape + Show`"));
+        }
         let members = self.braced(Unit::Member, |parser, _| parser.member())?;
         Ok(ItemKind::Interface(Interface { name, generics, members }))
     }

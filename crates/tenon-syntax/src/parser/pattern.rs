@@ -79,6 +79,10 @@ impl Parser<'_> {
                 let error = Diagnostic::error(span, "patterns look through borrows by themselves");
                 return self.fail(error.fix("remove `&`", span, ""));
             }
+            TokenKind::OpenBracket => {
+                let error = Diagnostic::error(self.token.span, "no pattern matches an array or a slice");
+                return self.fail(error.note("test its `.len()`, and index it"));
+            }
             _ => return self.expected_name("a pattern"),
         })
     }
@@ -100,6 +104,11 @@ impl Parser<'_> {
     fn path_pattern(&mut self) -> Parsed<PatternKind> {
         let first = self.bump();
         let path = self.rest_of_path(first)?;
+        // In a condition, a `{` after the pattern opens the block.
+        if self.at(TokenKind::OpenBrace) && !self.context.in_condition {
+            let error = Diagnostic::error(self.since(first.start), "no pattern takes a struct apart");
+            return self.fail(error.note("bind it to a name, and use its fields"));
+        }
         if self.at_range() {
             let start = self.path_expression(&path)?;
             return self.range_pattern(start);

@@ -47,6 +47,10 @@ impl Parser<'_> {
                 self.bump();
                 ExprKind::Discard(self.expression()?)
             }
+            // The checker allows it only on the left of `(a, _) = pair`.
+            TokenKind::Underscore if matches!(self.peek(), TokenKind::Comma | TokenKind::CloseParen) => {
+                self.word(ExprKind::Name)
+            }
             _ => return self.expected("an expression"),
         };
         Ok(self.push_since(start, kind))

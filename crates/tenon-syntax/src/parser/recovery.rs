@@ -55,8 +55,27 @@ impl Parser<'_> {
             "and" => error.fix("write `&&`", span, "&&"),
             "or" => error.fix("write `||`", span, "||"),
             "elif" | "elsif" => error.fix("write `else if`", span, "else if"),
+            _ if self.follows_ternary_mark() => error.note("Tenon has no `a ? b : c`; write `if a { b } else { c }`"),
+            _ if self.follows_byte_prefix() => {
+                error.note("there are no byte literals: `'a'` fits any integer type, and text has `.bytes()`")
+            }
             _ => error,
         }
+    }
+
+    fn text_read(&self) -> &str {
+        &self.lexer.text[..self.lexer.offset(self.previous_end)]
+    }
+
+    /// The `?` that passes an absence on touches its operand.
+    fn follows_ternary_mark(&self) -> bool {
+        self.text_read().ends_with(" ?")
+    }
+
+    fn follows_byte_prefix(&self) -> bool {
+        matches!(self.token.kind, TokenKind::Character | TokenKind::Text)
+            && self.position() == self.previous_end
+            && self.text_read().strip_suffix('b').is_some_and(|before| !before.ends_with(char::is_alphanumeric))
     }
 
     /// Reports a token of another language, and reads it as its Tenon spelling.

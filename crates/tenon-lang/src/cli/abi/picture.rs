@@ -3,7 +3,7 @@
 use tenon_abi::Location;
 
 use super::report::{Function, Report};
-use crate::cli::draw::{Cell, Panel, Picture, Role, Stack, Table};
+use crate::cli::draw::{Cell, Panel, Picture, Role, Stack};
 
 /// More targets than this start another row.
 const PANELS_IN_A_ROW: usize = 2;
@@ -86,6 +86,6 @@ fn panel(report: &Report, function: &Function) -> Panel {
         title: format!("{} on {}", function.name, report.target.name),
         subtitle: call.convention.to_string(),
         stacks: stacks.into_iter().map(|(heading, cells)| Stack { heading: heading.to_owned(), cells }).collect(),
-        tables: Vec::<Table>::new(),
+        tables: Vec::new(),
     }
 }

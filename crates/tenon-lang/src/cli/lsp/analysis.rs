@@ -1,5 +1,6 @@
 //! One program as it stood at the last edit: checked at once, and compiled only for the figures that a hover shows.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,8 @@ impl Analysis {
             let due = Instant::now() + REST;
             background.spawn_fifo(move || {
                 std::thread::sleep(due.saturating_duration_since(Instant::now()));
-                unless_replaced.upgrade().inspect(|analysis| _ = analysis.measure());
+                // A panic that left the pool would end the server.
+                _ = catch_unwind(AssertUnwindSafe(|| unless_replaced.upgrade().map(|it| it.measure().len())));
             });
         }
         Some(analysis)

@@ -1,0 +1,96 @@
+//! `as` and `as%`.
+
+use tenon_base::{Diagnostic, Span};
+use tenon_syntax::ast::{self, ExprId};
+
+use super::{Checker, Reason};
+use crate::body::BinaryOp;
+use crate::infer::Sort;
+use crate::items::Bound;
+use crate::ty::{IntKind, Ty, TyKind};
+use crate::typed::{Conversion, Kind, NodeId};
+
+impl Checker<'_> {
+    fn is_integer(&self, ty: Ty) -> bool {
+        self.infer.shallow(ty).int_kind().is_some()
+            || self.infer.sort(ty) == Some(Sort::Integer)
+            || self.infer.assumes(ty, &Bound::Integer)
+    }
+
+    pub(super) fn cast(&mut self, operand: ExprId, written: &ast::Type, wrapping: bool, span: Span) -> NodeId {
+        let to = self.written_type(written);
+        let is_address = |kind: &TyKind| matches!(kind, TyKind::Pointer(..) | TyKind::CFunction { .. });
+        let to_number = self.is_number(to);
+        let node = self.check(operand, (!to_number).then_some(to));
+        match (self.node(node), to.int_kind()) {
+            (&Kind::Int(value), Some(kind)) if wrapping => {
+                self.infer.unify(self.ty(node), to);
+                return self.refold(node, Kind::Int(kind.wrap(value, self.program.target.word_bytes())), span);
+            }
+            (&Kind::Int(value), None) if to.is_float() => {
+                self.type_literal(node, if value < 0 { Ty::I64 } else { IntKind::U64.ty() })
+            }
+            (&Kind::Binary(BinaryOp::ShiftLeft, left, _), Some(kind)) if matches!(self.node(left), Kind::Int(value) if kind.range(self.program.target.word_bytes()).contains(value)) => {
+                self.type_literal(node, to)
+            }
+            _ if self.is_integer(to) && !wrapping => self.type_literal(node, to),
+            _ if is_address(self.kind(to)) => self.type_literal(node, Ty::USIZE),
+            _ => {}
+        }
+        let from = self.ty(node);
+        if from == Ty::ERROR || self.infer.has_error(to) {
+            self.failed = true;
+            return self.add(Kind::Error, to, span);
+        }
+        let open = self.infer.sort(from) == Some(Sort::Any) && to_number;
+        if open {
+            self.require(
+                from,
+                if wrapping { Bound::Integer } else { Bound::Number },
+                self.span(node),
+                Reason::Operator("as"),
+            );
+        }
+        let is_tag = from == Ty::BOOL || self.infer.is_plain_enum(from);
+        let (from_address, to_address) = (is_address(self.kind(from)), is_address(self.kind(to)));
+        let allowed = match wrapping {
+            true => (open || is_tag || self.is_integer(from)) && self.is_integer(to),
+            false if to_address => from_address || self.is_integer(from),
+            false => (to_number && (open || self.is_number(from))) || ((is_tag || from_address) && self.is_integer(to)),
+        };
+        if allowed {
+            return self.add(Kind::Convert(if wrapping { Conversion::Wrap } else { Conversion::Cast }, node), to, span);
+        }
+        if !wrapping
+            && let Some(converted) = (self.address_of_borrow(node, to, span).or_else(|| self.try_coerce(node, to)))
+                .or_else(|| self.nullable_function_cast(node, to, span))
+        {
+            return self.add(Kind::Temporary(converted), to, span);
+        }
+        let diagnostic = Diagnostic::error(span, format!("cannot cast {} to `{}`", self.describe(from), self.show(to)));
+        let diagnostic = match self.kind(from) {
+            TyKind::Ref(_, target) if to_number && self.is_number(*target) => {
+                diagnostic.fix("follow the borrow", Span::point(span.start), "*")
+            }
+            _ if wrapping => diagnostic.note("`as%` wraps between integers"),
+            _ if to == Ty::BOOL => diagnostic.note("compare it with zero"),
+            _ if self.infer.is_plain_enum(to) => {
+                diagnostic.note("not every number is a variant: choose one with `match`")
+            }
+            _ => diagnostic,
+        };
+        self.report(diagnostic);
+        self.add(Kind::Error, to, span)
+    }
+
+    /// `&x as *T`, where `x` is a `T` or starts with one as a sequence does.
+    pub(super) fn address_of_borrow(&mut self, node: NodeId, to: Ty, span: Span) -> Option<NodeId> {
+        let (TyKind::Pointer(access, target), TyKind::Ref(..)) = (self.kind(to), self.kind(self.ty(node))) else {
+            return None;
+        };
+        let text = (*target == Ty::U8).then_some(Ty::STR);
+        let mut targets = [*target, self.intern(TyKind::Slice(*target))].into_iter().chain(text);
+        let borrow = targets.find_map(|target| self.try_coerce(node, self.program.types.borrow(*access, target)))?;
+        Some(self.add(Kind::Convert(Conversion::Cast, borrow), to, span))
+    }
+}
