@@ -1,6 +1,6 @@
 //! Reads the `//~ key: text` comments of a test.
 
-use tenon_base::Target;
+use tenon_base::{Platform, Target};
 
 pub struct Mark<'a> {
     /// The line that it speaks of, from 1.
@@ -34,4 +34,17 @@ pub fn runs_on(source: &str, target: Target) -> bool {
         "64" => target.word_bytes() == 8,
         _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
     })
+}
+
+/// Each chip, on each platform.
+pub fn firmware_targets() -> impl Iterator<Item = Target> {
+    let chips = Target::ALL.into_iter().filter(|target| target.is_chip());
+    chips.flat_map(|chip| [chip, Target { platform: Platform::Bare, ..chip }])
+}
+
+/// Whether a program needs arguments, or a system, that a chip does not give it.
+pub fn needs_more_than(source: &str, chip: Target) -> bool {
+    let uses = |modules: &[&str]| modules.iter().any(|module| source.contains(&format!("use std.{module}")));
+    let traps = marks(source).filter(|mark| mark.key == "trap").count();
+    uses(&["process"]) || traps > 1 || chip.platform == Platform::Bare && uses(&["fs", "net", "time"])
 }

@@ -8,7 +8,7 @@ use tenon_ir::interpret::{self, Ending};
 use tenon_lang::{Compilation, Emit, Options, files, report};
 use tenon_rig::{Firmware, Rig};
 
-use crate::marks::{marks, runs_on};
+use crate::marks::{firmware_targets, marks, needs_more_than, runs_on};
 use crate::{Case, expect_same};
 
 const TRAP_STATUS: i32 = 101;
@@ -33,19 +33,16 @@ pub fn trials(case: &Arc<Case>) -> Vec<Trial> {
 }
 
 fn chips(case: &Case, only: &[&str]) -> Vec<Target> {
-    let count = |key| marks(&case.text).filter(|mark| mark.key == key).count();
-    let uses = |modules: &[&str]| modules.iter().any(|module| case.text.contains(&format!("use std.{module}")));
     let wants_all = std::env::var_os("TENON_CHIPS").is_some();
     let is_wanted = |target: &Target| {
         let is_bare = target.platform == Platform::Bare;
         let mut named = marks(&case.text).filter(|mark| mark.key == "chips").map(|mark| mark.text);
         let is_marked = named.any(|text| text.contains(if is_bare { "bare" } else { "esp" })) || only.contains(&"bare");
         let stands_for_others = ["esp32c3", if is_bare { "esp32s2" } else { "esp32s3" }].contains(&target.name);
-        let needs_more = uses(&["process"]) || count("trap") > 1 || is_bare && uses(&["fs", "net", "time"]);
-        if wants_all { is_marked || !needs_more } else { is_marked && stands_for_others }
+
+        if wants_all { is_marked || !needs_more_than(&case.text, *target) } else { is_marked && stands_for_others }
     };
-    let chips = Target::ALL.into_iter().filter(|target| target.is_chip());
-    chips.flat_map(|chip| [chip, Target { platform: Platform::Bare, ..chip }]).filter(is_wanted).collect()
+    firmware_targets().filter(is_wanted).collect()
 }
 
 /// What a program is given, and what it must do.

@@ -11,9 +11,9 @@ use tenon_codegen::{AreaKind, Output, Program, Stacks};
 use tenon_image::Object;
 use tenon_ir::{Linkage, Module};
 use tenon_lang::{Compilation, Emit, Options, Source, files};
-use tenon_rig::Rig;
+use tenon_rig::{Firmware, Rig};
 
-use super::marks::{marks, runs_on};
+use super::marks::{firmware_targets, marks, needs_more_than, runs_on};
 use super::targets_and_levels;
 use crate::{Project, Ran};
 
@@ -52,7 +52,9 @@ fn intercept_exit(object: &mut Object) {
     let exit = find(match object.target.platform {
         Platform::Darwin => "exit",
         Platform::Windows => "ExitProcess",
-        _ => "Os.exit",
+        Platform::Linux => "Os.exit",
+        Platform::Esp => "_exit",
+        Platform::Bare => "tenon_halt",
     });
     let (before_exit, real_exit) = (find("before_exit"), find("real_exit"));
     let code = object.sections.iter_mut().filter(|section| section.kind == tenon_image::SectionKind::Code);
@@ -65,7 +67,7 @@ fn intercept_exit(object: &mut Object) {
     }
 }
 
-/// An executable that has `paint.tn` in it.
+/// An executable or a firmware that has `paint.tn` in it.
 struct Painted {
     module: Module,
     stacks: Stacks,
@@ -76,8 +78,11 @@ struct Painted {
 
 impl Painted {
     fn of(text: String, folder: &Path, options: Options) -> Painted {
-        let module = lower(text, folder, options, Emit::Executable);
-        let mut program = generate(&module, Output::Executable, options.level);
+        let is_chip = options.target.is_chip();
+        let (emit, output) =
+            if is_chip { (Emit::Object, Output::Object) } else { (Emit::Executable, Output::Executable) };
+        let module = lower(text, folder, options, emit);
+        let mut program = generate(&module, output, options.level);
         let function =
             program.functions.iter().find(|it| *module.functions[it.function].name == *"measure_case").unwrap();
         let is_anchor = |kind: &AreaKind| matches!(kind, AreaKind::Local(_, Some(name)) if **name == *"anchor");
@@ -86,16 +91,23 @@ impl Painted {
         // One that calls C would have to be linked with it, and has no bound.
         if module.function_named("measured").is_none_or(|function| stacks.worst(function).is_ok()) {
             intercept_exit(&mut program.object);
-            // Another process writes the executable, so that no other test's child inherits it while it is open.
-            project = project.and("built", tenon_codegen::write(program, Output::Executable).unwrap());
-            project.shell("install built program.exe").output();
+            project = project.and("built.o", tenon_codegen::write(program, output).unwrap());
+            if is_chip {
+                Firmware(options.target).link(&[&project.path("built.o")], &project.path("program.exe")).unwrap();
+            } else {
+                // Another process writes the executable, so that no other test's child inherits it while it is open.
+                project.shell("install built.o program.exe").output();
+            }
         }
         Painted { module, stacks, project, anchor }
     }
 
     /// By case: the bytes below the stack pointer of `measure_case`. The program gets what the marks of `script` say.
     fn depths(&self, script: &str, choice: Option<usize>) -> BTreeMap<usize, u64> {
-        let mut command = Rig::new(self.module.target.abi()).command(&self.project.path("program.exe")).unwrap();
+        let (target, path) = (self.module.target, self.project.path("program.exe"));
+        let command =
+            if target.is_chip() { Firmware(target).command(&path) } else { Rig::new(target.abi()).command(&path) };
+        let mut command = command.unwrap();
         let (folder, mut input) = (Project::new(), String::new());
         // The stand-in for macOS would otherwise bind its own imports on the program's stack, which takes kilobytes.
         command.env("LD_BIND_NOW", "1").current_dir(&folder.folder);
@@ -112,7 +124,7 @@ impl Painted {
             let (case, bytes) = line.rsplit_once("depth ")?.1.split_once(' ')?;
             Some((case.parse().ok()?, bytes.parse::<u64>().ok()?.saturating_sub(self.anchor)))
         };
-        let depths: BTreeMap<_, _> = ran.stderr.lines().filter_map(depth).collect();
+        let depths: BTreeMap<_, _> = ran.stderr.lines().chain(ran.stdout.lines()).filter_map(depth).collect();
         assert!(!depths.is_empty(), "{}: {ran:#?}", self.module.target.name);
         depths
     }
@@ -171,22 +183,27 @@ fn the_test_programs_stay_within_their_bounds() {
     let paths = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let read = |path: std::path::PathBuf| Some((std::fs::read_to_string(&path).ok()?, path));
     let programs = paths.filter(|path| path.extension().is_some_and(|it| it == "tn")).filter_map(read);
-    let (machines, mut bounded) = (targets_and_levels(0).chain(targets_and_levels(1)).collect::<Vec<_>>(), 0);
+    let chips = firmware_targets().flat_map(|chip| ["-O0", "-O2"].map(|level| (chip, level)));
+    let machines: Vec<_> = targets_and_levels(0).chain(targets_and_levels(1)).chain(chips).collect();
+    let mut bounded = 0;
     for (index, (script, path)) in programs.filter(|(text, _)| !text.contains("//~ module")).enumerate() {
         let painter = PAINT.replace("// CALL", "_ = measured();");
         let text = script.replace("fn main(", &format!("{ROOMY} fn measured("));
         let text = format!("{text}\n{painter}fn main() {{ measure_case(0); }}");
         let is_chosen = |turn| match std::env::var("TENON_PAINT") {
             Ok(part) => part == "all" || path.to_string_lossy().contains(&part),
-            Err(_) => index % SAMPLE_STEP == 0 && turn == index / SAMPLE_STEP * 3 % machines.len(),
+            Err(_) => index % SAMPLE_STEP == 0 && turn == index / SAMPLE_STEP * 7 % machines.len(),
         };
         // With several traps, the last argument chooses one.
         let traps = marks(&script).filter(|mark| mark.key == "trap").count();
         let choices = if traps > 1 { (0..traps).map(Some).collect() } else { vec![None] };
-        let chosen =
-            machines.iter().enumerate().filter(|&(turn, &(target, _))| is_chosen(turn) && runs_on(&script, target));
+        let is_for_bare_chips = marks(&script).any(|mark| mark.key == "only" && mark.text == "bare");
+        let can_run = |target: Target| {
+            runs_on(&script, target) && (!target.is_chip() || is_for_bare_chips || !needs_more_than(&script, target))
+        };
+        let chosen = machines.iter().enumerate().filter(|&(turn, &(target, _))| is_chosen(turn) && can_run(target));
         for (_, &(target, level)) in chosen {
-            let context = format!("{} on {} at {level}", path.display(), target.name);
+            let context = format!("{} on {} ({:?}) at {level}", path.display(), target.name, target.platform);
             let painted = Painted::of(text.clone(), path.parent().unwrap(), options(target, level));
             let Some((bound, _)) = painted.stated("measured") else {
                 println!("{context} has no bound");
