@@ -5,7 +5,7 @@ use tenon_base::Diagnostic;
 
 use crate::Program;
 use crate::items::{AdtId, Bound, Generics};
-use crate::program::Knot;
+use crate::lazy::Knot;
 use crate::ty::{Ty, TyKind};
 
 pub(crate) struct AdtFacts {

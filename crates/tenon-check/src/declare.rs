@@ -5,7 +5,8 @@ use tenon_syntax::ast;
 
 use crate::attributes::Site;
 use crate::items::*;
-use crate::program::{AdtSyntax, Knot, MAX_CHAIN};
+use crate::lazy::{Knot, MAX_CHAIN};
+use crate::program::AdtSyntax;
 use crate::resolve::Scope;
 use crate::ty::{Access, IntKind, MAX_WEIGHT, Ty, TyKind};
 use crate::{Program, Value};
@@ -18,7 +19,7 @@ impl Program {
             match knot {
                 Knot::Cycle => format!("`{text}` is defined in terms of itself"),
                 Knot::Chain => {
-                    format!("`{text}` is reached through more than {MAX_CHAIN} declarations that each need the next")
+                    format!("`{text}` is reached through more than {MAX_CHAIN} declarations that each need the next, or through deeply nested ones")
                 }
             },
         );

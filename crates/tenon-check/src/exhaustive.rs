@@ -10,16 +10,22 @@ use crate::typed::{Arm, Pattern, PatternKind};
 
 /// The question is NP-hard, so the search gives up after looking at this many patterns.
 const MAX_WORK: usize = 20_000_000;
+/// It recurses once for each part of a pattern.
+const MAX_DEPTH: usize = 20_000;
 const MAX_SHOWN: usize = 4;
 
 /// The last column is the next to be examined. `None` matches anything.
 type Row<'a> = Vec<Option<&'a Pattern>>;
+/// A row without its last column, and that column.
+type Headed<'a> = (Option<&'a Pattern>, Row<'a>);
+
 /// A pattern for each column, in the order of a [`Row`].
 type Witness = Vec<String>;
 
 struct Search<'a> {
     program: &'a Program,
     work: usize,
+    depth: usize,
 }
 
 pub(crate) fn check_match(program: &Program, ty: Ty, subject: Span, arms: &[Arm], span: Span) -> Option<Diagnostic> {
@@ -65,7 +71,7 @@ fn list(missing: &[String]) -> String {
 /// `None` if it takes too long to tell.
 fn missing<'a>(program: &Program, ty: Ty, patterns: impl Iterator<Item = &'a Pattern>) -> Option<Vec<String>> {
     let rows = patterns.map(|pattern| vec![Some(pattern)]).collect();
-    let witnesses = Search { program, work: 0 }.uncovered(rows, &[ty])?;
+    let witnesses = Search { program, work: 0, depth: 0 }.uncovered(rows, &[ty])?;
     Some(witnesses.into_iter().flatten().collect())
 }
 
@@ -74,7 +80,7 @@ fn test(cell: Option<&Pattern>) -> Option<&Pattern> {
 }
 
 /// Takes the last column off, with a row for each of its alternatives.
-fn split<'a>(mut row: Row<'a>, into: &mut Vec<(Option<&'a Pattern>, Row<'a>)>) {
+fn split<'a>(mut row: Row<'a>, into: &mut Vec<Headed<'a>>) {
     match test(row.pop().flatten()) {
         Some(Pattern { kind: PatternKind::Or(alternatives), .. }) => {
             for alternative in alternatives {
@@ -87,15 +93,13 @@ fn split<'a>(mut row: Row<'a>, into: &mut Vec<(Option<&'a Pattern>, Row<'a>)>) {
     }
 }
 
-type Headed<'a> = (Option<&'a Pattern>, Row<'a>);
-
 impl Search<'_> {
     fn uncovered(&mut self, rows: Vec<Row>, types: &[Ty]) -> Option<Vec<Witness>> {
         self.work += (1 + rows.len()) * (1 + types.len());
         if rows.iter().any(|row| row.iter().all(|&cell| test(cell).is_none())) {
             return Some(Vec::new());
         }
-        if self.work > MAX_WORK {
+        if self.work > MAX_WORK || self.depth > MAX_DEPTH {
             return None;
         }
         let Some((&ty, rest)) = types.split_last() else { return Some(vec![Vec::new()]) };
@@ -133,7 +137,9 @@ impl Search<'_> {
             row.iter().copied().chain(parts).collect()
         };
         let types: Vec<Ty> = rest.iter().chain(fields.iter().rev()).copied().collect();
+        self.depth += 1;
         let mut witnesses = self.uncovered(rows.map(widen).collect(), &types)?;
+        self.depth -= 1;
         for witness in &mut witnesses {
             let mut parts = witness.split_off(rest.len());
             parts.reverse();

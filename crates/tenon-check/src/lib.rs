@@ -24,6 +24,7 @@ mod infer;
 mod items;
 mod lang;
 mod layout;
+mod lazy;
 mod load;
 mod modules;
 mod moves;
@@ -52,6 +53,9 @@ use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceMap, Target};
 pub use ty::*;
 pub use value::Value;
+
+/// What each thread that compiles must have. The front end recurses as deep as the source nests, up to its limits.
+pub const STACK_SIZE: usize = if cfg!(debug_assertions) { 256 << 20 } else { 64 << 20 };
 
 /// The most functions that a thread takes at once. Left to itself, one ends up alone with a large last share.
 const MAX_TASK: usize = 64;

@@ -3,8 +3,6 @@
 //! Declarations are resolved on first use, since constants and types refer to each other in any order. Bodies are
 //! checked on first use too, so that library code costs nothing until it is reached.
 
-use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -16,59 +14,9 @@ use crate::containment::AdtFacts;
 use crate::impls::ImplIndex;
 use crate::items::*;
 use crate::lang::LangItems;
+use crate::lazy::Lazy;
 use crate::modules::Module;
 use crate::ty::{FAILED, SOME, Ty, TyKind, Types, Tys};
-
-/// How many declarations may each wait for the next. Every one of them holds some of the stack.
-pub(crate) const MAX_CHAIN: u32 = 1_000;
-
-/// Why a value cannot be computed now.
-#[derive(Clone, Copy)]
-pub(crate) enum Knot {
-    Cycle,
-    Chain,
-}
-
-/// A value computed on first use, which may turn out to need itself.
-pub(crate) struct Lazy<T> {
-    value: OnceLock<T>,
-    in_progress: AtomicBool,
-    stand_in: OnceLock<Box<T>>,
-}
-
-impl<T> Default for Lazy<T> {
-    fn default() -> Self {
-        Lazy { value: OnceLock::new(), in_progress: AtomicBool::new(false), stand_in: OnceLock::new() }
-    }
-}
-
-impl<T> Lazy<T> {
-    /// One thread forces every value before any other starts, so meeting one in progress means a cycle.
-    #[inline]
-    pub fn force(&self, compute: impl FnOnce() -> T, stand_in: impl FnOnce(Knot) -> T) -> &T {
-        self.value.get().unwrap_or_else(|| self.first_force(compute, stand_in))
-    }
-
-    #[cold]
-    fn first_force(&self, compute: impl FnOnce() -> T, stand_in: impl FnOnce(Knot) -> T) -> &T {
-        thread_local!(static WAITING: Cell<u32> = const { Cell::new(0) });
-        let waiting = WAITING.get();
-        if waiting == MAX_CHAIN {
-            // A stand-in may itself ask for another value.
-            WAITING.set(waiting + 1);
-            let value = self.stand_in.get_or_init(|| Box::new(stand_in(Knot::Chain)));
-            WAITING.set(waiting);
-            return value;
-        }
-        if self.in_progress.swap(true, Ordering::Relaxed) {
-            return self.stand_in.get_or_init(|| Box::new(stand_in(Knot::Cycle)));
-        }
-        WAITING.set(waiting + 1);
-        let value = self.value.get_or_init(compute);
-        WAITING.set(waiting);
-        value
-    }
-}
 
 /// The syntax of a declaration, and what it resolves to.
 pub(crate) struct Declared<Syntax, Resolved> {

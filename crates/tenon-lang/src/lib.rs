@@ -42,9 +42,6 @@ pub fn host() -> Option<Target> {
 }
 
 /// A pool to compile on, with a thread for each core unless `threads` says otherwise.
-///
-/// The front end recurses as deep as the source nests, up to the parser's limit, which an ordinary stack cannot hold.
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
-    const STACK_SIZE: usize = 256 << 20;
-    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_SIZE).build()
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(tenon_check::STACK_SIZE).build()
 }

@@ -13,6 +13,9 @@ use crate::typed::{Arm, NodeId, Pattern, PatternKind, VariableId};
 /// Each combination of alternatives that bind names has its own code.
 const MAX_COMBINATIONS: usize = 1 << 12;
 
+/// The search for a match recurses once for each test.
+const MAX_TESTS: usize = 10_000;
+
 /// One way in which an arm can match.
 #[derive(Clone)]
 struct Candidate<'a> {
@@ -127,6 +130,10 @@ impl<'a> Builder<'a, '_> {
         let blank =
             Candidate { tests: Vec::new(), choices: Vec::new(), matched: BlockId::ENTRY, rejected: BlockId::ENTRY };
         let mut candidates = self.add_tests(vec![blank], pattern, subject);
+        if candidates.iter().any(|candidate| candidate.tests.len() > MAX_TESTS) {
+            self.report(Diagnostic::error(pattern.span, format!("this pattern tests more than {MAX_TESTS} parts")));
+            return Vec::new();
+        }
         candidates.iter_mut().for_each(|candidate| candidate.tests.reverse());
         candidates
     }

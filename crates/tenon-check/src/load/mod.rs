@@ -13,10 +13,9 @@ use self::c::CUse;
 use crate::headers::Headers;
 use crate::items::{FunctionId, FunctionKind, GlobalId, ModuleId, Owner};
 use crate::lang::LangItems;
+use crate::lazy::Lazy;
 use crate::modules::{self, Binding, Definition, Module, PRELUDE, ROOT};
-use crate::program::{
-    AdtSyntax, Declarations, Declared, FunctionSyntax, GlobalSyntax, ImplSyntax, InterfaceSyntax, Lazy,
-};
+use crate::program::{AdtSyntax, Declarations, Declared, FunctionSyntax, GlobalSyntax, ImplSyntax, InterfaceSyntax};
 use crate::ty::Types;
 use crate::{Input, Program, Source, derive};
 
