@@ -219,6 +219,9 @@ impl Generator {
                     body.push(twin!("note_$0(&$1);\n", "note_$0($1);\n", variable.ty, variable.code));
                 }
             }
+            if this.choices.chance(20) {
+                body.push(twin!("show();\n$0\n", this.doomed_kernel()));
+            }
             body
         });
         twin!("\n@noinline\npub fn main() {\n{\n$0}\nshow();\n}\n", "\nint main(void) {\n{\n$0}\nshow();\n}\n", body)

@@ -87,6 +87,15 @@ impl Generator {
         ))
     }
 
+    /// One that is likely to trap, for the end of a program.
+    pub fn doomed_kernel(&mut self) -> Code {
+        let risk = std::mem::replace(&mut self.risk, 75);
+        self.frame.cost = 0;
+        let code = self.node(Self::kernel).unwrap_or_default();
+        self.risk = risk;
+        code
+    }
+
     fn kernel_slice(&mut self, kernel: &Kernel, side: Side) -> Code {
         let needed = kernel.lengths[side as usize];
         let length = match side {
@@ -112,7 +121,9 @@ impl Generator {
         let (form, stride) =
             (self.choices.weighted(&[(6, 0), (1, 1), (1, 2), (1, 3), (2, 4)]), self.choices.below(3) + 1);
         kernel.may_jump = form != 4;
-        let mut body = self.node(|this| this.kernel_statement(kernel, 1));
+        // Output shows how far a loop got before its trap.
+        let mut body = if self.choices.chance(self.risk / 2) { twin!("show();\n") } else { Code::default() };
+        body.push(self.node(|this| this.kernel_statement(kernel, 1)));
         body.push(self.several(35, 2, |this| this.kernel_statement(kernel, 1)));
         let end =
             if kernel.ends_with_read { twin!("(ys.len() as $0)", "ys_length", kernel.counter) } else { twin!("n") };
@@ -169,6 +180,7 @@ impl Generator {
             2 | 3 if first > 0 => (twin!("i - $0", offset.min(first)), end.saturating_sub(offset.min(first))),
             4 => (twin!("n - 1 - i"), end.saturating_sub(first)),
             5 if may_grow => (twin!("2 * i"), (2 * end).saturating_sub(1)),
+            13 if may_grow => (twin!("n"), end + 1),
             6 if may_grow => (offset.code(), offset + 1),
             7 if side == Side::Written && kernel.read < INTEGERS => (self.kernel_element(kernel, Side::Read), 8),
             8..=11 if may_grow && rows > 1 => (twin!("row * n + i"), rows * end),

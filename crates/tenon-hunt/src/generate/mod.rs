@@ -7,6 +7,8 @@
 mod code;
 mod calls;
 mod kernels;
+mod known;
+mod loops;
 mod numbers;
 mod patterns;
 mod places;

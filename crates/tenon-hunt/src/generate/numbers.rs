@@ -25,8 +25,11 @@ impl Generator {
 
     pub fn notable_number(&mut self, ty: Ty) -> i128 {
         let ((least, greatest), near) = (range(ty), self.choices.below(3) as i128);
-        let number = match self.choices.below(7) {
+        let number = match self.choices.below(9) {
             0 | 1 => self.choices.below(12) as i128,
+            // These two are the shapes of many CPUs' immediate fields.
+            7 => (1 + self.choices.below(64) as i128) << self.choices.below(bits(ty).min(24)),
+            8 => ((1 << self.choices.below(bits(ty))) - 1) << self.choices.below(bits(ty)),
             2 => greatest - near,
             3 => least + near,
             4 => (1 << self.choices.below(bits(ty))) + near - 1,
@@ -120,7 +123,8 @@ impl Generator {
 
     fn integer_operation(&mut self, ty: Ty) -> Code {
         let name = self.name(ty);
-        match self.choices.below(16) {
+        match self.choices.below(17) {
+            16 => self.known(ty, 2).0,
             14 => {
                 let (a, b) = (self.typed_value(ty), self.typed_value(ty));
                 self.method_of_two(ty, &a, &b)

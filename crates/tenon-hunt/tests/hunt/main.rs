@@ -1,27 +1,22 @@
-//! A quick slice of each hunt, and the compiler's limits.
-
-mod limits;
+//! A quick slice of each hunt.
 
 use std::path::Path;
 
-use tenon_base::{OptLevel, Target};
 use tenon_hunt::{Corpus, Mutant, Rival, Verdict};
 
 fn on_a_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     tenon_lang::thread_pool(Some(1)).expect("a thread").install(work)
 }
 
-/// Each seed runs on one target, and the targets take turns.
+/// Each target has seeds of its own.
 #[test]
 fn generated_programs_behave_alike_everywhere() {
-    let targets: Vec<Target> = tenon_lang::targets().collect();
-    for (seed, &target) in (0..8).zip(targets.iter().cycle()) {
-        let rivals = [Rival::Twin, Rival::Native(target, OptLevel::Speed), Rival::Native(target, OptLevel::Size)];
-        if let Verdict::Found(finding) = on_a_pool(|| tenon_hunt::hunt(seed, &rivals, false)) {
-            panic!(
-                "seed {seed}: {}\n\nshrink it with `tenon-hunt wrong-code --from {seed} --count 1`",
-                finding.complaint
-            );
+    const EACH: u64 = 12;
+    let others = [vec![Rival::Twin, Rival::Formatted]];
+    let turns = tenon_lang::targets().map(|target| Rival::at_every_level(target).to_vec()).chain(others);
+    for (first, rivals) in (0..).step_by(EACH as usize).zip(turns) {
+        if let Verdict::Found(finding) = on_a_pool(|| tenon_hunt::hunt(first..first + EACH, &rivals, false)) {
+            panic!("{}\n\nshrink it with `tenon-hunt wrong-code --from SEED --count 1 --target T`", finding.complaint);
         }
     }
 }
