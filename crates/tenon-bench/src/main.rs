@@ -8,6 +8,7 @@ mod check_growth;
 mod code_size;
 mod compiler;
 mod editor;
+mod extremes;
 mod instructions;
 mod measure;
 mod run_time;
@@ -57,6 +58,8 @@ enum Task {
     Instructions,
     /// How the time of `tenon check` grows from 2,000 statements or functions to 20,000
     Growth,
+    /// Time to refuse a program past each limit, and how the time to build grows with ten times the size
+    Limits,
     /// Wall time for `tenon lsp` to answer after an edit
     Editor {
         #[arg(long, default_value_t = 10_000)]
@@ -107,6 +110,7 @@ fn main() -> Result<()> {
         Some(Task::Size) => code_size::report(&bench),
         Some(Task::Instructions) => instructions::report(&bench),
         Some(Task::Growth) => check_growth::report(&bench),
+        Some(Task::Limits) => extremes::report(&bench),
         Some(Task::Editor { lines }) => editor::report(&bench, lines),
         _ => {
             run_time::report(&bench, &[], false)?;

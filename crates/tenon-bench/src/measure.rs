@@ -16,6 +16,10 @@ pub struct Measure {
 }
 
 pub fn measure(command: &mut Command) -> Result<Measure> {
+    measure_expecting(command, 0)
+}
+
+pub fn measure_expecting(command: &mut Command, status: i32) -> Result<Measure> {
     let start = Instant::now();
     let mut child =
         command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
@@ -23,7 +27,7 @@ pub fn measure(command: &mut Command) -> Result<Measure> {
     child.stdout.take().context("the output is piped")?.read_to_string(&mut stdout)?;
     let usage = child.wait4()?;
     let wall_seconds = start.elapsed().as_secs_f64();
-    ensure!(usage.status.success(), "{command:?} failed: {}", usage.status);
+    ensure!(usage.status.code() == Some(status), "{command:?} ended with {}", usage.status);
     let cpu_seconds = (usage.rusage.utime + usage.rusage.stime).as_secs_f64();
     Ok(Measure { wall_seconds, cpu_seconds, peak_bytes: usage.rusage.maxrss, stdout })
 }

@@ -8,6 +8,9 @@ use tenon_check::Source;
 
 pub fn read_source(path: &Path) -> Result<Source, String> {
     let name = path.display().to_string();
+    if fs::metadata(path).is_ok_and(|file| u32::try_from(file.len()).is_err()) {
+        return Err(format!("{name} is too large; a program's source files together must be under 4 GiB"));
+    }
     let bytes = fs::read(path).map_err(|error| format!("cannot read {name}: {}", cause(&error)))?;
     let text = String::from_utf8(bytes).map_err(|error| {
         let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);

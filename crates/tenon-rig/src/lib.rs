@@ -2,6 +2,7 @@
 //!
 //! Internal to Tenon's tests. A missing tool is a failure that names its package, never a skipped test.
 
+pub mod extremes;
 mod firmware;
 mod process;
 mod support;

@@ -88,6 +88,9 @@ pub fn build(arguments: &Arguments) -> Outcome {
     if depfile.is_some() && output.is_none() {
         return Err(Failure::Usage("--depfile needs an output file to name; give one with -o".into()));
     }
+    if depfile.is_some() && *depfile == output {
+        return Err(Failure::Usage("the output and --depfile name the same file".into()));
+    }
     let built = kind.make(program, output.as_deref())?;
     let Some(output) = output else { return print(&built.product).map(|()| ExitCode::SUCCESS) };
     for path in [&output].into_iter().chain(depfile) {
@@ -102,16 +105,22 @@ pub fn build(arguments: &Arguments) -> Outcome {
 
 pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
     let Ok(existing) = output.canonicalize() else { return Ok(()) };
-    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-        return Err(Failure::Usage(format!("{} is a source file of this program; write elsewhere", output.display())));
+    let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+    if is_input || existing.extension().is_some_and(|extension| extension == "tn") {
+        return Err(Failure::Usage(format!("{} is a source file; write elsewhere", output.display())));
     }
     Ok(())
 }
 
 /// Each other input also gets an empty rule, so that Make goes on when one has been deleted.
 fn make_rule(output: &Path, inputs: &[PathBuf]) -> String {
-    let escape = |path: &Path| path.display().to_string().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
     let inputs: Vec<String> = inputs.iter().map(|path| escape(path)).collect();
     let modules: String = inputs[1..].iter().map(|module| format!("{module}:\n")).collect();
     format!("{}: {}\n{modules}", escape(output), inputs.join(" "))
+}
+
+/// A path as Make, Ninja and CMake read it. On Windows they know a drive's colon.
+fn escape(path: &Path) -> String {
+    let text = path.display().to_string().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
+    if cfg!(windows) { text } else { text.replace(':', "\\:") }
 }

@@ -69,13 +69,14 @@ fn listings_go_to_standard_output_and_need_no_main() {
 
 #[test]
 fn the_output_depends_on_neither_threads_nor_folder() {
-    let source = include_str!("numbers.tn");
-    let [one, four] = [1, 4].map(|threads| {
-        let project = Project::with(source);
-        project.shell(&format!("tenon build main.tn -j {threads}")).output();
-        project.read("main")
-    });
-    assert!(one == four);
+    for flags in ["", "-O0 -g --target x86_64-windows", "-Os --target esp32c3"] {
+        let [one, several] = [1, 7].map(|threads| {
+            let project = Project::with(include_str!("numbers.tn"));
+            project.shell(&format!("tenon build main.tn -o out -j {threads} {flags}")).output();
+            project.read("out")
+        });
+        assert!(one == several, "{flags}");
+    }
 }
 
 #[test]

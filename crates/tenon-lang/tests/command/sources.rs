@@ -9,14 +9,14 @@ const PROGRAM: &str = "use words;\nfn main() {\n    println(r\"a\nb\");\n    wor
 const MODULE: &str = "// é\npub fn fail() { trap(\"here\"); }\n";
 
 #[test]
-fn a_byte_order_mark_crlf_and_no_last_newline_change_nothing() {
+fn a_byte_order_mark_crlf_tabs_and_no_last_newline_change_nothing() {
     let run = |save: fn(&str) -> String| {
         Project::with(save(PROGRAM)).and("words.tn", save(MODULE)).shell("tenon run main.tn")
     };
     let plain = run(str::to_owned);
     plain.fails(101, "trap: here at words.tn:2:17\n");
     assert_eq!(plain.stdout, "a\nb\n");
-    assert_eq!(run(|text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"))), plain);
+    assert_eq!(run(|text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("    ", "\t"))), plain);
 }
 
 #[test]
@@ -49,14 +49,6 @@ fn what_is_no_source_file_is_named() {
     project.shell("tenon check main.tn").fails(1, "cannot read words.tn: no such file");
     project.shell("tenon build .").fails(1, "cannot read .: is a directory");
     project.shell("tenon run empty.tn").fails(1, "there is no `main`");
-}
-
-#[test]
-fn the_deepest_nesting_that_parses_also_builds() {
-    let nested =
-        |depth| format!("fn main(): i32 {{ var x = 1; return {}x{}; }}", "-(".repeat(depth), ")".repeat(depth));
-    assert_eq!(Project::with(nested(500)).shell("tenon run main.tn").status, Some(1));
-    Project::with(nested(100_000)).shell("tenon run main.tn").fails(1, "nested too deeply");
 }
 
 #[test]
