@@ -81,7 +81,7 @@ impl Tree {
         path.iter().try_fold(self, |node, &child| node.children.get_mut(child))
     }
 
-    /// Removes, empties and hoists nodes, from the largest down, while `still_fails` holds.
+    /// Removes, empties and hoists nodes, from the largest down, and then clears decisions, while `still_fails` holds.
     pub fn shrink(&mut self, still_fails: &mut dyn FnMut(&Tree) -> bool) {
         const MAX_ROUNDS: usize = 4;
         for _ in 0..MAX_ROUNDS {
@@ -90,6 +90,23 @@ impl Tree {
             if *self == before {
                 break;
             }
+        }
+        self.clear_below(&mut Vec::new(), still_fails);
+    }
+
+    fn clear_below(&mut self, path: &mut Vec<usize>, still_fails: &mut dyn FnMut(&Tree) -> bool) {
+        let node = self.at(path).expect("it was there");
+        let (numbers, children) = (node.numbers.len(), node.children.len());
+        for index in 0..numbers {
+            let mut trial = self.clone();
+            if std::mem::take(&mut trial.at(path).expect("it was there").numbers[index]) != 0 && still_fails(&trial) {
+                *self = trial;
+            }
+        }
+        for index in 0..children {
+            path.push(index);
+            self.clear_below(path, still_fails);
+            path.pop();
         }
     }
 

@@ -4,7 +4,7 @@
 
 use super::Generator;
 use super::code::{Code, Part};
-use super::types::{BOOL, INTEGERS, Ty, bits};
+use super::types::{BOOL, F32, INTEGERS, Ty, bits};
 
 /// Which slice: `xs` is written, and `ys` is only read and holds numbers below 8.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +24,8 @@ struct Kernel {
     rows: usize,
     /// The loop ends at `ys.len()`, so no index of `ys` may need more.
     ends_with_read: bool,
+    /// Long, and with only steps of one, as a loop must be for vectors.
+    is_plain: bool,
     may_jump: bool,
     lengths: [usize; 2],
 }
@@ -31,13 +33,15 @@ struct Kernel {
 impl Generator {
     /// Calls a new function on fresh slices. In C that is a nested one.
     pub fn kernel(&mut self) -> Option<Code> {
-        let element = self.choices.below(BOOL);
-        let read = if self.choices.chance(30) { self.integer_type() } else { element };
+        let (is_plain, most) = (self.choices.chance(55), self.choices.pick(&[5, 20, 70]));
+        let mut is_varied = || !is_plain || self.choices.chance(25);
+        let [any_element, any_read, any_counter] = [(); 3].map(|()| is_varied());
+        let element = if any_element { self.choices.below(BOOL) } else { self.choices.pick(&[0, 1, 2, 4, 5, 6, F32]) };
+        let read = if any_read && self.choices.chance(40) { self.integer_type() } else { element };
         let is_widened = element < INTEGERS && self.choices.chance(40);
-        let counter = self.choices.pick(&["usize", "usize", "usize", "i32", "u32", "i64", "i16"]);
+        let counter = if any_counter { self.choices.pick(&["usize", "i32", "u32", "i64", "i16"]) } else { "usize" };
         let (first, rows) = (self.choices.pick(&[0, 0, 0, 1, 2]), self.choices.pick(&[1, 1, 1, 1, 2, 3]));
-        let most = self.choices.pick(&[5, 20, 70]);
-        let end = self.choices.below(most);
+        let end = self.choices.below(most) + if is_plain { 32 } else { 0 };
         let cost = 4 * rows * (end + 4);
         if !self.can_afford(cost) {
             return None;
@@ -52,6 +56,7 @@ impl Generator {
             end,
             rows,
             ends_with_read: self.choices.chance(30),
+            is_plain,
             may_jump: true,
             lengths: [0; 2],
         };
@@ -118,48 +123,25 @@ impl Generator {
     }
 
     fn kernel_loop(&mut self, kernel: &mut Kernel) -> Code {
-        let (form, stride) =
-            (self.choices.weighted(&[(6, 0), (1, 1), (1, 2), (1, 3), (2, 4)]), self.choices.below(3) + 1);
-        kernel.may_jump = form != 4;
+        let form = self.choices.weighted(&[(6, 0), (2, 1), (usize::from(!kernel.is_plain), 2), (1, 3), (2, 4)]);
+        let stride = if kernel.is_plain || ![2, 4].contains(&form) { 1 } else { 1 + self.choices.below(3) };
+        kernel.may_jump = form != 4 && !kernel.is_plain;
         // Output shows how far a loop got before its trap.
         let mut body = if self.choices.chance(self.risk / 2) { twin!("show();\n") } else { Code::default() };
         body.push(self.node(|this| this.kernel_statement(kernel, 1)));
-        body.push(self.several(35, 2, |this| this.kernel_statement(kernel, 1)));
+        body.push(self.several(if kernel.is_plain { 20 } else { 40 }, 2, |this| this.kernel_statement(kernel, 1)));
         let end =
             if kernel.ends_with_read { twin!("(ys.len() as $0)", "ys_length", kernel.counter) } else { twin!("n") };
-        let [first, stride, counter] = [kernel.first.code(), stride.code(), kernel.counter.code()];
-        let inner = match form {
-            0 => twin!("for i in $0..$1 {\n$2}", "for ($3 i = $0; i < $1; i++) {\n$2}", first, end, body, counter),
-            1 => {
-                twin!("for i in ($0..$1).rev() {\n$2}", "for ($3 i = $1; i-- > $0;) {\n$2}", first, end, body, counter)
-            }
-            2 => twin!(
-                "for i in ($0..$1).step($4) {\n$2}",
-                "for ($3 i = $0; i < $1; i += $4) {\n$2}",
-                first,
-                end,
-                body,
-                counter,
-                stride
-            ),
-            3 => twin!(
-                "if $1 > 0 { for i in $0..=$1 - 1 {\n$2} }",
-                "for ($3 i = $0; i < $1; i++) {\n$2}",
-                first,
-                end,
-                body,
-                counter
-            ),
-            _ => twin!(
-                "var i: $3 = $0; while i < $1 {\n$2i += $4;\n}",
-                "for ($3 i = $0; i < $1; i += $4) {\n$2}",
-                first,
-                end,
-                body,
-                counter,
-                stride
-            ),
-        };
+        let tenon = [
+            "for i in $0..$1 {\n$2}",
+            "for i in ($0..$1).rev() {\n$2}",
+            "for i in ($0..$1).step($4) {\n$2}",
+            "if $1 > 0 { for i in $0..=$1 - 1 {\n$2} }",
+            "var i: $3 = $0; while i < $1 {\n$2i += $4;\n}",
+        ];
+        let c = if form == 1 { "for ($3 i = $1; i-- > $0;) {\n$2}" } else { "for ($3 i = $0; i < $1; i += $4) {\n$2}" };
+        let inner =
+            Code::fill(tenon[form], c, &[&kernel.first.code(), &end, &body, &kernel.counter.code(), &stride.code()]);
         if kernel.rows == 1 {
             return inner;
         }
@@ -168,25 +150,26 @@ impl Generator {
             "for ($2 row = 0; row < $0; row++) {\n$1\n}",
             kernel.rows,
             inner,
-            counter
+            kernel.counter
         )
     }
 
     fn kernel_element(&mut self, kernel: &mut Kernel, side: Side) -> Code {
         let (offset, &Kernel { first, end, rows, .. }) = (1 + self.choices.below(4), &*kernel);
         let may_grow = side == Side::Written || !kernel.ends_with_read;
-        let (index, needed) = match self.choices.below(16) {
-            0 | 1 if may_grow => (twin!("i + $0", offset), end + offset),
-            2 | 3 if first > 0 => (twin!("i - $0", offset.min(first)), end.saturating_sub(offset.min(first))),
-            4 => (twin!("n - 1 - i"), end.saturating_sub(first)),
-            5 if may_grow => (twin!("2 * i"), (2 * end).saturating_sub(1)),
-            13 if may_grow => (twin!("n"), end + 1),
-            6 if may_grow => (offset.code(), offset + 1),
-            7 if side == Side::Written && kernel.read < INTEGERS => (self.kernel_element(kernel, Side::Read), 8),
-            8..=11 if may_grow && rows > 1 => (twin!("row * n + i"), rows * end),
-            12 if may_grow && rows > 1 => (twin!("row"), rows),
-            _ => (twin!("i"), end),
-        };
+        let (index, needed) =
+            match if kernel.is_plain { self.choices.pick(&[15, 15, 0, 2, 8]) } else { self.choices.below(16) } {
+                0 | 1 if may_grow => (twin!("i + $0", offset), end + offset),
+                2 | 3 if first > 0 => (twin!("i - $0", offset.min(first)), end.saturating_sub(offset.min(first))),
+                4 => (twin!("n - 1 - i"), end.saturating_sub(first)),
+                5 if may_grow => (twin!("2 * i"), (2 * end).saturating_sub(1)),
+                13 if may_grow => (twin!("n"), end + 1),
+                6 if may_grow => (offset.code(), offset + 1),
+                7 if side == Side::Written && kernel.read < INTEGERS => (self.kernel_element(kernel, Side::Read), 8),
+                8..=11 if may_grow && rows > 1 => (twin!("row * n + i"), rows * end),
+                12 if may_grow && rows > 1 => (twin!("row"), rows),
+                _ => (twin!("i"), end),
+            };
         let length = &mut kernel.lengths[side as usize];
         *length = needed.max(*length);
         twin!("$0[$1]", "$0[AT($1, $0_length)]", if side == Side::Read { "ys" } else { "xs" }, index)
@@ -204,17 +187,22 @@ impl Generator {
         self.node(|this| match this.choices.below(if depth == 0 { 8 } else { 20 }) {
             0 => twin!("k"),
             1 => this.scalar_literal(ty),
-            2 => twin!("(i as$1 $0)", "(($0)i)", name, if is_integer { "%" } else { "" }),
+            2 if !kernel.is_plain || this.choices.chance(30) => {
+                twin!("(i as$1 $0)", "(($0)i)", name, if is_integer { "%" } else { "" })
+            }
             3..=5 => this.kernel_small(kernel),
-            6 | 7 => this.kernel_element(kernel, Side::Written),
-            8 | 9 if is_integer => {
+            2 | 6 | 7 => this.kernel_element(kernel, Side::Written),
+            8 | 9 if is_integer && !kernel.is_plain => {
                 let is_risky = this.choices.chance(this.risk);
                 let a = if is_risky { this.kernel_value(kernel, 0) } else { this.kernel_small(kernel) };
                 let (op, b) = (this.choices.pick(&["+", "*"]), this.kernel_small(kernel));
                 this.operate(ty, &a, op, &b)
             }
             10 | 11 if is_integer => {
-                let (op, a) = (this.choices.pick(&[">>", "<<", ">>", "/", "%"]), this.kernel_value(kernel, depth - 1));
+                let (op, a) = (
+                    this.choices.pick(if kernel.is_plain { &[">>", "<<"] } else { &[">>", "<<", "/", "%"] }),
+                    this.kernel_value(kernel, depth - 1),
+                );
                 let count = 1 + this.choices.below(bits(ty) - 1);
                 this.operate(ty, &a, op, &this.literal(ty, count as i128))
             }
@@ -242,7 +230,7 @@ impl Generator {
 
     fn kernel_statement(&mut self, kernel: &mut Kernel, depth: usize) -> Code {
         let (ty, name, size) = (kernel.element, self.name(kernel.element), self.choices.below(3));
-        match self.choices.below(if depth == 0 { 8 } else { 10 }) {
+        match self.choices.below(if depth == 0 || kernel.is_plain { 8 } else { 10 }) {
             0..=2 => {
                 let (value, place) = (self.kernel_value(kernel, size), self.kernel_element(kernel, Side::Written));
                 twin!("$0 = $1;\n", "{ $2 b = $1; $0 = b; }\n", place, value, name)

@@ -4,8 +4,8 @@ use tenon_rig::extremes::{self, Extreme};
 
 use crate::Project;
 
-/// A gibibyte of address space, beside the stack of an unoptimised compiler.
-const CAP: &str = "ulimit -v 1310720";
+/// A gibibyte of address space.
+const CAP: &str = "ulimit -v 1048576";
 
 fn behaves_as_expected(program: &Extreme) {
     let project = Project::new();
