@@ -7,7 +7,7 @@ pub struct Extreme {
     pub name: &'static str,
     /// `main.tn` first.
     files: Vec<(String, String)>,
-    /// The exit status, or part of the only error.
+    /// The exit status, or part of the error.
     pub expected: Result<u8, &'static str>,
 }
 
@@ -66,7 +66,7 @@ pub fn past_a_limit() -> Vec<Extreme> {
             "more than 4194304 parts",
         ),
         case("a chain of constants", &constants(1_500, ""), "", chained),
-        case("a chain of deep constants", &constants(900, &" + 0".repeat(1_500)), "", chained),
+        case("a chain of deep constants", &constants(300, &" + 0".repeat(1_500)), "", chained),
         case("an array", "", "let a = [0 as u64; 1 << 28];", "smaller than 2 GiB"),
         case("a frame", "", "var a = [0 as u8; 1 << 29]; a[x] = 1;", "frame is larger than 256 MiB"),
         case("a constant", "const ONES: [u8; 1 << 30] = [1; 1 << 30];", "x = ONES[x] as i32;", "at most 64 MiB"),

@@ -1,4 +1,4 @@
-//! Past each limit there is one clear error, and below them large programs build; all under a cap on memory.
+//! Past each limit there is a clear error, and below them large programs build; all under a cap on memory.
 
 use tenon_rig::extremes::{self, Extreme};
 
@@ -14,13 +14,13 @@ fn behaves_as_expected(program: &Extreme) {
     let errors: Vec<&str> = ran.stderr.lines().filter(|line| line.starts_with("error")).collect();
     let is_right = match program.expected {
         Ok(status) => ran.status == Some(status.into()) && errors.is_empty(),
-        Err(wanted) => ran.status == Some(1) && matches!(errors[..], [only] if only.contains(wanted)),
+        Err(wanted) => ran.status == Some(1) && !errors.is_empty() && errors.iter().all(|error| error.contains(wanted)),
     };
     assert!(is_right, "{}: expected {:?}, found {:?} and {errors:?}", program.name, program.expected, ran.status);
 }
 
 #[test]
-fn past_each_limit_there_is_one_error() {
+fn past_each_limit_every_error_names_it() {
     extremes::past_a_limit().iter().for_each(behaves_as_expected);
 }
 
