@@ -240,7 +240,12 @@ impl Pattern {
     }
 
     pub fn binds(&self) -> bool {
-        matches!(self.kind, PatternKind::Bind(..)) || self.parts().iter().any(Pattern::binds)
+        match &self.kind {
+            PatternKind::Bind(..) => true,
+            // All bind the same names, and each of them asks.
+            PatternKind::Or(alternatives) => alternatives.first().is_some_and(Pattern::binds),
+            _ => self.parts().iter().any(Pattern::binds),
+        }
     }
 
     pub fn map_types(&mut self, change: &impl Fn(Ty) -> Ty) {

@@ -49,6 +49,7 @@ pub fn past_a_limit() -> Vec<Extreme> {
     vec![
         case("brackets", "", &format!("x = {};", nest("(", "x", ")", 100_000)), deep),
         case("blocks", "", &nest("{", "", "}", 100_000), deep),
+        case("unclosed blocks", "", &"{".repeat(1_000_000), deep),
         case("operators", "", &format!("x = x{};", " + x".repeat(100_000)), deep),
         case("type arguments", &format!("type Deep = {};", nest("Vec<", "u8", ">", 100_000)), "", deep),
         case("optionals", "", &format!("let deep: u8{} = none;", "?".repeat(300)), "nests more than 256 deep"),
@@ -144,6 +145,12 @@ pub fn large(scale: usize) -> Vec<Extreme> {
             "",
             &format!("x = {arms} - match {arms} - 5 * x {{ {} _ => 0 }};", each(arms, "# => hide(^),\n")),
             4,
+        ),
+        case(
+            "an arm of 1,000 alternatives",
+            "",
+            &format!("x = match x {{ {} -1 => 8, _ => 0 }};", each(arms, "# | ")),
+            8,
         ),
         chain,
     ]

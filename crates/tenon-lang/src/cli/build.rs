@@ -97,7 +97,7 @@ pub fn build(arguments: &Arguments) -> Outcome {
         refuse_to_overwrite(path, &built.inputs)?;
     }
     if let Some(depfile) = depfile {
-        files::write_output(depfile, make_rule(&output, &built.inputs).as_bytes(), false)?;
+        files::write_output(depfile, &make_rule(&output, &built.inputs), false)?;
     }
     files::write_output(&output, &built.product, matches!(kind, Kind::Exe | Kind::Shared))?;
     Ok(ExitCode::SUCCESS)
@@ -113,14 +113,23 @@ pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Result<(), Fail
 }
 
 /// Each other input also gets an empty rule, so that Make goes on when one has been deleted.
-fn make_rule(output: &Path, inputs: &[PathBuf]) -> String {
-    let inputs: Vec<String> = inputs.iter().map(|path| escape(path)).collect();
-    let modules: String = inputs[1..].iter().map(|module| format!("{module}:\n")).collect();
-    format!("{}: {}\n{modules}", escape(output), inputs.join(" "))
+fn make_rule(output: &Path, inputs: &[PathBuf]) -> Vec<u8> {
+    let inputs: Vec<Vec<u8>> = inputs.iter().map(|path| escape(path)).collect();
+    let mut rule = [&escape(output), &b": "[..], &inputs.join(&b' '), b"\n"].concat();
+    inputs[1..].iter().for_each(|module| rule.extend(module.iter().chain(b":\n")));
+    rule
 }
 
 /// A path as Make, Ninja and CMake read it. On Windows they know a drive's colon.
-fn escape(path: &Path) -> String {
-    let text = path.display().to_string().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
-    if cfg!(windows) { text } else { text.replace(':', "\\:") }
+fn escape(path: &Path) -> Vec<u8> {
+    let with_prefix = |&byte: &u8| {
+        let prefix = match byte {
+            b'$' => Some(b'$'),
+            b' ' | b'#' => Some(b'\\'),
+            b':' if !cfg!(windows) => Some(b'\\'),
+            _ => None,
+        };
+        prefix.into_iter().chain([byte])
+    };
+    path.as_os_str().as_encoded_bytes().iter().flat_map(with_prefix).collect()
 }

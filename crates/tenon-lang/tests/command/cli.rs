@@ -107,6 +107,8 @@ fn the_depfile_names_every_module() {
         .and("my src/net/http.tn", "pub fn get() {}");
     project.shell("tenon build 'my src/main.tn' -o out --depfile out.d").output();
     assert_eq!(project.read("out.d"), b"out: my\\ src/main.tn my\\ src/net/http.tn\nmy\\ src/net/http.tn:\n");
+    project.shell(r#"tenon build 'my src/main.tn' -o "$(printf 'caf\351')" --depfile out.d"#).output();
+    assert!(project.read("out.d").starts_with(b"caf\xe9: "));
 }
 
 #[test]

@@ -207,6 +207,10 @@ impl Parser<'_> {
         let failure = self.position();
         self.context = start.context;
         self.damaged = true;
+        // Each unclosed block fails here in turn, and would read all that is inside it again.
+        if self.at(End) {
+            return;
+        }
         let (mut braces, mut brackets) = (0_u32, 0_u32);
         let mut token = start.token;
         while token.kind != End {
