@@ -89,3 +89,10 @@ fn what_is_both_long_and_deep_is_refused_before_the_stack_ends() {
     let chain = (0..150).map(link).collect::<String>() + "const C150: i32 = 0;";
     Project::with(chain).shell("tenon check main.tn").fails(1, "or through deeply nested ones");
 }
+
+#[test]
+fn what_a_word_processor_slips_in_is_named() {
+    let ran = Project::with("fn main() {\n\u{a0}println(“hi”);\n}\n").shell("tenon check main.tn");
+    ran.fails(1, "the no-break space U+00A0");
+    ran.fails(1, "curly");
+}

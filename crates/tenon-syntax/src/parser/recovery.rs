@@ -101,11 +101,14 @@ impl Parser<'_> {
         } else {
             let code = text.chars().next().map_or(0, u32::from);
             let spaces = " ".repeat(text.chars().filter(|character| character.is_whitespace()).count());
-            Diagnostic::error(span, format!("the invisible character U+{code:04X} is not a plain space")).fix(
-                "use plain spaces",
-                span,
-                spaces,
-            )
+            let name = match code {
+                0xa0 | 0x2007 | 0x202f => "the no-break space",
+                0x200b => "the zero-width space",
+                0xfeff => "the byte-order mark",
+                _ => "the invisible character",
+            };
+            let error = Diagnostic::error(span, format!("{name} U+{code:04X} is not a plain space"));
+            error.fix("use plain spaces", span, spaces)
         };
         self.report(error);
     }
@@ -286,7 +289,7 @@ fn bad_token(token: Token, text: &str) -> Diagnostic {
             characters.next_back();
             let quote = if matches!(first, '‘' | '’') { '\'' } else { '"' };
             let straight = format!("{quote}{}{quote}", characters.as_str());
-            Diagnostic::error(span, "these are typographic quotes").fix("use straight ones", span, straight)
+            Diagnostic::error(span, "these are curly, typographic quotes").fix("use straight ones", span, straight)
         }
         (_, '#') => Diagnostic::error(span, "unexpected `#`").note("comments start with `//`, and attributes with `@`"),
         (_, '\\') => Diagnostic::error(span, r"unexpected `\`").note("quotes inside `${...}` need no escape"),
