@@ -136,3 +136,11 @@ fn nesting_at_the_limits_fits_a_small_stack() {
         assert!(read(&text).is_ok(), "`{text:.40}`");
     }
 }
+
+#[test]
+fn a_run_of_decrements_is_refused_before_it_is_parsed() {
+    let mut sources = tenon_base::SourceMap::default();
+    let file = sources.add("test.h".into(), format!("enum {{ A = {} = }};", "--".repeat(40))).expect("it is small");
+    let error = tenon_c::read(sources.file(file), tenon_abi::Target::X86_64Linux).err();
+    assert_eq!(error.map(|error| error.message).as_deref(), Some("this is nested too deeply"));
+}

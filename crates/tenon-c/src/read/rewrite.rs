@@ -21,6 +21,8 @@ const MAX_PARENTHESES: usize = 24;
 const MAX_BRACES: usize = 63;
 /// The parser recurses once for each operator in an unbroken run.
 const MAX_OPERATORS: usize = 256;
+/// Its time doubles with each `++` or `--` in front of a mistake, so one counts as this many operators.
+const INCREMENT_WEIGHT: usize = 16;
 
 pub(super) fn for_parser<'a>(tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>> {
     let mut rewriter = Rewriter { tokens, closers: match_brackets(tokens)?, output: Vec::with_capacity(tokens.len()) };
@@ -53,6 +55,7 @@ fn match_brackets(tokens: &[Token<'_>]) -> Result<Vec<usize>> {
                 operators = if token.text == "}" && open.is_empty() { 0 } else { before };
             }
             "," | ";" => operators = open.last().map_or(0, |&(_, before)| before),
+            "++" | "--" => operators += INCREMENT_WEIGHT,
             text => operators += usize::from(text == "sizeof" || !token.is_word() && !token.is_number()),
         }
         if braces > MAX_BRACES || open.len() - braces > MAX_PARENTHESES || operators > MAX_OPERATORS {
