@@ -71,6 +71,15 @@ impl<I: Id, T> IdVec<I, T> {
         id
     }
 
+    /// As `push`, but the item is made where it will lie. A large one that is made first is copied, at a stall.
+    #[inline(always)]
+    pub fn push_with(&mut self, make: impl FnOnce() -> T) -> I {
+        self.items.reserve(1);
+        let id = self.next_id();
+        self.items.push(make());
+        id
+    }
+
     #[inline]
     pub fn next_id(&self) -> I {
         I::new(self.items.len())
@@ -91,14 +100,6 @@ impl<I: Id, T> IdVec<I, T> {
     pub fn into_vec(self) -> Vec<T> {
         self.items
     }
-}
-
-/// Moves a vector that will last to a block of its exact size. Fresh memory costs a large build more than any pass
-/// does, and `shrink_to_fit` frees none: the allocator keeps a block that is at least half full.
-pub fn trim<T>(items: &mut Vec<T>) {
-    let mut exact = Vec::with_capacity(items.len());
-    exact.append(items);
-    *items = exact;
 }
 
 impl<I: Id, T> Default for IdVec<I, T> {

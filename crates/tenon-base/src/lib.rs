@@ -5,9 +5,11 @@
 mod diagnostic;
 mod id;
 mod source;
+mod spare;
 mod target;
 
 pub use diagnostic::{Diagnostic, Fix, Label, Severity};
-pub use id::{Id, IdVec, trim};
+pub use id::{Id, IdVec};
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};
+pub use spare::{Spare, recycle, settle};
 pub use target::{Cpu, OptLevel, Platform, Target};

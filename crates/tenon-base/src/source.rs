@@ -70,8 +70,8 @@ impl SourceFile {
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let endings = self.text.bytes().zip(1..).filter(|&(byte, _)| byte == b'\n');
-            std::iter::once(0).chain(endings.map(|(_, next)| next)).collect()
+            let endings = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(endings.map(|ending| ending as u32 + 1)).collect()
         })
     }
 }
@@ -101,6 +101,7 @@ impl SourceMap {
         &self.files
     }
 
+    #[inline]
     pub fn file_at(&self, position: u32) -> Option<FileId> {
         // The root file is the likeliest, and a large program's names are looked up by the million.
         if self.files.first().is_some_and(|root| (root.start..=root.end()).contains(&position)) {
@@ -109,6 +110,7 @@ impl SourceMap {
         self.files.partition_point(|file| file.start <= position).checked_sub(1).map(FileId::new)
     }
 
+    #[inline]
     pub fn text(&self, span: Span) -> &str {
         self.file_at(span.start).map_or("", |file| self.files[file].slice(span))
     }

@@ -3,6 +3,10 @@
 //!
 //! Operands are read when their statement runs. Nothing unwinds, so a call is an ordinary statement.
 
+use std::iter::Take;
+use std::ops::Range;
+use std::vec::IntoIter;
+
 use tenon_base::{Id, IdVec, Span, define_ids};
 
 use crate::Value;
@@ -39,11 +43,15 @@ pub struct Body {
     pub locals: IdVec<Local, LocalDecl>,
     /// Every block is reachable, and only a loop's back edge leads to an earlier one.
     pub blocks: IdVec<BlockId, Block>,
+    /// Those of all blocks, end to end.
+    pub statements: Vec<Statement>,
     pub steps: Vec<Step>,
     pub constants: IdVec<ConstantId, (Value, Ty)>,
     /// For a closure, the variables behind the fields of its tuple of captures.
     pub captures: Vec<Capture>,
     pub has_unsafe: bool,
+    /// If not, the borrow checker has nothing to do.
+    pub(crate) handles_borrows: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +78,8 @@ pub struct LocalDecl {
 
 #[derive(Clone, Debug, Default)]
 pub struct Block {
-    pub statements: Vec<Statement>,
+    /// In [`Body::statements`].
+    pub statements: Range<u32>,
     pub exit: Exit,
 }
 
@@ -327,9 +336,10 @@ pub enum Exit {
 }
 
 impl Exit {
+    #[inline]
     pub fn successors(&self) -> smallvec::SmallVec<[BlockId; 2]> {
         match self {
-            Exit::Jump(target) => [*target].into_iter().collect(),
+            Exit::Jump(target) => smallvec::SmallVec::from_buf_and_len([*target; 2], 1),
             Exit::Branch { then, otherwise, .. } => [*then, *otherwise].into(),
             Exit::Switch { cases, otherwise, .. } => cases.iter().map(|case| case.1).chain([*otherwise]).collect(),
             Exit::Match { cases, otherwise, .. } => cases.iter().map(|case| case.1).chain(*otherwise).collect(),
@@ -413,6 +423,26 @@ impl Rvalue {
 impl Body {
     pub fn params(&self) -> impl Iterator<Item = Local> + use<> {
         (1..=self.param_count as usize).map(Local::new)
+    }
+
+    #[inline]
+    pub fn statements_of(&self, block: &Block) -> &[Statement] {
+        &self.statements[block.statements.start as usize..block.statements.end as usize]
+    }
+
+    /// Hands each block's statements to `rewrite`, which adds what is to stand in their place.
+    pub(crate) fn rewrite(
+        &mut self,
+        mut rewrite: impl FnMut(&mut Body, BlockId, Take<&mut IntoIter<Statement>>, &mut Vec<Statement>),
+    ) {
+        let mut written = std::mem::take(&mut self.statements).into_iter();
+        let mut kept = Vec::with_capacity(written.len());
+        for block in self.blocks.ids() {
+            let (start, count) = (kept.len() as u32, self.blocks[block].statements.len());
+            rewrite(self, block, written.by_ref().take(count), &mut kept);
+            self.blocks[block].statements = start..kept.len() as u32;
+        }
+        self.statements = kept;
     }
 
     #[inline]

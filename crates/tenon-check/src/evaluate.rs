@@ -39,6 +39,11 @@ impl Program {
     }
 
     pub(crate) fn evaluate_size(&self, scope: Scope, body: &ast::Body, expr: ast::ExprId) -> Option<Value> {
+        if let ast::ExprKind::Integer(literal) = &body[expr].kind
+            && let Ok(size) = u32::try_from(literal.value())
+        {
+            return Some(Value::Int(size.into()));
+        }
         self.evaluate_typed(typing::check_constant(self, scope, body, expr, None)?)
     }
 

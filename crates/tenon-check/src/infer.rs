@@ -75,8 +75,13 @@ impl<'p> Infer<'p> {
 
     /// Follows what is inferred at the top of the type only.
     #[inline]
-    pub fn shallow(&self, mut ty: Ty) -> Ty {
-        while !ty.is_primitive()
+    pub fn shallow(&self, ty: Ty) -> Ty {
+        if self.program.types.has_unknowns(ty) { self.follow(ty) } else { ty }
+    }
+
+    #[inline(never)]
+    fn follow(&self, mut ty: Ty) -> Ty {
+        while self.program.types.has_unknowns(ty)
             && let TyKind::Unknown(index) = self.program.kind(ty)
             && let Some(value) = self.unknowns[*index as usize].value
         {
@@ -92,9 +97,10 @@ impl<'p> Infer<'p> {
 
     #[inline]
     pub fn resolve(&self, ty: Ty) -> Ty {
-        if !self.program.types.has_unknowns(ty) {
-            return ty;
-        }
+        if self.program.types.has_unknowns(ty) { self.resolve_unknowns(ty) } else { ty }
+    }
+
+    fn resolve_unknowns(&self, ty: Ty) -> Ty {
         let ty = self.shallow(ty);
         match self.program.kind(ty) {
             TyKind::Unknown(_) => ty,
@@ -118,7 +124,11 @@ impl<'p> Infer<'p> {
     }
 
     /// `None` once the top of the type is known.
+    #[inline]
     pub fn sort(&self, ty: Ty) -> Option<Sort> {
+        if !self.program.types.has_unknowns(ty) {
+            return None;
+        }
         match self.kind(ty) {
             TyKind::Unknown(index) => Some(self.unknowns[*index as usize].sort),
             _ => None,

@@ -38,6 +38,7 @@ mod typing;
 mod validate;
 mod value;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 pub use body::*;
@@ -51,6 +52,7 @@ pub use layout::{Layout, LayoutError, Layouts, Tag};
 pub use program::{Dispatch, Program};
 use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceMap, Target};
+use tenon_syntax::ast;
 pub use ty::*;
 pub use value::Value;
 
@@ -106,29 +108,39 @@ pub fn check_waiving(input: Input, waived: Option<Rule>) -> Checked {
 
 fn check_loaded(program: &Program, input: &Input, waived: Option<Rule>) {
     let wanted = |module| input.whole_library || !program.is_library(module);
-    program.resolve_declarations(wanted);
-    let functions: Vec<FunctionId> = program.function_ids().filter(|&id| wanted(program.function(id).module)).collect();
-    functions.par_iter().with_max_len(MAX_TASK).for_each(|&function| _ = program.bodies(function));
+    let functions = program.resolve_declarations(wanted);
+    functions.par_iter().with_max_len(MAX_TASK).for_each(|&function| {
+        program.validate_function(function);
+        program.bodies(function);
+    });
     borrow::check(program, &functions, waived);
 }
 
 fn typed_body(program: &Program, id: FunctionId) -> Option<typing::TypedFunction> {
+    thread_local! {
+        static BUFFERS: Cell<ast::Nodes> = Cell::default();
+    }
     let span = program.declarations.functions[id].syntax.function.body?;
-    let (syntax, mistakes) = tenon_syntax::parse_body(program.sources.file(program.sources.file_at(span.start)?), span);
+    let file = program.sources.file(program.sources.file_at(span.start)?);
+    let (syntax, mistakes) = tenon_syntax::parse_body(file, span, BUFFERS.take());
     let is_damaged = mistakes.iter().any(Diagnostic::is_error);
     mistakes.into_iter().for_each(|diagnostic| program.report(diagnostic));
     if is_damaged || program.function(id).generics.params.iter().any(|param| param.is_damaged) {
         return None;
     }
-    typing::check_function(program, id, &syntax)
+    let typed = typing::check_function(program, id, &syntax);
+    BUFFERS.set(syntax.nodes);
+    typed
 }
 
 fn check_body(program: &Program, id: FunctionId) -> Option<Bodies> {
     let mut bodies = build::build(program, id, &typed_body(program, id)?)?;
     let mut is_sound = true;
     for body in bodies.iter_mut() {
-        is_sound &= moves::check(program, &program.function(id).generics, body);
+        let generics = &program.function(id).generics;
+        is_sound &= moves::check(program, generics, body);
         storage::classify(body);
+        body.handles_borrows = borrow::handles_borrows(program, generics, body);
     }
     is_sound.then_some(bodies)
 }

@@ -105,6 +105,9 @@ struct Moves<'a> {
 
 /// Whether the body is free of errors.
 pub(crate) fn check(program: &Program, generics: &Generics, body: &mut Body) -> bool {
+    if body.locals.iter().all(|local| local.ty.is_primitive() || program.is_copy(local.ty, generics)) {
+        return true;
+    }
     let mut moves =
         Moves { program, generics, paths: Vec::new(), roots: IdVec::filled(None, body.locals.len()), leaf_count: 0 };
     moves.find_paths(body);
@@ -116,14 +119,15 @@ pub(crate) fn check(program: &Program, generics: &Generics, body: &mut Body) -> 
         moves.apply(body, &mut entry, Event::Fill, Place::whole(param, Span::NONE), Span::NONE);
     }
     let states = flow::solve(body, entry, |block, state| {
-        for statement in &body.blocks[block].statements {
+        for statement in body.statements_of(&body.blocks[block]) {
             statement_events(statement, |event, place| moves.apply(body, state, event, place, statement.span));
         }
     });
     let mut rewriter = Rewriter { flags: vec![None; moves.leaf_count], moves, blamed: FxHashSet::default() };
-    for (block, state) in body.blocks.ids().zip(states.into_vec()) {
-        rewriter.decide_drops(body, block, state);
-    }
+    let mut states = states.into_vec().into_iter();
+    body.rewrite(|body, block, written, kept| {
+        rewriter.decide_drops(body, block, states.next().expect("each block has a state"), written, kept);
+    });
     if rewriter.flags.iter().any(Option::is_some) {
         rewriter.maintain_flags(body);
     }
@@ -149,10 +153,8 @@ impl Moves<'_> {
                 moved.push((place.local, fields.filter(|_| !is_replaced).unwrap_or_default()));
             }
         };
-        for block in body.blocks.iter() {
-            block.statements.iter().for_each(|statement| statement_events(statement, &mut note));
-            exit_events(&block.exit, &mut note);
-        }
+        body.statements.iter().for_each(|statement| statement_events(statement, &mut note));
+        body.blocks.iter().for_each(|block| exit_events(&block.exit, &mut note));
         moved.sort_unstable();
         for group in moved.chunk_by(|a, b| a.0 == b.0) {
             let (local, root) = (group[0].0, self.paths.len());
@@ -223,9 +225,14 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn decide_drops(&mut self, body: &mut Body, block: BlockId, mut state: Table<Presence>) {
-        let written = std::mem::take(&mut body.blocks[block].statements);
-        let mut kept = Vec::with_capacity(written.len());
+    fn decide_drops(
+        &mut self,
+        body: &mut Body,
+        block: BlockId,
+        mut state: Table<Presence>,
+        written: impl Iterator<Item = Statement>,
+        kept: &mut Vec<Statement>,
+    ) {
         for statement in written {
             let span = statement.span;
             if let StatementKind::Drop { place, .. } = statement.kind
@@ -243,7 +250,6 @@ impl Rewriter<'_> {
             kept.push(statement);
         }
         exit_events(&body.blocks[block].exit, |event, place| self.step(body, &mut state, event, place, place.span));
-        body.blocks[block].statements = kept;
     }
 
     #[inline]
@@ -339,13 +345,11 @@ impl Rewriter<'_> {
             let flags = self.flags[self.moves.changed(body, event, place)].iter().flatten();
             into.extend(flags.map(|&flag| set(flag, event == Event::Fill, span)));
         };
-        for block in body.blocks.ids() {
-            let written = std::mem::take(&mut body.blocks[block].statements);
-            let mut kept = Vec::with_capacity(written.len());
+        body.rewrite(|body, block, written, kept| {
             if block == BlockId::ENTRY {
                 kept.extend(self.flags.iter().flatten().map(|&flag| set(flag, false, body.span)));
                 body.params()
-                    .for_each(|param| update(body, Event::Fill, Place::whole(param, body.span), body.span, &mut kept));
+                    .for_each(|param| update(body, Event::Fill, Place::whole(param, body.span), body.span, kept));
             }
             let mut updates = Vec::new();
             for statement in written {
@@ -353,7 +357,6 @@ impl Rewriter<'_> {
                 kept.push(statement);
                 kept.append(&mut updates);
             }
-            body.blocks[block].statements = kept;
-        }
+        });
     }
 }

@@ -1,5 +1,8 @@
 //! Turns written types and bounds into [`Ty`]s and [`Bound`]s.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Span};
 use tenon_syntax::ast::{self, TypeKind};
 
@@ -54,13 +57,18 @@ fn primitives() -> impl Iterator<Item = (&'static str, Ty)> {
     IntKind::ALL.into_iter().map(|kind| (kind.name(), kind.ty())).chain(OTHER_PRIMITIVES)
 }
 
+fn primitive_named(name: &str) -> Option<Ty> {
+    static BY_NAME: LazyLock<FxHashMap<&str, Ty>> = LazyLock::new(|| primitives().collect());
+    BY_NAME.get(name).copied()
+}
+
 /// The types and bounds that no file declares.
 pub(crate) fn built_in_names<'a>() -> impl Iterator<Item = &'a str> {
     primitives().map(|(name, _)| name as &str).chain(["Box", "Copy", "Number", "Integer", "Float"])
 }
 
 pub(crate) fn is_primitive_name(name: &str) -> bool {
-    primitives().any(|primitive| primitive.0 == name)
+    primitive_named(name).is_some()
 }
 
 pub(crate) fn access(exclusive: bool) -> Access {
@@ -86,7 +94,7 @@ impl Program {
     /// What the first name of a path means, where it is no variable.
     pub(crate) fn type_name(&self, scope: Scope, name: Span) -> Option<TypeName> {
         let text = self.text(name);
-        if let Some((_, ty)) = primitives().find(|(name, _)| *name == text) {
+        if let Some(ty) = primitive_named(text) {
             return Some(TypeName::Complete(ty));
         }
         if let Some(param) = self.find_param(scope, text).filter(|param| !param.is_size) {

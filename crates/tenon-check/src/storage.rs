@@ -1,6 +1,6 @@
 //! Decides which locals need an address, and which are assigned only once.
 
-use tenon_base::{IdVec, trim};
+use tenon_base::IdVec;
 
 use crate::body::{Body, Local, Place, Projection, Rvalue, StatementKind, Step};
 
@@ -23,42 +23,47 @@ pub(crate) fn classify(body: &mut Body) {
     let mut usage: IdVec<Local, Usage> = IdVec::filled(Usage::default(), body.locals.len());
     body.params().for_each(|param| usage[param].assignments = 1);
     let is_own = |place: Place| own_steps(body, place).len() == place.step_count as usize;
-    for block in body.blocks.iter() {
-        for statement in &block.statements {
-            match statement.kind {
-                StatementKind::Assign(place, ref rvalue) => {
-                    if is_own(place) {
-                        let count = &mut usage[place.local].assignments;
-                        *count = count.saturating_add(if place.step_count == 0 { 1 } else { 2 });
-                    }
-                    if let Rvalue::ViewClosure(_, subject) = *rvalue {
-                        usage[subject.local].viewed = true;
-                    }
-                    // Each index has a check, or else is of a borrowed slice.
-                    if let Rvalue::Borrow(_, subject)
-                    | Rvalue::CheckIndex(subject, _)
-                    | Rvalue::CheckRange(subject, _) = *rvalue
-                    {
-                        usage[subject.local].addressed |= is_own(subject);
-                    }
+    for statement in &body.statements {
+        match statement.kind {
+            StatementKind::Assign(place, ref rvalue) => {
+                if is_own(place) {
+                    let count = &mut usage[place.local].assignments;
+                    *count = count.saturating_add(if place.step_count == 0 { 1 } else { 2 });
                 }
-                // It is reached on a path that never assigned the local.
-                StatementKind::Drop { place, flag: Some(_) } => usage[place.local].assignments = 2,
-                _ => {}
+                if let Rvalue::ViewClosure(_, subject) = *rvalue {
+                    usage[subject.local].viewed = true;
+                }
+                // Each index has a check, or else is of a borrowed slice.
+                if let Rvalue::Borrow(_, subject) | Rvalue::CheckIndex(subject, _) | Rvalue::CheckRange(subject, _) =
+                    *rvalue
+                {
+                    usage[subject.local].addressed |= is_own(subject);
+                }
             }
+            // It is reached on a path that never assigned the local.
+            StatementKind::Drop { place, flag: Some(_) } => usage[place.local].assignments = 2,
+            _ => {}
         }
     }
     for (declared, usage) in body.locals.iter_mut().zip(usage.iter()) {
         (declared.assigned_once, declared.addressed) = (usage.assignments == 1, usage.addressed);
     }
+    let mut kept = 0;
     for block in body.blocks.iter_mut() {
-        block.statements.retain(|statement| match statement.kind {
-            StatementKind::Begin(local) | StatementKind::End(local) => usage[local].addressed || usage[local].viewed,
-            _ => true,
-        });
-        trim(&mut block.statements);
+        let start = kept as u32;
+        for index in block.statements.clone().map(|index| index as usize) {
+            let is_needed = match body.statements[index].kind {
+                StatementKind::Begin(local) | StatementKind::End(local) => {
+                    usage[local].addressed || usage[local].viewed
+                }
+                _ => true,
+            };
+            if is_needed && kept != index {
+                body.statements.swap(kept, index);
+            }
+            kept += usize::from(is_needed);
+        }
+        block.statements = start..kept as u32;
     }
-    trim(body.blocks.as_vec_mut());
-    trim(body.locals.as_vec_mut());
-    trim(&mut body.steps);
+    body.statements.truncate(kept);
 }

@@ -9,6 +9,7 @@ use tenon_base::Span;
 
 use crate::items::{AdtId, InterfaceId};
 
+/// A position among the [`Types`]. The top bits say what is anywhere inside it, which is asked far more often.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Ty(u32);
 
@@ -169,7 +170,18 @@ pub const SOME: u32 = 1;
 pub const OK: u32 = 0;
 pub const FAILED: u32 = 1;
 
-const FIXED: [TyKind; 7] = [
+/// The first types, by their ids.
+static FIXED: [TyKind; 18] = [
+    TyKind::Int(IntKind::I8),
+    TyKind::Int(IntKind::I16),
+    TyKind::Int(IntKind::I32),
+    TyKind::Int(IntKind::I64),
+    TyKind::Int(IntKind::Isize),
+    TyKind::Int(IntKind::U8),
+    TyKind::Int(IntKind::U16),
+    TyKind::Int(IntKind::U32),
+    TyKind::Int(IntKind::U64),
+    TyKind::Int(IntKind::Usize),
     TyKind::Float(FloatKind::F32),
     TyKind::Float(FloatKind::F64),
     TyKind::Bool,
@@ -177,6 +189,7 @@ const FIXED: [TyKind; 7] = [
     TyKind::Never,
     TyKind::Str,
     TyKind::Error,
+    TyKind::Ref(Access::Read, Ty::STR),
 ];
 
 impl Ty {
@@ -192,7 +205,7 @@ impl Ty {
     pub const VOID: Ty = Ty(13);
     pub const NEVER: Ty = Ty(14);
     pub const STR: Ty = Ty(15);
-    pub const ERROR: Ty = Ty(16);
+    pub const ERROR: Ty = Ty(16 | HAS_ERROR);
     /// `&str`.
     pub const TEXT: Ty = Ty(17);
 
@@ -209,15 +222,26 @@ impl Ty {
     pub fn is_primitive(self) -> bool {
         self.0 <= Ty::NEVER.0
     }
+
+    /// The primitive types but `never`, which has no values.
+    pub fn scalars() -> impl Iterator<Item = Ty> {
+        (0..Ty::NEVER.0).map(Ty)
+    }
+
+    /// The position among [`Ty::scalars`].
+    #[inline]
+    pub fn scalar_index(self) -> Option<usize> {
+        (self.0 < Ty::NEVER.0).then_some(self.0 as usize)
+    }
 }
 
-const HAS_PARAM: u8 = 1;
-const HAS_UNKNOWN: u8 = 2;
-const HAS_ERROR: u8 = 4;
+const HAS_PARAM: u32 = 1 << 29;
+const HAS_UNKNOWN: u32 = 1 << 30;
+const HAS_ERROR: u32 = 1 << 31;
+const FLAGS: u32 = HAS_PARAM | HAS_UNKNOWN | HAS_ERROR;
 
 struct Entry {
     kind: TyKind,
-    flags: u8,
     weight: u32,
 }
 
@@ -229,10 +253,7 @@ pub struct Types {
 impl Default for Types {
     fn default() -> Types {
         let types = Types { entries: boxcar::Vec::new(), ids: RwLock::default() };
-        for kind in IntKind::ALL.map(TyKind::Int).into_iter().chain(FIXED) {
-            types.intern(kind);
-        }
-        types.intern(TyKind::Ref(Access::Read, Ty::STR));
+        FIXED.iter().for_each(|kind| _ = types.intern(kind.clone()));
         types
     }
 }
@@ -250,36 +271,39 @@ impl Types {
         };
         let mut weight: u32 = 1;
         for part in kind.parts() {
-            flags |= self.entry(part).flags;
+            flags |= part.0 & FLAGS;
             weight = weight.saturating_add(self.entry(part).weight);
         }
         let mut ids = self.ids.write().unwrap_or_else(PoisonError::into_inner);
-        *ids.entry(kind)
-            .or_insert_with_key(|kind| Ty(self.entries.push(Entry { kind: kind.clone(), flags, weight }) as u32))
+        *ids.entry(kind).or_insert_with_key(|kind| {
+            let position = self.entries.push(Entry { kind: kind.clone(), weight });
+            assert!(position < HAS_PARAM as usize, "there are too many types");
+            Ty(position as u32 | flags)
+        })
     }
 
-    #[inline]
+    #[inline(never)]
     fn entry(&self, ty: Ty) -> &Entry {
-        &self.entries[ty.0 as usize]
+        &self.entries[(ty.0 & !FLAGS) as usize]
     }
 
     #[inline]
     pub fn kind(&self, ty: Ty) -> &TyKind {
-        &self.entry(ty).kind
+        FIXED.get(ty.0 as usize).unwrap_or_else(|| &self.entry(ty).kind)
     }
 
     #[inline]
     pub fn has_params(&self, ty: Ty) -> bool {
-        !ty.is_primitive() && self.entry(ty).flags & HAS_PARAM != 0
+        ty.0 & HAS_PARAM != 0
     }
 
     #[inline]
     pub(crate) fn has_unknowns(&self, ty: Ty) -> bool {
-        !ty.is_primitive() && self.entry(ty).flags & HAS_UNKNOWN != 0
+        ty.0 & HAS_UNKNOWN != 0
     }
 
     pub(crate) fn has_error(&self, ty: Ty) -> bool {
-        self.entry(ty).flags & HAS_ERROR != 0
+        ty.0 & HAS_ERROR != 0
     }
 
     /// How many names it takes to write the type out, which bounds any walk over it.
@@ -298,9 +322,10 @@ impl Types {
     /// Replaces each `Param` with its argument.
     #[inline]
     pub fn substitute(&self, ty: Ty, arguments: &[Ty]) -> Ty {
-        if !self.has_params(ty) {
-            return ty;
-        }
+        if self.has_params(ty) { self.substitute_params(ty, arguments) } else { ty }
+    }
+
+    fn substitute_params(&self, ty: Ty, arguments: &[Ty]) -> Ty {
         match self.kind(ty) {
             TyKind::Param { index, .. } => arguments.get(*index as usize).copied().unwrap_or(Ty::ERROR),
             kind => self.intern(kind.map(|part| self.substitute(part, arguments))),

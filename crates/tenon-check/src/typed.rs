@@ -1,9 +1,11 @@
 //! A body with its types: names resolved, coercions and borrows written out, and sugar (`for`, `?`, interpolation)
 //! turned into a few plain forms. It lives only until the control-flow graph is built from it.
 
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use tenon_base::{IdVec, Span, define_ids};
+use tenon_base::{IdVec, Span, define_ids, recycle};
 
 use crate::Value;
 use crate::body::{BinaryOp, Comparison, UnaryOp, Unwrap};
@@ -17,7 +19,10 @@ define_ids! {
     pub(crate) LoopId;
 }
 
-#[derive(Default)]
+thread_local! {
+    static NODES: Cell<Vec<Node>> = const { Cell::new(Vec::new()) };
+}
+
 pub(crate) struct Typed {
     pub nodes: IdVec<NodeId, Node>,
     pub variables: IdVec<VariableId, Variable>,
@@ -261,9 +266,26 @@ impl Pattern {
 }
 
 impl Typed {
+    pub fn new() -> Typed {
+        Typed { nodes: NODES.take().into(), variables: IdVec::new(), has_unsafe: false, shorthands: Vec::new() }
+    }
+
+    #[inline(never)]
     pub fn add(&mut self, kind: Kind, ty: Ty, span: Span) -> NodeId {
+        self.nodes.push(Node { acts: self.acts(&kind), kind, ty, span })
+    }
+
+    /// For the commonest nodes, which own nothing; see [`IdVec::push_with`].
+    #[inline(always)]
+    pub fn add_with(&mut self, kind: impl Fn() -> Kind, ty: Ty, span: Span) -> NodeId {
+        let acts = self.acts(&ManuallyDrop::new(kind()));
+        self.nodes.push_with(|| Node { kind: kind(), ty, span, acts })
+    }
+
+    #[inline(always)]
+    fn acts(&self, kind: &Kind) -> bool {
         let acts = |node: &NodeId| self.nodes[*node].acts;
-        let acts = match &kind {
+        match kind {
             Kind::Int(_) | Kind::Real(_) | Kind::Constant(_) | Kind::Size(_) | Kind::Limit { .. } => false,
             Kind::Function(..) | Kind::Variable(_) | Kind::Global(_) => false,
             Kind::Field(part, _) | Kind::Deref(part) | Kind::Contents(part) | Kind::Length(part) => acts(part),
@@ -277,7 +299,12 @@ impl Typed {
             Kind::Slice { base, start, end, .. } => acts(base) || start.iter().chain(end).any(acts),
             Kind::Aggregate(_, fields) => fields.iter().any(|(_, field)| acts(field)),
             _ => true,
-        };
-        self.nodes.push(Node { kind, ty, span, acts })
+        }
+    }
+}
+
+impl Drop for Typed {
+    fn drop(&mut self) {
+        recycle(&NODES, self.nodes.as_vec_mut());
     }
 }

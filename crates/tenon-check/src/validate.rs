@@ -13,7 +13,8 @@ use crate::ty::{Ty, TyKind};
 
 impl Program {
     /// Resolves every declaration, on one thread, and checks those that `wanted` picks by their module.
-    pub(crate) fn resolve_declarations(&self, wanted: impl Fn(ModuleId) -> bool) {
+    /// The functions among those are returned unchecked, for all threads to share.
+    pub(crate) fn resolve_declarations(&self, wanted: impl Fn(ModuleId) -> bool) -> Vec<FunctionId> {
         let index = ImplIndex::build(self);
         let index = self.impl_index.get_or_init(|| index);
         self.declarations.aliases.ids().for_each(|alias| _ = self.alias(alias));
@@ -30,7 +31,7 @@ impl Program {
         for global in self.global_ids().map(|id| self.global(id)).filter(|global| wanted(global.module)) {
             self.validate_type(global.ty, &Generics::default(), global.span);
         }
-        self.function_ids().filter(|&id| wanted(self.function(id).module)).for_each(|id| self.validate_function(id));
+        let functions: Vec<FunctionId> = self.function_ids().filter(|&id| wanted(self.function(id).module)).collect();
         self.impl_ids()
             .filter(|&id| wanted(self.implementation(id).module))
             .for_each(|id| self.validate_impl(id, index));
@@ -38,6 +39,7 @@ impl Program {
             self.refuse_rival_members(members, &wanted);
         }
         self.main.into_iter().for_each(|main| self.validate_main(self.function(main)));
+        functions
     }
 
     pub(crate) fn refuse_repeats(&self, names: impl Iterator<Item = Span>) {
@@ -126,7 +128,7 @@ impl Program {
         }
     }
 
-    fn validate_function(&self, id: FunctionId) {
+    pub(crate) fn validate_function(&self, id: FunctionId) {
         let (function, syntax) = (self.function(id), &self.declarations.functions[id].syntax.function);
         self.refuse_repeats(function.params.iter().map(|param| param.span));
         function.params.iter().for_each(|param| self.validate_type(param.ty, &function.generics, param.span));

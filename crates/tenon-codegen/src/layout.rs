@@ -59,6 +59,8 @@ impl Layout {
         let is_cold = |call| {
             body.direct_callee(&call).is_some_and(|id| module.functions[id].cold || module.functions[id].no_return)
         };
+        // Reading the values in their own order is also the fastest way to bring them into the cache.
+        let has_cold_calls = body.values.iter().any(|value| matches!(value.op, Op::Call(call) if is_cold(call)));
         for &block in self.cfg.order().iter().rev() {
             let ends_badly = match &body[block].terminator {
                 Terminator::Trap { .. } | Terminator::Unreachable => true,
@@ -68,7 +70,7 @@ impl Layout {
             };
             let calls_cold = |&value| matches!(body.op(value), Op::Call(call) if is_cold(call));
             self.blocks[block].doomed =
-                ends_badly || body[block].is_rare || body[block].instructions.iter().any(calls_cold);
+                ends_badly || body[block].is_rare || has_cold_calls && body[block].instructions.iter().any(calls_cold);
         }
     }
 

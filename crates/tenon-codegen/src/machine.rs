@@ -145,6 +145,9 @@ pub struct Instruction {
     pub operands: Run,
     pub clobbers: RegSet,
     pub is_call: bool,
+    /// Whether any operand is [`Constraint::Fixed`].
+    pub has_fixed: bool,
+    pub has_tied: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -137,7 +137,7 @@ impl Body {
     /// Makes a value that no block lists yet.
     #[inline]
     pub fn add_value(&mut self, op: Op, ty: Type, origin: Origin) -> Value {
-        self.values.push(Instruction::new(op, ty, origin))
+        self.values.push_with(|| Instruction::new(op, ty, origin))
     }
 
     /// Makes a constant of the low bits.
@@ -165,7 +165,7 @@ impl Body {
 
     /// Makes an empty block that ends in [`Terminator::Unreachable`].
     pub fn add_block(&mut self) -> Block {
-        self.blocks.push(BlockData::default())
+        self.blocks.push_with(BlockData::default)
     }
 
     pub fn add_parameter(&mut self, block: Block, ty: Type) -> Value {

@@ -3,15 +3,23 @@
 //! After a terminator there is no current block, and whatever is written until the next [`Builder::switch_to`] is
 //! garbage. So a caller may lower the code after a `return` like any other.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tenon_base::settle;
 
 use crate::{
-    Access, Align, BinaryOp, Block, Body, Call, CheckedOp, Condition, Conversion, Edge, FloatCondition, Foreign,
-    FunctionId, GlobalId, Op, Origin, Slot, SlotData, Switch, Terminator, TrapKind, Type, UnaryOp, Value,
+    Access, Align, BinaryOp, Block, BlockData, Body, Call, CheckedOp, Condition, Conversion, Edge, FloatCondition,
+    Foreign, FunctionId, GlobalId, Instruction, Op, Origin, Slot, SlotData, Switch, Terminator, TrapKind, Type,
+    UnaryOp, Value,
 };
+
+thread_local! {
+    static VALUES: Cell<Vec<Instruction>> = const { Cell::new(Vec::new()) };
+    static BLOCKS: Cell<Vec<BlockData>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct Builder {
     pub body: Body,
@@ -21,6 +29,8 @@ pub struct Builder {
     current: Option<Block>,
     /// The current block's instructions, gathered here so that each block allocates once.
     pending: Vec<Value>,
+    constants: FxHashMap<(u64, Type), Value>,
+    /// The others.
     floating: FxHashMap<(Op, Type), Value>,
     slot_addresses: Vec<Value>,
 }
@@ -29,7 +39,7 @@ impl Builder {
     /// Starts in an entry block with these parameters.
     pub fn new(word: Type, parameters: impl IntoIterator<Item = Type>) -> Builder {
         let mut body = Body::default();
-        body.values.as_vec_mut().reserve(128);
+        (body.values, body.blocks) = (VALUES.take().into(), BLOCKS.take().into());
         let entry = body.add_block();
         for ty in parameters {
             body.add_parameter(entry, ty);
@@ -40,7 +50,8 @@ impl Builder {
             word,
             current: Some(entry),
             pending: Vec::with_capacity(64),
-            floating: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            constants: FxHashMap::with_capacity_and_hasher(56, Default::default()),
+            floating: FxHashMap::default(),
             slot_addresses: Vec::new(),
         }
     }
@@ -48,11 +59,8 @@ impl Builder {
     /// Blocks that were given no terminator end in [`Terminator::Unreachable`].
     pub fn finish(mut self) -> Body {
         self.leave_block();
-        tenon_base::trim(self.body.values.as_vec_mut());
-        let blocks = self.body.blocks.as_vec_mut();
-        if blocks.capacity() > blocks.len() {
-            tenon_base::trim(blocks);
-        }
+        settle(&VALUES, self.body.values.as_vec_mut());
+        settle(&BLOCKS, self.body.blocks.as_vec_mut());
         self.body
     }
 
@@ -108,7 +116,8 @@ impl Builder {
 
     /// A constant of the low bits.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.floating(Op::Constant(bits & ty.mask()), ty)
+        let bits = bits & ty.mask();
+        *self.constants.entry((bits, ty)).or_insert_with(|| self.body.add_constant(ty, bits))
     }
 
     pub fn word_constant(&mut self, bits: u64) -> Value {

@@ -58,17 +58,22 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
         *count += 1;
     }
     let nodes = graph.nodes.par_iter_mut().with_max_len(tenon_ir::FUNCTIONS_PER_TASK).enumerate();
-    nodes.filter(|(id, _)| numbers[NodeId::new(*id)].is_some()).for_each(|(_, node)| {
-        let number = |local: u32| numbers[node.references[local as usize].0].expect("what is referred to is reached");
-        let (function, global) = (|id: FunctionId| FunctionId(number(id.0)), |id: GlobalId| GlobalId(number(id.0)));
-        match &mut node.product {
-            Some(Product::Function(_, Some(body))) => body.renumber(function, global),
-            Some(Product::Data(data)) => data.renumber(function, global),
-            _ => {}
-        }
-    });
+    nodes.filter(|(id, node)| numbers[NodeId::new(*id)].is_some() && !node.references.is_empty()).for_each(
+        |(_, node)| {
+            let number =
+                |local: u32| numbers[node.references[local as usize].0].expect("what is referred to is reached");
+            let (function, global) = (|id: FunctionId| FunctionId(number(id.0)), |id: GlobalId| GlobalId(number(id.0)));
+            match &mut node.product {
+                Some(Product::Function(_, Some(body))) => body.renumber(function, global),
+                Some(Product::Data(data)) => data.renumber(function, global),
+                _ => {}
+            }
+        },
+    );
 
     let mut module = Module::new(program.target, program.sources.clone());
+    module.functions.as_vec_mut().reserve_exact(counts[0] as usize);
+    module.bodies.as_vec_mut().reserve_exact(counts[0] as usize);
     for &node in &order {
         match graph.nodes[node].product.take().expect("nothing was refused") {
             Product::Function(declaration, body) => _ = module.add_function(declaration, body),

@@ -104,7 +104,7 @@ impl Usage {
     fn of(body: &Body) -> Usage {
         let mut lent = IdVec::filled(false, body.locals.len());
         let mut constant = IdVec::filled(None, body.locals.len());
-        for statement in body.blocks.iter().flat_map(|block| &block.statements) {
+        for statement in &body.statements {
             match statement.kind {
                 StatementKind::Assign(_, Rvalue::Borrow(Access::Write, place)) => {
                     lent[place.local] |= body.steps(place).iter().all(|step| step.projection != Projection::Deref);

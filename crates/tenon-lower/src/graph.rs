@@ -50,7 +50,11 @@ impl Graph {
     pub fn explore(context: &Context, runtime: &[Item]) -> (Graph, Vec<Diagnostic>) {
         let program = context.program;
         let (mut graph, mut diagnostics) = (Graph::default(), Vec::new());
-        for item in runtime.iter().cloned().chain(user_roots(program)) {
+        let roots = user_roots(program);
+        // Nodes are large, and the library seldom adds more than this.
+        graph.nodes.as_vec_mut().reserve(roots.len() + 512);
+        graph.ids.reserve(roots.len() + 512);
+        for item in runtime.iter().cloned().chain(roots) {
             graph.add(program, item, None);
         }
         let mut done = 0;

@@ -119,14 +119,11 @@ impl Index<ShapeId> for Shapes {
     }
 }
 
-/// The commonest types have fixed ids, after the integers'.
-const FIXED: [Ty; 4] = [Ty::BOOL, Ty::VOID, Ty::F64, Ty::F32];
-
 impl Shapes {
     pub fn new(program: &Program) -> Shapes {
         let (primitives, others, ids, layouts) = Default::default();
         let mut shapes = Shapes { primitives, others, ids, layouts };
-        for ty in IntKind::ALL.map(IntKind::ty).into_iter().chain(FIXED) {
+        for ty in Ty::scalars() {
             shapes.id(program, ty).expect("a primitive type has a layout");
         }
         shapes.primitives = std::mem::take(&mut shapes.others).into_iter().collect();
@@ -135,8 +132,7 @@ impl Shapes {
 
     #[inline]
     pub fn primitive(&self, ty: Ty) -> Option<&Shape> {
-        let fixed = || FIXED.iter().position(|&fixed| fixed == ty).map(|index| IntKind::ALL.len() + index);
-        ty.int_kind().map(|kind| kind as usize).or_else(fixed).map(|index| &self.primitives[index])
+        ty.scalar_index().map(|index| &self.primitives[index])
     }
 
     /// The shape of `usize`, which stands for any single word.

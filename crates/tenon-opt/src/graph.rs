@@ -19,6 +19,8 @@ pub struct Usage {
 pub struct Graph {
     function_count: usize,
     edges: Vec<Vec<u32>>,
+    /// For each function, whether any of its values is a symbol's address, garbage included.
+    has_addresses: Vec<bool>,
 }
 
 fn node(module: &Module, symbol: Symbol) -> u32 {
@@ -30,8 +32,12 @@ fn node(module: &Module, symbol: Symbol) -> u32 {
 
 impl Graph {
     pub fn new(module: &Module) -> Graph {
-        let mut graph =
-            Graph { function_count: module.functions.len(), edges: vec![Vec::new(); module.functions.len()] };
+        let function_count = module.functions.len();
+        let mut graph = Graph {
+            function_count,
+            edges: vec![Vec::new(); function_count],
+            has_addresses: vec![false; function_count],
+        };
         graph.read_bodies(module, |_| true);
         let of_global = |global: &Global| global.relocations().iter().map(|to| node(module, to.symbol)).collect();
         graph.edges.extend(module.globals.iter().map(of_global));
@@ -42,10 +48,11 @@ impl Graph {
     pub fn read_bodies(&mut self, module: &Module, is_stale: impl Fn(FunctionId) -> bool + Sync) {
         let stale = self.edges[..self.function_count]
             .par_iter_mut()
+            .zip(&mut self.has_addresses)
             .with_max_len(tenon_ir::FUNCTIONS_PER_TASK)
             .enumerate()
             .filter(|&(index, _)| is_stale(FunctionId::new(index)));
-        stale.for_each_init(Cfg::default, |cfg, (index, nodes)| {
+        stale.for_each_init(Cfg::default, |cfg, (index, (nodes, has_addresses))| {
             nodes.clear();
             let Some(body) = &module.bodies[FunctionId::new(index)] else { return };
             let mut note = |value: Value| match body[value].op {
@@ -53,7 +60,9 @@ impl Graph {
                 Op::GlobalAddress(id) => nodes.push(node(module, Symbol::Global(id))),
                 _ => {}
             };
-            if body.values.iter().any(|value| matches!(value.op, Op::FunctionAddress(_) | Op::GlobalAddress(_))) {
+            *has_addresses =
+                body.values.iter().any(|value| matches!(value.op, Op::FunctionAddress(_) | Op::GlobalAddress(_)));
+            if *has_addresses {
                 cfg.compute(body);
                 for &block in cfg.order() {
                     body[block].instructions.iter().for_each(|&value| body.for_each_operand(value, &mut note));
@@ -175,11 +184,11 @@ pub fn prune(module: &mut Module, graph: &Graph) {
     }
     let needed = graph.needed(module);
     let (needed_functions, needed_globals) = needed.split_at(module.functions.len());
-    retain(&mut module.bodies, needed_functions);
     let functions = retain(&mut module.functions, needed_functions);
     let globals: IdVec<GlobalId, _> = retain(&mut module.globals, needed_globals);
 
-    module.bodies.par_iter_mut().with_max_len(tenon_ir::FUNCTIONS_PER_TASK).flatten().for_each(|body| {
+    let bodies = module.bodies.par_iter_mut().zip(&graph.has_addresses).with_max_len(tenon_ir::FUNCTIONS_PER_TASK);
+    bodies.filter_map(|(body, &has_addresses)| body.as_mut().filter(|_| has_addresses)).for_each(|body| {
         for instruction in body.values.iter_mut() {
             // Only garbage can name what was dropped.
             match instruction.op {
@@ -189,6 +198,7 @@ pub fn prune(module: &mut Module, graph: &Graph) {
             }
         }
     });
+    retain(&mut module.bodies, needed_functions);
     const KEPT: &str = "what a needed global names is needed";
     for global in module.globals.iter_mut() {
         global.renumber(|id| functions[id].expect(KEPT), |id| globals[id].expect(KEPT));

@@ -21,6 +21,41 @@ pub struct Lexer<'a> {
     pub base: u32,
 }
 
+/// What a token's first byte tells.
+#[derive(Clone, Copy)]
+enum Opening {
+    Whole(TokenKind),
+    /// One of those that [`symbol`] tells apart.
+    Symbol,
+    Word,
+    Other,
+}
+
+const OPENINGS: [Opening; 256] = {
+    use TokenKind::*;
+    let (mut table, mut byte) = ([Opening::Other; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = match byte {
+            b'(' => Opening::Whole(OpenParen),
+            b')' => Opening::Whole(CloseParen),
+            b'[' => Opening::Whole(OpenBracket),
+            b']' => Opening::Whole(CloseBracket),
+            b'{' => Opening::Whole(OpenBrace),
+            b'}' => Opening::Whole(CloseBrace),
+            b',' => Opening::Whole(Comma),
+            b';' => Opening::Whole(Semicolon),
+            b'@' => Opening::Whole(At),
+            b'?' => Opening::Whole(Question),
+            b'~' => Opening::Whole(Tilde),
+            b':' | b'.' | b'!' | b'=' | b'+' | b'-' | b'*' | b'%' | b'<' | b'>' | b'&' | b'|' | b'^' => Opening::Symbol,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Opening::Word,
+            _ => Opening::Other,
+        };
+        byte += 1;
+    }
+    table
+};
+
 impl<'a> Lexer<'a> {
     pub fn new(file: &'a SourceFile, end: u32) -> Lexer<'a> {
         Lexer { text: file.slice(Span::new(file.start, end)), base: file.start }
@@ -35,7 +70,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The first token at or after a position.
-    #[inline]
+    #[inline(always)]
     pub fn token_at(self, position: u32) -> Token {
         let start = run_end(self.text.as_bytes(), self.offset(position), |byte| byte.is_ascii_whitespace());
         let (kind, end) = self.cut(start);
@@ -48,6 +83,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next token that is no trivia.
+    #[inline(never)]
     pub fn after(self, mut token: Token) -> Token {
         loop {
             token = self.token_at(token.span.end);
@@ -57,11 +93,34 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Plain words and symbols, which are nearly all tokens, take no call.
     #[inline(always)]
     fn cut(self, start: usize) -> (TokenKind, usize) {
         let bytes = self.text.as_bytes();
+        let rest = &bytes[start..];
+        let Some(&first) = rest.first() else { return (TokenKind::End, start) };
+        match OPENINGS[usize::from(first)] {
+            Opening::Whole(kind) => (kind, start + 1),
+            Opening::Symbol => {
+                let kind = symbol(rest);
+                (kind, start + kind.symbol_length())
+            }
+            Opening::Word => {
+                let length = run_end(rest, 1, is_word_byte);
+                match rest.get(length) {
+                    Some(b'"' | b'#' | 0x80..) => self.cut_any(start),
+                    _ => (TokenKind::of_word(&rest[..length]), start + length),
+                }
+            }
+            Opening::Other => self.cut_any(start),
+        }
+    }
+
+    #[inline(never)]
+    fn cut_any(self, start: usize) -> (TokenKind, usize) {
+        let bytes = self.text.as_bytes();
         match bytes[start..] {
-            [] => (TokenKind::End, start),
+            [b'0'..=b'9', ..] => (TokenKind::Number, number_end(bytes, start)),
             [b'c', b'"', ..] => quoted(TokenKind::CText, bytes, start + 1),
             [b'r', b'"' | b'#', ..] => match scan::raw_text_hashes(bytes, start) {
                 Some(hashes) => scan::raw_text_end(bytes, start, hashes)
@@ -69,29 +128,21 @@ impl<'a> Lexer<'a> {
                 None => self.word(start),
             },
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.word(start),
-            [b'0'..=b'9', ..] => (TokenKind::Number, number_end(bytes, start)),
             [b'"', ..] => quoted(TokenKind::Text, bytes, start),
             [b'\'', ..] => (TokenKind::Character, scan::character_end(bytes, start)),
             [b'/', b'/', ..] => (TokenKind::Comment, scan::line_end(bytes, start)),
             [b'#', b'!', ..] if start == 0 => (TokenKind::Comment, scan::line_end(bytes, start)),
             [b'/', b'*', ..] => (TokenKind::BlockComment, scan::block_comment_end(bytes, start)),
+            [b'/', b'=', ..] => (TokenKind::SlashEqual, start + 2),
+            [b'/', ..] => (TokenKind::Slash, start + 1),
             [0x80..=0xff, ..] => self.beyond_ascii(start),
-            _ => {
-                let kind = symbol(&bytes[start..]);
-                (kind, start + kind.symbol_length())
-            }
+            _ => (TokenKind::Unknown, start + 1),
         }
     }
 
-    #[inline(always)]
     fn word(self, start: usize) -> (TokenKind, usize) {
-        let bytes = self.text.as_bytes();
-        let end = run_end(bytes, start, is_word_byte);
-        if bytes.get(end).is_some_and(|byte| !byte.is_ascii()) {
-            let end = self.characters_end(end, |character| character.is_alphanumeric() || character == '_');
-            return (TokenKind::of_word(&self.text[start..end]), end);
-        }
-        (TokenKind::of_word(&self.text[start..end]), end)
+        let end = self.characters_end(start, |character| character.is_alphanumeric() || character == '_');
+        (TokenKind::of_word(&self.text.as_bytes()[start..end]), end)
     }
 
     fn characters_end(self, start: usize, belongs: impl Fn(char) -> bool) -> usize {
@@ -145,23 +196,12 @@ fn number_end(bytes: &[u8], start: usize) -> usize {
 fn symbol(bytes: &[u8]) -> TokenKind {
     use TokenKind::*;
     match bytes {
-        [b'(', ..] => OpenParen,
-        [b')', ..] => CloseParen,
-        [b'[', ..] => OpenBracket,
-        [b']', ..] => CloseBracket,
-        [b'{', ..] => OpenBrace,
-        [b'}', ..] => CloseBrace,
-        [b',', ..] => Comma,
-        [b';', ..] => Semicolon,
         [b':', b':', ..] => ColonColon,
         [b':', ..] => Colon,
         [b'.', b'.', b'=', ..] => DotDotEqual,
         [b'.', b'.', b'.', ..] => Ellipsis,
         [b'.', b'.', ..] => DotDot,
         [b'.', ..] => Dot,
-        [b'@', ..] => At,
-        [b'?', ..] => Question,
-        [b'~', ..] => Tilde,
         [b'!', b'=', ..] => BangEqual,
         [b'!', ..] => Bang,
         [b'=', b'=', ..] => EqualEqual,
@@ -180,8 +220,6 @@ fn symbol(bytes: &[u8]) -> TokenKind {
         [b'*', b'%', ..] => StarPercent,
         [b'*', b'=', ..] => StarEqual,
         [b'*', ..] => Star,
-        [b'/', b'=', ..] => SlashEqual,
-        [b'/', ..] => Slash,
         [b'%', b'=', ..] => PercentEqual,
         [b'%', ..] => Percent,
         [b'<', b'<', b'=', ..] => LessLessEqual,

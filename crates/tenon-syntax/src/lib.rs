@@ -21,5 +21,5 @@ pub use token::{Token, TokenKind};
 
 /// Whether a word is a keyword, and so cannot be a name.
 pub fn is_reserved(word: &str) -> bool {
-    TokenKind::of_word(word).is_keyword()
+    TokenKind::of_word(word.as_bytes()).is_keyword()
 }

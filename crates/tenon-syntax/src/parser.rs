@@ -32,11 +32,11 @@ pub fn parse_file(file: &SourceFile) -> (File, Vec<Diagnostic>) {
     (File { items, damaged: parser.damaged }, parser.finish())
 }
 
-/// Parses the body of a function or a test.
-pub fn parse_body(file: &SourceFile, span: Span) -> (Body, Vec<Diagnostic>) {
+/// Parses the body of a function or a test, into the buffers of an earlier one.
+pub fn parse_body(file: &SourceFile, span: Span, mut buffers: Nodes) -> (Body, Vec<Diagnostic>) {
+    buffers.clear();
     let mut parser = Parser::new(file, span);
-    // Dense code has about one expression in five bytes.
-    parser.nodes.exprs.as_vec_mut().reserve((span.end - span.start) as usize / 5);
+    parser.nodes = buffers;
     let root = parser.block().unwrap_or_else(|Failed| parser.push(ExprKind::Error, span));
     (Body { root, nodes: std::mem::take(&mut parser.nodes) }, parser.finish())
 }
@@ -119,10 +119,17 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes everything before `position` as read.
-    #[inline]
+    #[inline(never)]
     fn resume_at(&mut self, position: u32) {
         self.previous_end = position;
         self.token = self.lexer.token_at(position);
+        if self.token.kind.is_trivia() {
+            self.skip_trivia();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_trivia(&mut self) {
         while self.token.kind.is_trivia() {
             if self.token.kind != TokenKind::Comment {
                 self.refuse_trivia();
@@ -166,8 +173,14 @@ impl<'a> Parser<'a> {
         found
     }
 
+    #[inline]
     fn expect(&mut self, kind: TokenKind) -> Parsed<Span> {
-        if self.at(kind) { Ok(self.bump()) } else { self.expected(&quoted(kind)) }
+        if self.at(kind) { Ok(self.bump()) } else { self.expected_token(kind) }
+    }
+
+    #[cold]
+    fn expected_token(&mut self, kind: TokenKind) -> Parsed<Span> {
+        self.expected(&quoted(kind))
     }
 
     fn name(&mut self, what: &str) -> Parsed<Name> {
@@ -229,6 +242,13 @@ impl<'a> Parser<'a> {
 
     fn push(&mut self, kind: ExprKind, span: Span) -> ExprId {
         self.nodes.exprs.push(Expr { kind, span })
+    }
+
+    /// For the commonest expressions.
+    #[inline(always)]
+    fn push_with(&mut self, start: u32, kind: impl FnOnce() -> ExprKind) -> ExprId {
+        let span = self.since(start);
+        self.nodes.exprs.push_with(|| Expr { kind: kind(), span })
     }
 
     fn push_since(&mut self, start: u32, kind: ExprKind) -> ExprId {

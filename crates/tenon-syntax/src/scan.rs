@@ -125,24 +125,37 @@ fn starts_item(rest: &[u8]) -> bool {
     WORDS.iter().any(|word| rest.strip_prefix(*word).and_then(<[u8]>::first).is_some_and(|&byte| is_word_byte(byte)))
 }
 
-/// Skims a body from its `{` to the matching `}`.
-///
-/// If a brace is missing, the body ends before the next item that is indented no further than the line of `{`.
-pub fn body_end(bytes: &[u8], start: usize) -> usize {
-    const MATTERS: [bool; 256] = {
-        let mut table = [false; 256];
+/// The next byte that may matter to [`body_end`]. Only one thread skims a file, so this looks at several in one step.
+fn next_landmark(bytes: &[u8], start: usize) -> usize {
+    const MATTERS: [u32; 256] = {
+        let mut table = [0; 256];
         let mut bytes: &[u8] = b"{}\"#'/\n";
         while let [byte, rest @ ..] = bytes {
-            table[*byte as usize] = true;
+            table[*byte as usize] = 1;
             bytes = rest;
         }
         table
     };
+    let mut at = start;
+    while let Some(chunk) = bytes[at..].first_chunk::<16>() {
+        let found = chunk.iter().rev().fold(0, |found, &byte| 2 * found + MATTERS[usize::from(byte)]);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += chunk.len();
+    }
+    run_end(bytes, at, |byte| MATTERS[usize::from(byte)] == 0)
+}
+
+/// Skims a body from its `{` to the matching `}`.
+///
+/// If a brace is missing, the body ends before the next item that is indented no further than the line of `{`.
+pub fn body_end(bytes: &[u8], start: usize) -> usize {
     let mut own_indentation = None;
     let mut depth = 0_usize;
     let mut at = start;
     loop {
-        at = run_end(bytes, at, |byte| !MATTERS[usize::from(byte)]);
+        at = next_landmark(bytes, at);
         at = match bytes[at..] {
             [] => return at,
             [b'{', ..] => {

@@ -22,12 +22,14 @@ macro_rules! token_kinds {
         }
 
         impl TokenKind {
+            pub(crate) const ALL: &[TokenKind] = &[$(Self::$other,)* $(Self::$keyword,)* $(Self::$symbol,)*];
             pub const KEYWORDS: &[&str] = &[$($word,)*];
 
-            pub(crate) fn of_word(word: &str) -> TokenKind {
+            #[inline]
+            pub(crate) fn of_word(word: &[u8]) -> TokenKind {
                 match word {
-                    $($word => TokenKind::$keyword,)*
-                    "async" | "await" | "defer" | "yield" => TokenKind::Reserved,
+                    $(_ if word == $word.as_bytes() => TokenKind::$keyword,)*
+                    b"async" | b"await" | b"defer" | b"yield" => TokenKind::Reserved,
                     _ => TokenKind::Name,
                 }
             }

@@ -11,6 +11,7 @@ use super::{Knowledge, Rule, last_use};
 use crate::Program;
 use crate::body::*;
 use crate::flow::{self, Table};
+use crate::items::Generics;
 use crate::ty::{Access, Ty, TyKind};
 
 pub(super) struct BodyChecker<'a> {
@@ -43,11 +44,11 @@ pub(super) fn check<'a>(
     body: &'a Body,
     closures: &'a IdVec<BodyId, Summary>,
 ) -> (Summary, Vec<Diagnostic>) {
-    if !handles_borrows(shapes, body) {
+    if !body.handles_borrows {
         return Default::default();
     }
     let mut holder_tags: IdVec<HolderId, &[Tag]> = body.locals.iter().map(|local| shapes.tags(local.ty)).collect();
-    for statement in body.blocks.iter().flat_map(|block| &block.statements) {
+    for statement in &body.statements {
         if let StatementKind::Assign(place, Rvalue::Freeze(_)) = statement.kind {
             holder_tags[place.local.into()] = &[Tag::Frame];
         }
@@ -76,7 +77,7 @@ pub(super) fn check<'a>(
     flow::solve(body, checker.state.clone(), |block, state| {
         std::mem::swap(&mut checker.state, state);
         checker.position = checker.positions[block];
-        for statement in &body.blocks[block].statements {
+        for statement in body.statements_of(&body.blocks[block]) {
             checker.statement(statement);
             checker.position += 1;
         }
@@ -88,8 +89,8 @@ pub(super) fn check<'a>(
 
 /// Whether it makes, stores, passes on or drops any borrow. A body that only follows the ones it was given has no loan
 /// to break, and nothing to tell its callers.
-fn handles_borrows(shapes: Shapes, body: &Body) -> bool {
-    let holds = |ty: Ty| !shapes.tags(ty).is_empty();
+pub(crate) fn handles_borrows(program: &Program, generics: &Generics, body: &Body) -> bool {
+    let holds = |ty: Ty| !ty.is_primitive() && program.may_hold_borrows(ty, generics);
     let passes = |call: &Call| {
         matches!(call.callee, Callee::Value(_)) || call.arguments.iter().any(|it| holds(body.operand_ty(it)))
     };
@@ -99,7 +100,7 @@ fn handles_borrows(shapes: Shapes, body: &Body) -> bool {
         StatementKind::Assign(place, _) | StatementKind::Drop { place, .. } => holds(body.place_ty(place)),
         _ => false,
     };
-    body.blocks.iter().any(|block| matches!(block.exit, Exit::Become(..)) || block.statements.iter().any(handles))
+    body.statements.iter().any(handles) || body.blocks.iter().any(|block| matches!(block.exit, Exit::Become(..)))
 }
 
 /// All that a parameter of this type brings in.

@@ -28,7 +28,7 @@ pub(super) fn last_uses(body: &Body, positions: &IdVec<BlockId, u32>) -> Vec<u32
             let range = &mut ranges[place.local];
             *range = (range.0.min(from), range.1.max(to));
         };
-        for (at, statement) in (positions[id]..).zip(&block.statements) {
+        for (at, statement) in (positions[id]..).zip(body.statements_of(block)) {
             match &statement.kind {
                 StatementKind::Assign(place, rvalue) => {
                     note(*place, at, at);

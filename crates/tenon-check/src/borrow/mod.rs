@@ -31,6 +31,7 @@ use crate::impls::Head;
 use crate::infer::Infer;
 use crate::items::{FunctionId, FunctionKind, Generics, Owner};
 use crate::ty::{Ty, TyKind, Tys};
+pub(crate) use body::handles_borrows;
 use shape::{ShapeCache, Shapes, Tag};
 use signature::Signature;
 use summary::Summary;
@@ -126,7 +127,7 @@ pub(crate) fn check(program: &Program, functions: &[FunctionId], waived: Option<
         has_outputs: program.function_ids().map(|_| OnceLock::new()).collect(),
         trusted: program.function_ids().map(|_| OnceLock::new()).collect(),
         implementations: FxHashMap::default(),
-        units: FxHashMap::default(),
+        units: FxHashMap::with_capacity_and_hasher(functions.len(), Default::default()),
         nothing: Summary::default(),
     };
     for &id in functions.iter().filter(|&&id| !program.is_library(program.function(id).module)) {

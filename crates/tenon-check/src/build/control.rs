@@ -9,6 +9,7 @@ use crate::typed::{Kind, LoopId, NodeId, Pattern, PatternKind, Statement};
 
 impl<'a> Builder<'a, '_> {
     /// Evaluates the node if it is one that branches or holds statements.
+    #[inline(never)]
     pub(super) fn control(&mut self, id: NodeId, into: Option<Local>) -> bool {
         let node = self.node(id);
         let span = node.span;

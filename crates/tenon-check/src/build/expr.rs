@@ -2,7 +2,7 @@
 
 use tenon_base::Span;
 
-use super::Builder;
+use super::{Builder, Home};
 use crate::Value;
 use crate::body::{BinaryOp, Call, Callee, Exit, Local, Operand, Place, Projection, Rvalue, StatementKind};
 use crate::evaluate::Evaluator;
@@ -28,6 +28,10 @@ impl Builder<'_, '_> {
             }
             Kind::Assign { place, op, value } => self.assignment(place, op, value, node.span),
             Kind::Discard(value) => self.discard(value, node.span),
+            Kind::Binary(op, left, right) if let Some(local) = into => {
+                let rvalue = self.binary(op, left, right);
+                self.assign(Place::whole(local, node.span), rvalue, node.span);
+            }
             _ if self.control(id, into) => {}
             _ => {
                 let rvalue = self.rvalue(id);
@@ -81,10 +85,25 @@ impl Builder<'_, '_> {
     }
 
     /// A place among the results is not read until the operand is used.
+    #[inline]
     pub(super) fn operand(&mut self, id: NodeId) -> Operand {
         let node = self.node(id);
+        match node.kind {
+            Kind::Int(value) => Operand::Int(value as i64, node.ty),
+            Kind::Variable(variable)
+                if node.ty.is_primitive()
+                    && let Home::Own(local) = self.shared.homes[variable] =>
+            {
+                Operand::Copy(Place::whole(local, node.span))
+            }
+            _ => self.computed_operand(id),
+        }
+    }
+
+    #[inline(never)]
+    fn computed_operand(&mut self, id: NodeId) -> Operand {
+        let node = self.node(id);
         let value = match node.kind {
-            Kind::Int(value) => return Operand::Int(value as i64, node.ty),
             Kind::Real(ref real) => {
                 Value::Float(if node.ty == Ty::F32 { real.single.into() } else { real.double }.to_bits())
             }
@@ -178,13 +197,16 @@ impl Builder<'_, '_> {
         Box::new(Call { callee, arguments })
     }
 
+    #[inline(always)]
+    fn binary(&mut self, op: BinaryOp, left: NodeId, right: NodeId) -> Rvalue {
+        let left = if self.node(right).acts { self.settled_operand(left) } else { self.operand(left) };
+        Rvalue::Binary(op, left, self.operand(right))
+    }
+
     fn rvalue(&mut self, id: NodeId) -> Rvalue {
         let node = self.node(id);
         match node.kind {
-            Kind::Binary(op, left, right) => {
-                let left = if self.node(right).acts { self.settled_operand(left) } else { self.operand(left) };
-                Rvalue::Binary(op, left, self.operand(right))
-            }
+            Kind::Binary(op, left, right) => self.binary(op, left, right),
             Kind::Unary(op, operand) => Rvalue::Unary(op, self.operand(operand)),
             Kind::Size(size) => Rvalue::Size(size),
             Kind::Limit { max } => Rvalue::Limit { max },

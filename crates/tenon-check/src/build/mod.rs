@@ -11,8 +11,10 @@ mod order;
 mod place;
 mod scopes;
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, IdVec, Span};
+use tenon_base::{Diagnostic, IdVec, Span, recycle, settle};
 
 use crate::Program;
 use crate::body::*;
@@ -21,6 +23,14 @@ use crate::ty::Ty;
 use crate::typed::{Kind, LoopId, Node, NodeId, Origin, Typed, VariableId};
 use crate::typing::TypedFunction;
 use scopes::{Scopes, Way};
+
+thread_local! {
+    static LOCALS: Cell<Vec<LocalDecl>> = const { Cell::new(Vec::new()) };
+    static BLOCKS: Cell<Vec<Block>> = const { Cell::new(Vec::new()) };
+    static STATEMENTS: Cell<Vec<Statement>> = const { Cell::new(Vec::new()) };
+    static STEPS: Cell<Vec<Step>> = const { Cell::new(Vec::new()) };
+    static STARTED: Cell<Vec<BlockId>> = const { Cell::new(Vec::new()) };
+}
 
 /// Where a variable is.
 #[derive(Clone, Copy)]
@@ -87,8 +97,7 @@ pub(crate) fn build(program: &Program, id: FunctionId, checked: &TypedFunction) 
         copies: 1,
         failed: false,
     };
-    let mut builder = Builder::new(&mut shared, function.result, typed.nodes[checked.root].span);
-    builder.body.locals.as_vec_mut().reserve(typed.nodes.len() / 2);
+    let builder = Builder::new(&mut shared, function.result, typed.nodes[checked.root].span);
     let body = builder.finish(&checked.params, checked.root);
     shared.bodies[BodyId::FUNCTION] = body;
     (!shared.failed).then_some(shared.bodies)
@@ -113,7 +122,17 @@ fn borrowed_variables(typed: &Typed) -> IdVec<VariableId, bool> {
 impl<'a, 's> Builder<'a, 's> {
     fn new(shared: &'s mut Shared<'a>, result: Ty, span: Span) -> Self {
         let (program, typed) = (shared.program, shared.typed);
-        let mut body = Body { span, has_unsafe: typed.has_unsafe, ..Body::default() };
+        let mut body = Body {
+            span,
+            locals: LOCALS.take().into(),
+            blocks: BLOCKS.take().into(),
+            statements: STATEMENTS.take(),
+            steps: STEPS.take(),
+            has_unsafe: typed.has_unsafe,
+            ..Body::default()
+        };
+        let mut started = STARTED.take();
+        started.push(BlockId::ENTRY);
         let (entry, exit) = (body.blocks.push(Block::default()), body.blocks.push(Block::default()));
         body.blocks[exit].exit = Exit::Return(Span::new(span.end - 1, span.end));
         let mut builder = Builder {
@@ -122,7 +141,7 @@ impl<'a, 's> Builder<'a, 's> {
             typed,
             body,
             current: entry,
-            started: vec![entry],
+            started,
             latches: Vec::new(),
             scopes: Scopes::default(),
             loops: Vec::new(),
@@ -144,8 +163,13 @@ impl<'a, 's> Builder<'a, 's> {
         self.body.param_count = self.body.locals.len() as u32 - 1;
         let end = self.body.span.end;
         self.return_value(root, Span::new(end - 1, end));
-        order::sort_blocks(&mut self.body, &self.started, &self.latches);
-        self.body
+        let (blocks, statements) = order::sorted_blocks(&mut self.body, &self.started, &self.latches);
+        recycle(&STARTED, &mut self.started);
+        recycle(&BLOCKS, self.body.blocks.as_vec_mut());
+        recycle(&STATEMENTS, &mut self.body.statements);
+        settle(&LOCALS, self.body.locals.as_vec_mut());
+        settle(&STEPS, &mut self.body.steps);
+        Body { blocks, statements, ..self.body }
     }
 
     fn node(&self, node: NodeId) -> &'a Node {
@@ -157,12 +181,14 @@ impl<'a, 's> Builder<'a, 's> {
         self.program.report(diagnostic);
     }
 
+    #[inline]
     fn is_copy(&self, ty: Ty) -> bool {
-        self.program.is_copy(ty, self.shared.generics)
+        ty.is_primitive() || self.program.is_copy(ty, self.shared.generics)
     }
 
+    #[inline]
     fn needs_drop(&self, ty: Ty) -> bool {
-        self.program.needs_drop(ty, self.shared.generics)
+        !ty.is_primitive() && self.program.needs_drop(ty, self.shared.generics)
     }
 
     fn local(&mut self, ty: Ty, span: Span) -> Local {
@@ -186,7 +212,17 @@ impl<'a, 's> Builder<'a, 's> {
     }
 
     fn push(&mut self, kind: StatementKind, span: Span) {
-        self.body.blocks[self.current].statements.push(Statement { kind, span });
+        let (all, own) = (&mut self.body.statements, &mut self.body.blocks[self.current].statements);
+        // Another block has been written since, so this one's statements move to the end.
+        if own.end as usize != all.len() {
+            let start = all.len() as u32;
+            if own.start != own.end {
+                all.extend_from_within(own.start as usize..own.end as usize);
+            }
+            *own = start..all.len() as u32;
+        }
+        own.end += 1;
+        all.push(Statement { kind, span });
     }
 
     fn assign(&mut self, place: Place, rvalue: Rvalue, span: Span) {

@@ -82,8 +82,10 @@ impl Builder<'_, '_> {
         let first_variable = self.scopes.open[self.innermost_scope()].first_variable;
         // A variable that is bound in one scope for an outer one stays until that ends.
         let depth = self.innermost_scope();
-        for (local, _) in self.scopes.variables.extract_if(first_variable.., |&mut (_, scope)| scope >= depth) {
-            self.body.locals[local].scope_end = end;
+        if first_variable < self.scopes.variables.len() {
+            for (local, _) in self.scopes.variables.extract_if(first_variable.., |&mut (_, scope)| scope >= depth) {
+                self.body.locals[local].scope_end = end;
+            }
         }
         self.abandon_scope();
     }

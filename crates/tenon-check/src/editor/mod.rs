@@ -145,7 +145,8 @@ impl Program {
                 && self.bodies(id).is_none()
                 && let Some(file) = self.sources.file_at(body.start)
             {
-                typing::check_function(self, id, &tenon_syntax::parse_body(self.sources.file(file), body).0);
+                let (syntax, _) = tenon_syntax::parse_body(self.sources.file(file), body, Default::default());
+                typing::check_function(self, id, &syntax);
             }
         }
     }

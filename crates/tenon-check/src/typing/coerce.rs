@@ -10,7 +10,13 @@ use crate::ty::{Access, FAILED, FnType, OK, SOME, Ty, TyKind};
 use crate::typed::{Conversion, Kind, NodeId};
 
 impl Checker<'_> {
+    #[inline]
     pub(super) fn coerce(&mut self, node: NodeId, to: Ty) -> NodeId {
+        if to.is_primitive() && self.typed.nodes[node].ty == to { node } else { self.coerce_other(node, to) }
+    }
+
+    #[inline(never)]
+    fn coerce_other(&mut self, node: NodeId, to: Ty) -> NodeId {
         self.try_coerce(node, to).unwrap_or_else(|| {
             let diagnostic = self.mismatch(node, to);
             self.give_up(node, to, diagnostic)

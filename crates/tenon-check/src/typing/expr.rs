@@ -26,9 +26,35 @@ impl Checker<'_> {
 
     /// The node may be a place, and need not have the hinted type.
     pub(super) fn check(&mut self, expr: ExprId, hint: Hint) -> NodeId {
+        let ast::Expr { ref kind, span } = self.body[expr];
+        // The commonest forms come first, since the others need a large frame.
+        let node = match *kind {
+            ExprKind::Name if let Some(variable) = self.variable_named(span) => self.variable(variable, span),
+            ExprKind::Binary { op, op_span, left, right } if op != ast::BinaryOp::And => {
+                self.binary(op, op_span, left, right, hint, span)
+            }
+            _ => self.check_form(expr, hint),
+        };
+        let ty = self.ty(node);
+        self.diverges |= ty == Ty::NEVER;
+        if ty.is_primitive() || self.infer.fits(ty, &mut { MAX_WEIGHT }) { node } else { self.refuse_large_type(span) }
+    }
+
+    #[cold]
+    fn refuse_large_type(&mut self, span: Span) -> NodeId {
+        self.infer.abandon();
+        // What is built on the error grows all over again.
+        if !self.failed {
+            self.error(span, format!("this type is made of more than {MAX_WEIGHT} names"));
+        }
+        self.error_node(span)
+    }
+
+    #[inline(never)]
+    fn check_form(&mut self, expr: ExprId, hint: Hint) -> NodeId {
         let body = self.body;
         let span = body[expr].span;
-        let node = match &body[expr].kind {
+        match &body[expr].kind {
             ExprKind::Integer(integer) => match i128::try_from(integer.value()) {
                 Ok(value) => self.int_literal(value, hint, span),
                 Err(_) => self.error(span, "this number is too large for any type"),
@@ -72,10 +98,8 @@ impl Checker<'_> {
                 self.add(Kind::Move(place), self.ty(place), span)
             }
             ExprKind::Cast { value, ty, wrapping } => self.cast(*value, &body[*ty], *wrapping, span),
-            ExprKind::Binary { op: ast::BinaryOp::And, .. } | ExprKind::Is { .. } => {
-                self.scoped(|checker| checker.condition(expr))
-            }
-            ExprKind::Binary { op, op_span, left, right } => self.binary(*op, *op_span, *left, *right, hint, span),
+            // Of the operators, only `&&` gets here.
+            ExprKind::Binary { .. } | ExprKind::Is { .. } => self.scoped(|checker| checker.condition(expr)),
             ExprKind::Assign { op, op_span, place, value } => self.assign(*op, *op_span, *place, *value, span),
             ExprKind::Discard(value) => {
                 let value = self.check(*value, None);
@@ -105,21 +129,11 @@ impl Checker<'_> {
             ExprKind::Return(value) => self.return_expr(*value, span),
             ExprKind::Become(call) => self.tail_call(*call, span),
             ExprKind::Error => self.error_node(span),
-        };
-        let ty = self.ty(node);
-        self.diverges |= ty == Ty::NEVER;
-        if !ty.is_primitive() && !self.infer.fits(ty, &mut { MAX_WEIGHT }) {
-            self.infer.abandon();
-            // What is built on the error grows all over again.
-            if !self.failed {
-                self.error(span, format!("this type is made of more than {MAX_WEIGHT} names"));
-            }
-            return self.error_node(span);
         }
-        node
     }
 
     /// The hint, without the `?` and `!` that a coercion would add.
+    #[inline]
     pub(super) fn peeled(&self, hint: Hint) -> Hint {
         let mut ty = self.infer.shallow(hint?);
         while !ty.is_primitive()
@@ -135,7 +149,7 @@ impl Checker<'_> {
             .peeled(hint)
             .filter(|ty| ty.int_kind().is_some())
             .unwrap_or_else(|| self.infer.fresh(Sort::Integer, span));
-        self.add(Kind::Int(value), ty, span)
+        self.typed.add_with(|| Kind::Int(value), ty, span)
     }
 
     pub(super) fn text_literal(&mut self, text: &str, span: Span) -> NodeId {

@@ -7,7 +7,7 @@ use crate::body::UnaryOp;
 use crate::exhaustive;
 use crate::items::FunctionId;
 use crate::ty::{Access, Ty, TyKind};
-use crate::typed::{Kind, NodeId, Statement, Target, Typed};
+use crate::typed::{Kind, Node, NodeId, Statement, Target, Typed};
 
 impl Checker<'_> {
     /// `None` if the body has errors.
@@ -22,11 +22,17 @@ impl Checker<'_> {
         self.note_harmless_borrows();
         self.write_types();
         for node in self.typed.nodes.ids() {
-            let ty = self.typed.nodes[node].ty;
-            if !ty.is_primitive() && self.program.types.has_error(ty) {
+            let Node { ty, ref kind, .. } = self.typed.nodes[node];
+            if self.program.types.has_error(ty) {
                 return None;
             }
-            if let Some(diagnostic) = self.late_error(node) {
+            let is_plain = matches!(
+                kind,
+                Kind::Variable(_) | Kind::Deref(_) | Kind::Index { .. } | Kind::Binary(..) | Kind::Assign { .. }
+            );
+            if (!is_plain || self.program.types.has_unknowns(ty))
+                && let Some(diagnostic) = self.late_error(node)
+            {
                 self.report(diagnostic);
             }
         }
@@ -62,6 +68,7 @@ impl Checker<'_> {
         }
     }
 
+    #[inline(never)]
     fn late_error(&self, id: NodeId) -> Option<Diagnostic> {
         let (program, node) = (self.program, &self.typed.nodes[id]);
         let error = |message: String| Some(Diagnostic::error(node.span, message));

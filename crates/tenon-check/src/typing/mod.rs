@@ -39,6 +39,9 @@ use crate::solve::Verdict;
 use crate::ty::{Access, Ty, TyKind};
 use crate::typed::{Kind, LoopId, NodeId, Origin, Typed, Variable, VariableId};
 
+/// Few functions have more variables, so their tables seldom grow.
+const USUAL_NAMES: usize = 28;
+
 pub(crate) struct TypedFunction {
     pub typed: Typed,
     pub params: Vec<VariableId>,
@@ -118,6 +121,9 @@ pub(crate) fn check_function(program: &Program, id: FunctionId, body: &ast::Body
     let syntax = &program.declarations.functions[id].syntax.function;
     let scope = program.owner_scope(function.module, function.owner);
     let mut checker = Checker::new(program, &function.generics, scope, body, function.result)?;
+    checker.names.reserve(USUAL_NAMES);
+    checker.hidden_names.reserve(USUAL_NAMES);
+    checker.typed.variables.as_vec_mut().reserve(USUAL_NAMES);
     checker.in_unsafe = function.is_unsafe;
     checker.in_test = function.kind == crate::FunctionKind::Test;
     checker.typed.has_unsafe = function.is_unsafe;
@@ -156,7 +162,6 @@ impl<'p> Checker<'p> {
         body: &'p ast::Body,
         result: Ty,
     ) -> Option<Self> {
-        let nodes = tenon_base::IdVec::with_capacity(body.nodes.exprs.len() * 3 / 2);
         Some(Checker {
             program,
             infer: Infer::new(program, generics),
@@ -164,7 +169,7 @@ impl<'p> Checker<'p> {
             file: program.sources.file(program.sources.file_at(body.span().start)?),
             module: scope.module,
             self_ty: scope.self_ty,
-            typed: Typed { nodes, ..Typed::default() },
+            typed: Typed::new(),
             names: FxHashMap::default(),
             hidden_names: Vec::new(),
             constants: Vec::new(),
@@ -193,6 +198,7 @@ impl<'p> Checker<'p> {
         }
     }
 
+    #[inline]
     fn text(&self, span: Span) -> &'p str {
         self.file.slice(span)
     }
@@ -242,6 +248,7 @@ impl<'p> Checker<'p> {
         self.typed.nodes[node].span
     }
 
+    #[inline]
     fn kind(&self, ty: Ty) -> &'p TyKind {
         self.infer.kind(ty)
     }
@@ -347,7 +354,7 @@ impl<'p> Checker<'p> {
 
     /// Meeting one obligation can infer what another waits for.
     fn solve_pending(&mut self) {
-        loop {
+        while !self.pending.is_empty() {
             let mut pending = std::mem::take(&mut self.pending);
             let before = pending.len();
             pending.retain(|obligation| !self.discharge(obligation));
@@ -387,7 +394,9 @@ impl<'p> Checker<'p> {
         self.infer.level -= 1;
         self.lacks_unsafe = false;
         let inner = std::mem::replace(&mut self.pending, outer);
-        self.pending.extend(inner);
+        if !inner.is_empty() {
+            self.pending.extend(inner);
+        }
         outcome
     }
 

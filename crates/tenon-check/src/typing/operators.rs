@@ -129,14 +129,34 @@ impl Checker<'_> {
                 let Some(right) = self.right_operand(op, written.symbol(), left, right) else {
                     return self.error_node(span);
                 };
-                self.fold(op, left, right, span)
-                    .unwrap_or_else(|| self.add(Kind::Binary(op, left, right), self.ty(left), span))
+                let is_literal = matches!(self.node(left), Kind::Int(_) | Kind::Real(_));
+                if is_literal && let Some(folded) = self.fold(op, left, right, span) {
+                    return folded;
+                }
+                self.typed.add_with(|| Kind::Binary(op, left, right), self.ty(left), span)
             }
         }
     }
 
     /// Checks that an arithmetic or bit operator applies to `left`, and gives its other operand.
+    #[inline]
     pub(super) fn right_operand(
+        &mut self,
+        op: BinaryOp,
+        symbol: &'static str,
+        left: NodeId,
+        right: ExprId,
+    ) -> Option<NodeId> {
+        let ty = self.ty(left);
+        if ty.int_kind().is_none() || is_shift(op) || matches!(self.node(left), Kind::Int(_)) {
+            return self.unusual_right_operand(op, symbol, left, right);
+        }
+        let right = self.expect(right, ty);
+        (self.ty(right) != Ty::ERROR).then_some(right)
+    }
+
+    #[inline(never)]
+    fn unusual_right_operand(
         &mut self,
         op: BinaryOp,
         symbol: &'static str,
@@ -179,6 +199,7 @@ impl Checker<'_> {
         (self.ty(right) != Ty::ERROR).then_some(right)
     }
 
+    #[inline(never)]
     fn fold(&mut self, op: BinaryOp, left: NodeId, right: NodeId, span: Span) -> Option<NodeId> {
         let folded = match (self.node(left), self.node(right)) {
             (&Kind::Int(a), &Kind::Int(b)) => combine_integers(op, a, b)?.map(Kind::Int),
@@ -213,6 +234,7 @@ impl Checker<'_> {
         Some(ty)
     }
 
+    #[inline(never)]
     fn compare(
         &mut self,
         comparison: Comparison,

@@ -11,7 +11,7 @@ use crate::items::{AdtKind, FunctionId, FunctionKind, GlobalId, InterfaceId, Mod
 use crate::modules::{Definition, suggest};
 use crate::resolve::TypeName;
 use crate::ty::{Access, CConvention, FnType, Ty, TyKind, Tys};
-use crate::typed::{Kind, NodeId};
+use crate::typed::{Kind, NodeId, VariableId};
 
 pub(super) enum Meaning {
     Value(NodeId),
@@ -87,6 +87,15 @@ impl Checker<'_> {
                 self.member(owner, body[base].span, name, type_arguments, span)
             }
             _ => Meaning::Value(self.check(expr, None)),
+        }
+    }
+
+    /// An editor's notes take the long way, through [`Checker::meaning`].
+    #[inline]
+    pub(super) fn variable_named(&self, name: Span) -> Option<VariableId> {
+        match self.names.get(self.text(name)) {
+            Some(&LocalName::Variable(variable)) if self.program.notes.is_none() => Some(variable),
+            _ => None,
         }
     }
 

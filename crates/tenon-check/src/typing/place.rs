@@ -20,7 +20,7 @@ impl Checker<'_> {
                 frame.captures.push((variable, Access::Read));
             }
         }
-        self.add(Kind::Variable(variable), ty, span)
+        self.typed.add_with(|| Kind::Variable(variable), ty, span)
     }
 
     pub(super) fn global(&mut self, id: GlobalId, span: Span) -> NodeId {
@@ -33,7 +33,7 @@ impl Checker<'_> {
 
     /// What a borrow or pointer points to.
     pub(super) fn deref(&mut self, node: NodeId, target: Ty) -> NodeId {
-        self.add(Kind::Deref(node), target, self.span(node))
+        self.typed.add_with(|| Kind::Deref(node), target, self.span(node))
     }
 
     pub(super) fn contents(&mut self, node: NodeId, inner: Ty) -> NodeId {
@@ -138,8 +138,8 @@ impl Checker<'_> {
         if program.c_record(ty).is_some() {
             return self.c_field(base, name_span, span);
         }
-        let mut diagnostic = Diagnostic::error(name_span, format!("`{}` has no field `{name}`", self.show(ty)));
-        match self.kind(ty) {
+        let missing = || Diagnostic::error(name_span, format!("`{}` has no field `{name}`", self.show(ty)));
+        let mut diagnostic = match self.kind(ty) {
             TyKind::Error => return base,
             TyKind::Adt(adt, arguments) if program.adt(*adt).kind != AdtKind::Enum => {
                 let adt = program.adt(*adt);
@@ -162,13 +162,13 @@ impl Checker<'_> {
                     }
                     _ => {
                         let visible = fields.iter().filter(|field| field.public || sees_private);
-                        diagnostic = suggest(diagnostic, (name_span, name), visible.map(|field| field.name.as_str()));
+                        suggest(missing(), (name_span, name), visible.map(|field| field.name.as_str()))
                     }
                 }
             }
-            TyKind::Optional(_) | TyKind::Fallible(_) => diagnostic = diagnostic.note(super::mismatch::UNWRAPPING),
-            _ => {}
-        }
+            TyKind::Optional(_) | TyKind::Fallible(_) => missing().note(super::mismatch::UNWRAPPING),
+            _ => missing(),
+        };
         if self.has_method(base, name_span) {
             diagnostic = diagnostic.fix("call the method", Span::point(name_span.end), "()");
         }
@@ -214,7 +214,7 @@ impl Checker<'_> {
         const WHY: &str = "an index is an integer";
         let ExprKind::Range { start, end, inclusive } = self.body[index].kind else {
             let index = self.integer(index, Ty::USIZE, WHY);
-            return self.add(Kind::Index { base, index, checked: true }, element, span);
+            return self.typed.add_with(|| Kind::Index { base, index, checked: true }, element, span);
         };
         let [start, end] = [start, end].map(|bound| bound.map(|bound| self.integer(bound, Ty::USIZE, WHY)));
         let ty = if [Ty::STR, Ty::ERROR].contains(&self.ty(base)) {

@@ -207,8 +207,14 @@ impl<C: Cpu> Emitter<'_, C> {
         if self.context.module.debug.is_some() {
             self.buffer.origin(origin);
         }
-        if self.buffer.is_listing()
-            && let Some(at) = self.context.module.sources.locate(origin.position)
+        if self.buffer.is_listing() {
+            self.quote_line(origin);
+        }
+    }
+
+    #[cold]
+    fn quote_line(&mut self, origin: Origin) {
+        if let Some(at) = self.context.module.sources.locate(origin.position)
             && self.listed_line.replace((at.file, at.line)) != Some((at.file, at.line))
         {
             let file = self.context.module.sources.file(at.file);

@@ -115,7 +115,7 @@ impl Assigner {
                 calls += f64::from(code.blocks[code.block_of(index)].frequency);
             }
             let (mut read, mut written) = (RegSet::EMPTY, instruction.clobbers);
-            for operand in code.operands(index) {
+            for operand in if instruction.has_fixed { code.operands(index) } else { &[] } {
                 let Constraint::Fixed(register) = operand.constraint else { continue };
                 if operand.role != Role::Def {
                     read |= register;

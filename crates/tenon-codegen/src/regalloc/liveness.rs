@@ -13,8 +13,8 @@ const MAX_CACHING_LOOP: u32 = 8192 * super::POINTS_PER_INSTRUCTION;
 #[derive(Default)]
 pub struct Liveness {
     /// Sorted and apart within each value.
-    segments: Vec<Segment>,
-    runs: IdVec<VReg, Run>,
+    pub segments: Vec<Segment>,
+    pub runs: IdVec<VReg, Run>,
     definitions: IdVec<VReg, Option<Point>>,
     /// The last point that each use needs.
     uses: Vec<(VReg, Point)>,

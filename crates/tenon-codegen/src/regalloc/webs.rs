@@ -53,12 +53,8 @@ impl Webs {
         self.parents.as_vec_mut().clear();
         self.parents.as_vec_mut().extend(code.vregs.ids());
         self.runs.as_vec_mut().clear();
-        self.segments.clear();
-        for vreg in code.vregs.ids() {
-            let start = self.segments.len();
-            self.segments.extend(liveness.segments(vreg).iter().copied());
-            self.runs.push(Run::new(start, self.segments.len()));
-        }
+        self.runs.as_vec_mut().extend_from_slice(&liveness.runs);
+        self.segments.clone_from(&liveness.segments);
         self.join_across_edges(code);
         self.join_tied_operands(code);
         for vreg in code.vregs.ids() {
@@ -83,11 +79,9 @@ impl Webs {
     }
 
     fn join_tied_operands(&mut self, code: &Code) {
-        for instruction in 0..code.instructions.len() {
-            let operands = code.operands(instruction);
-            let Some(result) = operands.first().filter(|_| operands.iter().any(|operand| operand.tied)) else {
-                continue;
-            };
+        for instruction in code.instructions.iter().filter(|instruction| instruction.has_tied) {
+            let operands = &code.operands[instruction.operands.range()];
+            let result = operands[0];
             let mut inputs = operands.iter().filter(|operand| operand.tied);
             let web = self.find(result.vreg);
             if !inputs.clone().any(|input| self.find(input.vreg) == web) {

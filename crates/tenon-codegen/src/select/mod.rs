@@ -260,6 +260,7 @@ impl<C: Cpu> Selector<'_, C> {
         self.scratch.values[value].vreg.unwrap_or_else(|| self.new_vreg(value))
     }
 
+    #[inline(never)]
     fn new_vreg(&mut self, mut value: Value) -> VReg {
         let recipe = loop {
             match self.body.op(value) {

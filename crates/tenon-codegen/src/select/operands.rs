@@ -26,9 +26,15 @@ impl<C: Cpu> Selector<'_, C> {
     fn finish_instruction(&mut self, action: Action<C::Op>) {
         let code = &mut self.out.code;
         let start = code.operands.len();
-        code.operands.extend(self.scratch.pending.drain(self.first_pending..));
+        let (mut has_fixed, mut has_tied) = (false, false);
+        for &operand in &self.scratch.pending[self.first_pending..] {
+            has_fixed |= matches!(operand.constraint, Constraint::Fixed(_));
+            has_tied |= operand.tied;
+            code.operands.push(operand);
+        }
+        self.scratch.pending.truncate(self.first_pending);
         let (operands, is_call) = (Run::new(start, code.operands.len()), matches!(action, Action::Call(_)));
-        code.instructions.push(Instruction { operands, clobbers: self.clobbers, is_call });
+        code.instructions.push(Instruction { operands, clobbers: self.clobbers, is_call, has_fixed, has_tied });
         self.out.actions.push((action, self.origin));
     }
 

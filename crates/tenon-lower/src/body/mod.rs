@@ -79,9 +79,6 @@ pub fn lower(
     let is_closure = body_id != BodyId::FUNCTION;
     let span = if is_closure { body.span } else { declared.span };
     let mut emit = Emitter::new(context, types, span);
-    // Nearly always enough, so that neither table moves as it grows.
-    emit.ir.body.values.as_vec_mut().reserve(2 * body.locals.len());
-    emit.ir.body.blocks.as_vec_mut().reserve_exact(body.blocks.len().saturating_sub(1));
     if !is_closure {
         emit.references
             .oblige(item::promises(context.program, function), span, || Item::function(function, types.into()));
@@ -110,7 +107,7 @@ pub fn lower(
     for (id, block) in body.blocks.entries() {
         let Some(start) = translator.blocks[id] else { continue };
         translator.emit.ir.switch_to(start);
-        for statement in &block.statements {
+        for statement in body.statements_of(block) {
             translator.statement(statement)?;
         }
         if translator.emit.ir.current_block().is_some() {
@@ -209,13 +206,13 @@ impl<'a> Translator<'a> {
     }
 
     /// Assigns a whole small local.
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, local: Local, shape: &'a Shape, parts: &[Value]) -> Lowered<()> {
         let declared = &self.body.locals[local];
         let is_shown = declared.is_named && self.shows_variables;
         if (declared.assigned_once && !is_shown || shape.size == 0) && !declared.addressed {
             self.storage[local] = Storage::Scalars(self.scalars.len() as u32);
-            self.scalars.extend(parts.iter().copied());
+            parts.iter().for_each(|&part| self.scalars.push(part));
         } else {
             let address = self.memory(local)?.address;
             self.emit.write(address, shape, parts);
@@ -226,9 +223,11 @@ impl<'a> Translator<'a> {
     /// A local's memory, which is made when it is first needed.
     #[inline]
     fn memory(&mut self, local: Local) -> Lowered<Memory> {
-        if let Storage::Memory(memory) = self.storage[local] {
-            return Ok(memory);
-        }
+        if let Storage::Memory(memory) = self.storage[local] { Ok(memory) } else { self.new_memory(local) }
+    }
+
+    #[inline(never)]
+    fn new_memory(&mut self, local: Local) -> Lowered<Memory> {
         let (shape, declared) = (self.local_shape(local)?, &self.body.locals[local]);
         let is_constant = !shape.is_small && self.emit.context.is_copy(shape.ty);
         let constant = if is_constant { self.usage()?.constant[local] } else { None };

@@ -17,6 +17,11 @@ impl<'a> Translator<'a> {
         if let Storage::Scalars(start) = self.storage[local] {
             return Ok(self.scalars[start as usize + index]);
         }
+        self.load_part(local, index)
+    }
+
+    #[inline(never)]
+    fn load_part(&mut self, local: Local, index: usize) -> Lowered<Value> {
         let (shape, address) = (self.local_shape(local)?, self.memory(local)?.address);
         Ok(self.emit.load(address, shape.parts[index], false))
     }
@@ -133,7 +138,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The first scalar of an operand, with its shape.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scalar(&mut self, operand: &Operand) -> Lowered<(Value, &'a Shape)> {
         match *operand {
             Operand::Copy(place) | Operand::Move(place) if place.step_count == 0 => {
@@ -144,8 +149,13 @@ impl<'a> Translator<'a> {
                 let bits = data::number_bits(&Known::Int(number.into()), shape.scalar()).expect("it is a number");
                 Ok((self.emit.ir.constant(shape.scalar(), bits), shape))
             }
-            _ => self.operand(operand).map(|value| (value.parts()[0], value.shape)),
+            _ => self.first_part(operand),
         }
+    }
+
+    #[inline(never)]
+    fn first_part(&mut self, operand: &Operand) -> Lowered<(Value, &'a Shape)> {
+        self.operand(operand).map(|value| (value.parts()[0], value.shape))
     }
 
     pub(super) fn operand(&mut self, operand: &Operand) -> Lowered<Argument<'a>> {

@@ -1,7 +1,9 @@
 //! Assignments: computes each kind of value, as scalars or straight into memory.
 
 use smallvec::smallvec;
-use tenon_check::{BodyId, Call, Callee, Environment, Operand, Place, Projection, Rvalue, SliceRange, Ty, TyKind};
+use tenon_check::{
+    BinaryOp as Operator, BodyId, Call, Callee, Environment, Operand, Place, Projection, Rvalue, SliceRange, Ty, TyKind,
+};
 use tenon_ir::{BinaryOp, Condition, TrapKind, Type, Value};
 
 use super::{Memory, Storage, Translator};
@@ -13,6 +15,21 @@ use crate::shape::Shape;
 impl<'a> Translator<'a> {
     pub(super) fn assign(&mut self, place: Place, rvalue: &Rvalue) -> Lowered<()> {
         let shape = self.emit.shape(self.body.place_ty(place))?;
+        // By far the commonest statement, which needs no list of parts.
+        if let (Rvalue::Binary(op, left, right), Some(local)) = (rvalue, place.as_local()) {
+            let value = self.binary(*op, left, right)?;
+            return self.define(local, shape, &[value]);
+        }
+        self.assign_parts(place, rvalue, shape)
+    }
+
+    fn binary(&mut self, op: Operator, left: &Operand, right: &Operand) -> Lowered<Value> {
+        let ((left, operands), (right, _)) = (self.scalar(left)?, self.scalar(right)?);
+        self.emit.operator(op, left, right, operands)
+    }
+
+    #[inline(never)]
+    fn assign_parts(&mut self, place: Place, rvalue: &Rvalue, shape: &'a Shape) -> Lowered<()> {
         if !shape.is_small {
             return self.assign_large(place, rvalue, shape);
         }
@@ -27,10 +44,7 @@ impl<'a> Translator<'a> {
 
     fn small(&mut self, rvalue: &Rvalue, shape: &'a Shape) -> Lowered<Parts> {
         let value = match rvalue {
-            Rvalue::Binary(op, left, right) => {
-                let ((left, operands), (right, _)) = (self.scalar(left)?, self.scalar(right)?);
-                self.emit.operator(*op, left, right, operands)?
-            }
+            Rvalue::Binary(op, left, right) => self.binary(*op, left, right)?,
             Rvalue::Unary(op, operand) => {
                 let (value, _) = self.scalar(operand)?;
                 self.emit.prefix(*op, value, shape)
@@ -71,7 +85,7 @@ impl<'a> Translator<'a> {
             Rvalue::CheckRange(place, range) => return self.check_range(*place, range),
             Rvalue::Call(call) => return self.call(call, Destination::small(shape)),
         };
-        Ok(smallvec![value])
+        Ok(Parts::from_buf_and_len([value; 6], 1))
     }
 
     fn assign_large(&mut self, place: Place, rvalue: &Rvalue, shape: &'a Shape) -> Lowered<()> {

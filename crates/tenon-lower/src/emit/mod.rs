@@ -91,13 +91,18 @@ impl<'a> Emitter<'a> {
 
     #[inline]
     pub fn concrete(&self, ty: Ty) -> Ty {
-        self.context.program.types.substitute(ty, self.types)
+        if self.types.is_empty() { ty } else { self.context.program.types.substitute(ty, self.types) }
     }
 
     /// The type may be generic.
     #[inline]
     pub fn shape(&mut self, ty: Ty) -> Lowered<&'a Shape> {
-        if let Some(shape) = self.context.shapes.primitive(ty).or_else(|| self.shapes.get(&ty).copied()) {
+        self.context.shapes.primitive(ty).map_or_else(|| self.other_shape(ty), Ok)
+    }
+
+    #[inline(never)]
+    fn other_shape(&mut self, ty: Ty) -> Lowered<&'a Shape> {
+        if let Some(&shape) = self.shapes.get(&ty) {
             return Ok(shape);
         }
         let shape = self.context.shape(self.concrete(ty), self.span)?;

@@ -91,6 +91,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    #[inline(never)]
     fn float_operator(&mut self, op: Operator, left: Value, right: Value, shape: &'a Shape) -> Lowered<Value> {
         let op = match op {
             Operator::Add | Operator::WrappingAdd => BinaryOp::FloatAdd,
@@ -107,6 +108,7 @@ impl<'a> Emitter<'a> {
         Ok(self.ir.binary(op, left, right))
     }
 
+    #[inline(never)]
     fn divide(&mut self, op: BinaryOp, left: Value, right: Value, is_signed: bool) -> Value {
         let ty = self.ir.ty(left);
         self.check_constant(Condition::NotEqual, right, 0, TrapKind::DivisionByZero);

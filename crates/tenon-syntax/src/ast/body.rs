@@ -40,6 +40,22 @@ pub struct Nodes {
     pub pieces: Vec<Piece>,
 }
 
+impl Nodes {
+    pub fn clear(&mut self) {
+        self.exprs.as_vec_mut().clear();
+        self.patterns.as_vec_mut().clear();
+        self.types.as_vec_mut().clear();
+        self.expr_lists.clear();
+        self.pattern_lists.clear();
+        self.type_lists.clear();
+        self.statements.clear();
+        self.branches.clear();
+        self.arms.clear();
+        self.fields.clear();
+        self.pieces.clear();
+    }
+}
+
 impl Body {
     pub fn span(&self) -> Span {
         self[self.root].span

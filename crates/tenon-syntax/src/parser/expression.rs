@@ -39,15 +39,30 @@ enum Infix {
     Cast,
 }
 
-/// An operator, its precedence, and the loosest operator that its right operand may have.
-#[inline]
-fn infix(kind: TokenKind) -> Option<(Infix, Precedence, Precedence)> {
+/// By the kind of token: an operator, its precedence, and the loosest operator that its right operand may have.
+const INFIXES: [Option<(Infix, Precedence, Precedence)>; TokenKind::ALL.len()] = {
+    let (mut table, mut index) = ([None; TokenKind::ALL.len()], 0);
+    while index < table.len() {
+        table[index] = infix(TokenKind::ALL[index]);
+        index += 1;
+    }
+    table
+};
+
+const fn infix(kind: TokenKind) -> Option<(Infix, Precedence, Precedence)> {
     use {BinaryOp as Op, Precedence as Level, TokenKind::*};
-    let product = |op| (Infix::Binary(op), Level::Product, Level::Cast);
-    let sum = |op| (Infix::Binary(op), Level::Sum, Level::Product);
-    let comparison = |op| (Infix::Binary(op), Level::Comparison, Level::Fallback);
-    let assign = |op| (Infix::Assign(op), Level::Assignment, Level::Assignment);
-    let compound = |op| assign(Option::Some(op));
+    const fn product(op: Op) -> (Infix, Level, Level) {
+        (Infix::Binary(op), Level::Product, Level::Cast)
+    }
+    const fn sum(op: Op) -> (Infix, Level, Level) {
+        (Infix::Binary(op), Level::Sum, Level::Product)
+    }
+    const fn comparison(op: Op) -> (Infix, Level, Level) {
+        (Infix::Binary(op), Level::Comparison, Level::Fallback)
+    }
+    const fn compound(op: Op) -> (Infix, Level, Level) {
+        (Infix::Assign(Option::Some(op)), Level::Assignment, Level::Assignment)
+    }
     Option::Some(match kind {
         As => (Infix::Cast, Level::Cast, Level::Cast),
         Star => product(Op::Multiply),
@@ -75,7 +90,7 @@ fn infix(kind: TokenKind) -> Option<(Infix, Precedence, Precedence)> {
         AndAnd => (Infix::Binary(Op::And), Level::And, Level::Comparison),
         OrOr => (Infix::Binary(Op::Or), Level::Or, Level::And),
         DotDot | DotDotEqual => (Infix::Range, Level::Range, Level::Or),
-        Equal => assign(Option::None),
+        Equal => (Infix::Assign(Option::None), Level::Assignment, Level::Assignment),
         PlusEqual => compound(Op::Add),
         MinusEqual => compound(Op::Subtract),
         StarEqual => compound(Op::Multiply),
@@ -103,53 +118,67 @@ impl Parser<'_> {
         self.nested(|parser| {
             let start = parser.position();
             if loosest <= Precedence::Range && matches!(parser.token.kind, TokenKind::DotDot | TokenKind::DotDotEqual) {
-                let range = parser.range(None)?;
-                return Ok(parser.push_since(start, range));
+                return parser.range(start, None);
             }
             let left = parser.prefixed()?;
             parser.infixes(start, left, loosest)
         })
     }
 
+    #[inline(always)]
     pub(super) fn infixes(&mut self, start: u32, mut left: ExprId, loosest: Precedence) -> Parsed<ExprId> {
         let mut previous = None;
-        while let Some((operator, level, right_level)) = infix(self.token.kind).filter(|found| found.1 >= loosest) {
+        while let Some((operator, level, right_level)) =
+            INFIXES[self.token.kind as usize].filter(|found| found.1 >= loosest)
+        {
             if previous.replace(level) == Some(level) && matches!(level, Precedence::Comparison | Precedence::Range) {
                 return self.chained(level);
             }
             if !matches!(operator, Infix::Range) {
                 self.mark(Role::Infix);
             }
-            let kind = match operator {
-                Infix::Range => self.range(Some(left))?,
+            left = match operator {
                 Infix::Binary(op) => {
                     let op_span = self.bump();
-                    self.refuse_increment(op, op_span)?;
-                    ExprKind::Binary { op, op_span, left, right: self.operand(right_level)? }
+                    if matches!(self.token.kind, TokenKind::Plus | TokenKind::Minus) {
+                        self.refuse_increment(op, op_span)?;
+                    }
+                    let right = self.operand(right_level)?;
+                    self.push_with(start, || ExprKind::Binary { op, op_span, left, right })
                 }
                 Infix::Assign(op) => {
-                    ExprKind::Assign { op, op_span: self.bump(), place: left, value: self.operand(right_level)? }
+                    let (op_span, value) = (self.bump(), self.operand(right_level)?);
+                    self.push_with(start, || ExprKind::Assign { op, op_span, place: left, value })
                 }
-                Infix::Is => {
-                    self.bump();
-                    ExprKind::Is { value: left, pattern: self.pattern()? }
-                }
+                Infix::Range => self.range(start, Some(left))?,
+                Infix::Is => self.pattern_test(start, left)?,
                 Infix::Otherwise => {
                     self.bump();
-                    ExprKind::Otherwise { value: left, fallback: self.operand(right_level)? }
+                    let fallback = self.operand(right_level)?;
+                    self.push_with(start, || ExprKind::Otherwise { value: left, fallback })
                 }
-                Infix::Catch => self.catch(left)?,
-                Infix::Cast => {
-                    self.bump();
-                    let wrapping = self.eat(TokenKind::Percent);
-                    let ty = self.cast_type()?;
-                    ExprKind::Cast { value: left, ty: self.nodes.types.push(ty), wrapping }
-                }
+                Infix::Catch => self.catch(start, left)?,
+                Infix::Cast => self.cast(start, left)?,
             };
             self.deepen()?;
-            left = self.push_since(start, kind);
         }
         Ok(left)
+    }
+
+    #[inline(never)]
+    fn pattern_test(&mut self, start: u32, value: ExprId) -> Parsed<ExprId> {
+        self.bump();
+        let pattern = self.pattern()?;
+        Ok(self.push_since(start, ExprKind::Is { value, pattern }))
+    }
+
+    #[inline(never)]
+    fn cast(&mut self, start: u32, value: ExprId) -> Parsed<ExprId> {
+        self.bump();
+        let wrapping = self.eat(TokenKind::Percent);
+        let ty = self.cast_type()?;
+        let ty = self.nodes.types.push(ty);
+        Ok(self.push_since(start, ExprKind::Cast { value, ty, wrapping }))
     }
 
     #[cold]
@@ -162,6 +191,7 @@ impl Parser<'_> {
         })
     }
 
+    #[cold]
     fn refuse_increment(&mut self, op: BinaryOp, op_span: Span) -> Parsed<()> {
         let is_doubled = match op {
             BinaryOp::Add => self.at(TokenKind::Plus),
@@ -176,11 +206,12 @@ impl Parser<'_> {
         self.fail(error.fix(format!("write `{sign}= 1`"), span, format!(" {sign}= 1")))
     }
 
-    fn range(&mut self, start: Option<ExprId>) -> Parsed<ExprKind> {
+    #[inline(never)]
+    fn range(&mut self, position: u32, start: Option<ExprId>) -> Parsed<ExprId> {
         let inclusive = self.at(TokenKind::DotDotEqual);
         self.bump();
         let end = (inclusive || self.at_operand()).then(|| self.operand(Precedence::Or)).transpose()?;
-        Ok(ExprKind::Range { start, end, inclusive })
+        Ok(self.push_since(position, ExprKind::Range { start, end, inclusive }))
     }
 
     /// Whether an operand that may be left out is there.
@@ -192,17 +223,34 @@ impl Parser<'_> {
         }
     }
 
-    fn catch(&mut self, value: ExprId) -> Parsed<ExprKind> {
+    #[inline(never)]
+    fn catch(&mut self, start: u32, value: ExprId) -> Parsed<ExprId> {
         self.bump();
         let name = matches!(self.token.kind, TokenKind::Name | TokenKind::Underscore).then(|| self.bump());
         if !self.at(TokenKind::OpenBrace) {
             let error = self.unexpected("a block");
             return self.fail(error.note("a failure is handled as in `read() catch err { 0 }`"));
         }
-        Ok(ExprKind::Catch { value, name, handler: self.block()? })
+        let handler = self.block()?;
+        Ok(self.push_since(start, ExprKind::Catch { value, name, handler }))
     }
 
+    #[inline(always)]
     fn prefixed(&mut self) -> Parsed<ExprId> {
+        use TokenKind::*;
+        if matches!(self.token.kind, Minus | Bang | Tilde | Star | Move | Ampersand | AndAnd) {
+            return self.prefix();
+        }
+        let (start, primary) = (self.position(), self.primary()?);
+        let may_go_on = matches!(
+            self.token.kind,
+            ColonColon | Dot | Arrow | OpenParen | OpenBracket | Question | Bang | Less | OpenBrace
+        );
+        if may_go_on { self.postfixes(start, primary) } else { Ok(primary) }
+    }
+
+    #[inline(never)]
+    fn prefix(&mut self) -> Parsed<ExprId> {
         let start = self.position();
         let operand = |parser: &mut Self| {
             parser.bump();
@@ -217,18 +265,15 @@ impl Parser<'_> {
                 self.closure()?
             }
             TokenKind::Move => ExprKind::Move(operand(self)?),
-            TokenKind::Ampersand | TokenKind::AndAnd => {
+            _ => {
                 self.bump_byte();
                 ExprKind::Borrow { exclusive: self.eat_exclusive_mark(), place: self.nested(Self::prefixed)? }
-            }
-            _ => {
-                let primary = self.primary()?;
-                return self.postfixes(start, primary);
             }
         };
         Ok(self.push_since(start, kind))
     }
 
+    #[inline(never)]
     pub(super) fn postfixes(&mut self, start: u32, mut base: ExprId) -> Parsed<ExprId> {
         loop {
             let kind = match self.token.kind {

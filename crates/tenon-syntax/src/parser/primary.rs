@@ -8,25 +8,62 @@ use crate::literal;
 use crate::token::TokenKind;
 
 impl Parser<'_> {
+    /// The commonest forms come first, since the others need a large frame.
+    #[inline]
     pub(super) fn primary(&mut self) -> Parsed<ExprId> {
+        match self.token.kind {
+            _ if self.at_block_form() => self.block_form(),
+            TokenKind::Name | TokenKind::SelfValue | TokenKind::SelfType => {
+                let start = self.bump().start;
+                Ok(self.push_with(start, || ExprKind::Name))
+            }
+            TokenKind::Number | TokenKind::Character => Ok(self.number()),
+            TokenKind::OpenParen => self.group(),
+            _ => self.other_primary(),
+        }
+    }
+
+    /// An expression in parentheses, or a tuple.
+    fn group(&mut self) -> Parsed<ExprId> {
+        let opening = self.bump();
+        if self.eat(TokenKind::CloseParen) {
+            return self.refuse_unit(opening);
+        }
+        let first = self.with_condition(false, Self::expression)?;
+        if self.eat(TokenKind::CloseParen) { Ok(first) } else { self.rest_of_tuple(opening, first) }
+    }
+
+    #[cold]
+    fn refuse_unit(&mut self, opening: Span) -> Parsed<ExprId> {
+        let error = Diagnostic::error(self.since(opening.start), "`()` is not a value");
+        self.fail(error.note("for nothing at all, write `{}`, or a plain `return;`"))
+    }
+
+    #[inline(never)]
+    fn rest_of_tuple(&mut self, opening: Span, first: ExprId) -> Parsed<ExprId> {
+        let mut has_comma = self.at(TokenKind::Comma);
+        self.with_condition(false, |parser| parser.separator(opening, TokenKind::CloseParen))?;
+        let rest = self.rest_of_list(opening, TokenKind::CloseParen, |parser| {
+            let part = parser.expression()?;
+            has_comma |= parser.at(TokenKind::Comma);
+            Ok(part)
+        })?;
+        if !has_comma {
+            return Ok(first);
+        }
+        let parts = List::append(&mut self.nodes.expr_lists, std::iter::once(first).chain(rest));
+        Ok(self.push_since(opening.start, ExprKind::Tuple(parts)))
+    }
+
+    #[inline(never)]
+    fn other_primary(&mut self) -> Parsed<ExprId> {
         let start = self.position();
         let kind = match self.token.kind {
-            _ if self.at_block_form() => return self.block_form(),
-            TokenKind::Name | TokenKind::SelfValue | TokenKind::SelfType => self.word(ExprKind::Name),
             TokenKind::True => self.word(ExprKind::Bool(true)),
             TokenKind::False => self.word(ExprKind::Bool(false)),
             TokenKind::Null => self.word(ExprKind::Null),
             TokenKind::None => self.word(ExprKind::None),
-            TokenKind::Number | TokenKind::Character => self.number(),
             TokenKind::Text | TokenKind::RawText | TokenKind::CText => self.text()?,
-            TokenKind::OpenParen => match self.parenthesised(Self::expression)? {
-                (parts, _) if parts.is_empty() => {
-                    let error = Diagnostic::error(self.since(start), "`()` is not a value");
-                    return self.fail(error.note("for nothing at all, write `{}`, or a plain `return;`"));
-                }
-                (parts, false) => return Ok(parts[0]),
-                (parts, true) => ExprKind::Tuple(List::append(&mut self.nodes.expr_lists, parts)),
-            },
             TokenKind::OpenBracket => self.with_condition(false, Self::array)?,
             TokenKind::Some => ExprKind::Some(self.wrapped(Self::expression)?),
             TokenKind::Dot => self.variant_name()?,
@@ -61,18 +98,24 @@ impl Parser<'_> {
         kind
     }
 
-    fn number(&mut self) -> ExprKind {
+    #[inline(never)]
+    fn number(&mut self) -> ExprId {
         let (text, span) = (self.token_text(), self.token.span);
+        if let Ok(value) = text.parse::<u64>() {
+            self.bump();
+            return self.push_with(span.start, || ExprKind::Integer(Integer::new(value.into())));
+        }
         let decoded = if self.at(TokenKind::Number) {
             literal::number(text, span)
         } else {
             literal::character(text, span).map(|value| ExprKind::Integer(Integer::new(value.into())))
         };
         self.bump();
-        decoded.unwrap_or_else(|error| {
+        let kind = decoded.unwrap_or_else(|error| {
             self.report(*error);
             ExprKind::Error
-        })
+        });
+        self.push(kind, span)
     }
 
     /// Parses a list in parentheses, and says whether it has a comma.

@@ -31,7 +31,8 @@ fn parse_all(source: &SourceFile) -> (Vec<Body>, Vec<Diagnostic>) {
             _ => {}
         }
     }
-    let (bodies, body_errors): (Vec<_>, Vec<_>) = spans.into_iter().map(|span| parse_body(source, span)).unzip();
+    let (bodies, body_errors): (Vec<_>, Vec<_>) =
+        spans.into_iter().map(|span| parse_body(source, span, Default::default())).unzip();
     errors.extend(body_errors.concat());
     (bodies, errors)
 }

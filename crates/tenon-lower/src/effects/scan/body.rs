@@ -41,7 +41,7 @@ pub(super) fn scan<'a>(
 
 fn definitions<'a>(body: &'a Body, usage: &Usage) -> IdVec<Local, Option<&'a Rvalue>> {
     let mut definitions = IdVec::filled(None, body.locals.len());
-    for statement in body.blocks.iter().flat_map(|block| &block.statements) {
+    for statement in &body.statements {
         if let StatementKind::Assign(place, rvalue) = &statement.kind
             && let Some(local) =
                 place.as_local().filter(|&local| body.locals[local].assigned_once && !usage.lent[local])
@@ -55,7 +55,7 @@ fn definitions<'a>(body: &'a Body, usage: &Usage) -> IdVec<Local, Option<&'a Rva
 impl<'a> BodyScanner<'a, '_> {
     fn run(mut self) -> Lowered<Scan> {
         for block in self.body.blocks.iter() {
-            for statement in &block.statements {
+            for statement in self.body.statements_of(block) {
                 self.out.span = statement.span;
                 match &statement.kind {
                     StatementKind::Assign(place, rvalue) => {
