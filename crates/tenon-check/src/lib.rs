@@ -92,8 +92,8 @@ pub fn check(input: Input) -> Checked {
 }
 
 /// Only for tests: with a rule waived, the program may be unsound.
-pub fn check_waiving(input: Input, waived: Option<Rule>) -> Checked {
-    let program = match load::load(&input) {
+pub fn check_waiving(mut input: Input, waived: Option<Rule>) -> Checked {
+    let program = match load::load(&mut input) {
         Ok(program) => program,
         Err((sources, diagnostics)) => return Checked { sources: Arc::new(sources), diagnostics, program: None },
     };

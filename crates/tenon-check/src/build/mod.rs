@@ -213,7 +213,7 @@ impl<'a, 's> Builder<'a, 's> {
 
     fn push(&mut self, kind: StatementKind, span: Span) {
         let (all, own) = (&mut self.body.statements, &mut self.body.blocks[self.current].statements);
-        // Another block has been written since, so this one's statements move to the end.
+        // A block's statements lie together. If another's follow them, they move to the end.
         if own.end as usize != all.len() {
             let start = all.len() as u32;
             if own.start != own.end {

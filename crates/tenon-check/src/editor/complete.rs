@@ -11,8 +11,8 @@ use crate::{Input, Program};
 impl Program {
     /// What could stand in place of the name at `offset` in a file. `None` if no name is resolved there, as when a
     /// new one is being declared, or a syntax error hides it.
-    pub fn complete(input: Input, file: &str, offset: u32) -> Option<(Program, Vec<Offer>)> {
-        let mut program = load_with_notes(&input)?;
+    pub fn complete(mut input: Input, file: &str, offset: u32) -> Option<(Program, Vec<Offer>)> {
+        let mut program = load_with_notes(&mut input)?;
         let cursor = program.sources.files().iter().find(|found| found.name == file)?.start + offset;
         program.notes.as_mut()?.cursor = Some(cursor);
         program.resolve_declarations(|_| false);

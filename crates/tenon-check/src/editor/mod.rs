@@ -80,14 +80,14 @@ impl Definition {
 }
 
 /// As [`crate::check`], but gives the program whatever its errors, ready for the questions below.
-pub fn analyse(input: Input) -> Option<(Program, Vec<Diagnostic>)> {
-    let program = load_with_notes(&input)?;
+pub fn analyse(mut input: Input) -> Option<(Program, Vec<Diagnostic>)> {
+    let program = load_with_notes(&mut input)?;
     crate::check_loaded(&program, &input, None);
     let diagnostics = program.take_diagnostics();
     Some((program, diagnostics))
 }
 
-fn load_with_notes(input: &Input) -> Option<Program> {
+fn load_with_notes(input: &mut Input) -> Option<Program> {
     let mut program = load::load(input).ok()?;
     let sheets = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
     program.notes = Some(Notes { sheets, cursor: None, offers: Mutex::default() });

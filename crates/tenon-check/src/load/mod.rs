@@ -42,8 +42,10 @@ fn starts_module(path: &str) -> bool {
     !path.contains('/')
 }
 
-/// Fails only if the library lacks something that the compiler needs.
-pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>)> {
+/// Takes the root's text. Fails only if the library lacks something that the compiler needs.
+pub(crate) fn load(input: &mut Input) -> Result<Program, (SourceMap, Vec<Diagnostic>)> {
+    let root = Source { name: input.root.name.clone(), text: std::mem::take(&mut input.root.text) };
+    let input = &*input;
     let mut loader = Loader {
         input,
         sources: SourceMap::default(),
@@ -61,7 +63,7 @@ pub(crate) fn load(input: &Input) -> Result<Program, (SourceMap, Vec<Diagnostic>
     loader.loaded.insert(input.root.name.clone(), ROOT);
     let prelude = input.library.iter().filter(|(path, _)| in_prelude(path));
     let prelude = prelude.map(|(path, text)| (PRELUDE, library_source(path, text)));
-    loader.add_files([(ROOT, input.root.clone())].into_iter().chain(prelude));
+    loader.add_files([(ROOT, root)].into_iter().chain(prelude));
     for (path, _) in input.library.iter().filter(|(path, _)| input.whole_library && starts_module(path)) {
         loader.library_module(&[path.trim_end_matches(".tn")]).ok();
     }

@@ -242,6 +242,7 @@ impl Parser<'_> {
             return self.prefix();
         }
         let (start, primary) = (self.position(), self.primary()?);
+        // Every token that `postfixes` looks for. Most operands are followed by none, and need no call.
         let may_go_on = matches!(
             self.token.kind,
             ColonColon | Dot | Arrow | OpenParen | OpenBracket | Question | Bang | Less | OpenBrace
@@ -249,6 +250,7 @@ impl Parser<'_> {
         if may_go_on { self.postfixes(start, primary) } else { Ok(primary) }
     }
 
+    /// At one of the operators that `prefixed` looks for.
     #[inline(never)]
     fn prefix(&mut self) -> Parsed<ExprId> {
         let start = self.position();
