@@ -67,7 +67,7 @@ pub fn past_a_limit() -> Vec<Extreme> {
             "more than 4194304 parts",
         ),
         case("a chain of constants", &constants(1_500, ""), "", chained),
-        case("a chain of deep constants", &constants(300, &" + 0".repeat(1_500)), "", chained),
+        case("a chain of deep constants", &constants(300, &" as i32".repeat(1_500)), "", chained),
         case("an array", "", "let a = [0 as u64; 1 << 28];", "smaller than 2 GiB"),
         case("a frame", "", "var a = [0 as u8; 1 << 29]; a[x] = 1;", "frame is larger than 256 MiB"),
         case("a constant", "const ONES: [u8; 1 << 30] = [1; 1 << 30];", "x = ONES[x] as i32;", "at most 64 MiB"),

@@ -17,6 +17,7 @@ enum Destination {
 }
 
 impl Checker<'_> {
+    #[inline(never)]
     pub(super) fn assign(
         &mut self,
         written: Option<ast::BinaryOp>,

@@ -323,6 +323,7 @@ impl Checker<'_> {
         self.direct_call(self.library_method(self.program.lang.owned_text, "from"), &[], vec![text], self.span(text))
     }
 
+    #[inline(never)]
     pub(super) fn tail_call(&mut self, call: ExprId, span: Span) -> NodeId {
         let wanted = self.frame().result;
         let call = self.check(call, Some(wanted));

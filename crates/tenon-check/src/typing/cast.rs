@@ -17,6 +17,7 @@ impl Checker<'_> {
             || self.infer.assumes(ty, &Bound::Integer)
     }
 
+    #[inline(never)]
     pub(super) fn cast(&mut self, operand: ExprId, written: &ast::Type, wrapping: bool, span: Span) -> NodeId {
         let to = self.written_type(written);
         let is_address = |kind: &TyKind| matches!(kind, TyKind::Pointer(..) | TyKind::CFunction { .. });

@@ -12,6 +12,7 @@ use crate::ty::{Access, FnType, Ty, TyKind};
 use crate::typed::{Closure, Conversion, Kind, NodeId, Origin, Statement, VariableId};
 
 impl Checker<'_> {
+    #[inline(never)]
     pub(super) fn closure(&mut self, closure: &ast::Closure, hint: Hint, span: Span) -> NodeId {
         let wanted = self.peeled(hint).map(|hint| self.kind(hint));
         let (access, signature) = match wanted {

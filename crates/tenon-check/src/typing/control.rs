@@ -294,6 +294,7 @@ impl Checker<'_> {
         if wanted == Ty::VOID { diagnostic.note("a function without a result type returns `void`") } else { diagnostic }
     }
 
+    #[inline(never)]
     pub(super) fn return_expr(&mut self, value: Option<ExprId>, span: Span) -> NodeId {
         let wanted = self.frame().result;
         let value = match value {

@@ -50,6 +50,8 @@ impl Checker<'_> {
         self.error_node(span)
     }
 
+    /// The large forms stay out of line. This frame is on the stack once for each level of nesting, and so its size
+    /// decides how deep the constants in a chain may be.
     #[inline(never)]
     fn check_form(&mut self, expr: ExprId, hint: Hint) -> NodeId {
         let body = self.body;
@@ -208,6 +210,7 @@ impl Checker<'_> {
         self.add(Kind::Aggregate(variant, (0..).zip(fields).collect()), ty, span)
     }
 
+    #[inline(never)]
     fn tuple(&mut self, parts: &[ExprId], hint: Hint, span: Span) -> NodeId {
         let hints = match self.peeled(hint).map(|hint| self.kind(hint)) {
             Some(TyKind::Tuple(hints)) if hints.len() == parts.len() => &hints[..],
@@ -229,6 +232,7 @@ impl Checker<'_> {
         }
     }
 
+    #[inline(never)]
     fn array(&mut self, elements: &[ExprId], hint: Hint, span: Span) -> NodeId {
         let hint = self.element_hint(hint);
         let mut nodes: Vec<NodeId> = Vec::with_capacity(elements.len());
@@ -245,6 +249,7 @@ impl Checker<'_> {
         self.aggregate(0, nodes, ty, span)
     }
 
+    #[inline(never)]
     fn repeat(&mut self, value: ExprId, count: ExprId, hint: Hint, span: Span) -> NodeId {
         let hint = self.element_hint(hint);
         let value = self.check(value, hint);
@@ -280,6 +285,7 @@ impl Checker<'_> {
         (start, end)
     }
 
+    #[inline(never)]
     fn range(&mut self, start: Option<ExprId>, end: Option<ExprId>, inclusive: bool, hint: Hint, span: Span) -> NodeId {
         let (Some(start), Some(_)) = (start, end) else {
             return self.error(span, "a range needs both ends, except in an index or a `for`");
@@ -295,6 +301,7 @@ impl Checker<'_> {
         self.aggregate(0, [start].into_iter().chain(end).chain(done), ty, span)
     }
 
+    #[inline(never)]
     fn struct_literal(
         &mut self,
         written: &ast::NamedType,

@@ -30,6 +30,7 @@ impl Checker<'_> {
         (outcome, self.frame().loops.pop().is_some_and(|finished| finished.is_left))
     }
 
+    #[inline(never)]
     pub(super) fn while_loop(
         &mut self,
         label: Option<Span>,
@@ -70,6 +71,7 @@ impl Checker<'_> {
         self.add(kind, Ty::NEVER, span)
     }
 
+    #[inline(never)]
     pub(super) fn for_loop(
         &mut self,
         label: Option<Span>,

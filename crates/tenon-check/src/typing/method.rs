@@ -157,6 +157,7 @@ impl<'p> Checker<'p> {
         self.receivers(receiver).into_iter().any(|node| self.find_member(self.ty(node), name, true).is_some())
     }
 
+    #[inline(never)]
     pub(super) fn member_call(
         &mut self,
         base: ExprId,

@@ -71,6 +71,7 @@ impl Checker<'_> {
         literal
     }
 
+    #[inline(never)]
     pub(super) fn unary(&mut self, op: ast::UnaryOp, operand: ExprId, hint: Hint, span: Span) -> NodeId {
         let operand = self.check(operand, hint);
         let (ty, at) = (self.ty(operand), self.span(operand));

@@ -82,6 +82,7 @@ impl Checker<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn explicit_deref(&mut self, pointer: ExprId, span: Span) -> NodeId {
         let pointer = self.check(pointer, None);
         let ty = self.known(self.ty(pointer), self.span(pointer));
@@ -175,6 +176,7 @@ impl Checker<'_> {
         self.refuse(diagnostic)
     }
 
+    #[inline(never)]
     pub(super) fn tuple_member(&mut self, base: ExprId, index: u32, index_span: Span, span: Span) -> NodeId {
         let base = self.check(base, None);
         let base = self.record(base, span);
@@ -187,6 +189,7 @@ impl Checker<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn index(&mut self, base: ExprId, index: ExprId, span: Span) -> NodeId {
         let base = self.check(base, None);
         let mut base = self.innermost(base);
@@ -358,6 +361,7 @@ impl Checker<'_> {
         self.add(Kind::Slice { base, start, end, inclusive }, ty, span)
     }
 
+    #[inline(never)]
     pub(super) fn explicit_borrow(&mut self, access: Access, operand: ExprId, hint: Hint, span: Span) -> NodeId {
         let target = match self.peeled(hint).map(|hint| self.kind(hint)) {
             Some(TyKind::Ref(_, target)) => Some(*target),

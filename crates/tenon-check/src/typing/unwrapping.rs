@@ -88,12 +88,14 @@ impl Checker<'_> {
         self.add(Kind::Match { subject, arms }, result, span)
     }
 
+    #[inline(never)]
     pub(super) fn unwrap(&mut self, value: ExprId, hint: Hint, span: Span) -> NodeId {
         let Some(wrapped) = self.wrapped(value, hint, "!") else { return self.error_node(span) };
         let trap = self.add(Kind::Trap(if wrapped.2 { Unwrap::Failure } else { Unwrap::None }), Ty::NEVER, span);
         self.unpack(wrapped, None, trap, span)
     }
 
+    #[inline(never)]
     pub(super) fn propagate(&mut self, value: ExprId, hint: Hint, span: Span) -> NodeId {
         let Some(wrapped) = self.wrapped(value, hint, "?") else { return self.error_node(span) };
         let wanted = self.frame().result;
@@ -130,12 +132,14 @@ impl Checker<'_> {
         self.unpack(wrapped, failure, leave, span)
     }
 
+    #[inline(never)]
     pub(super) fn otherwise(&mut self, value: ExprId, fallback: ExprId, hint: Hint, span: Span) -> NodeId {
         let Some(wrapped) = self.wrapped(value, hint, "otherwise") else { return self.error_node(span) };
         let fallback = self.perhaps(|checker| checker.check(fallback, Some(wrapped.1)));
         self.unpack(wrapped, None, fallback, span)
     }
 
+    #[inline(never)]
     pub(super) fn catch(
         &mut self,
         value: ExprId,

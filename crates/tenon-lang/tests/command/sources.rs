@@ -85,7 +85,7 @@ fn what_is_both_long_and_deep_is_refused_before_the_stack_ends() {
     let matching = format!("enum T {{ Leaf, Fork(Box<T>, Box<T>) }} fn f(t: &T): bool {{ return t is {tree}; }}");
     Project::with(matching).shell("tenon check main.tn").fails(1, "this pattern tests more than 10000 parts");
 
-    let link = |index: usize| format!("const C{index}: i32 = C{}{};\n", index + 1, "+0".repeat(4_000));
+    let link = |index: usize| format!("const C{index}: i32 = C{}{};\n", index + 1, " as i32".repeat(4_000));
     let chain = (0..150).map(link).collect::<String>() + "const C150: i32 = 0;";
     Project::with(chain).shell("tenon check main.tn").fails(1, "or through deeply nested ones");
 }
