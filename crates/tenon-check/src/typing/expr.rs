@@ -80,7 +80,10 @@ impl Checker<'_> {
                 let meaning = self.meaning(expr, hint);
                 self.meaning_as_value(meaning, hint, span)
             }
-            ExprKind::TupleMember { base, index, index_span } => self.tuple_member(*base, *index, *index_span, span),
+            ExprKind::TupleMember { base, index, index_span } => {
+                let base = self.check(*base, None);
+                self.tuple_member(base, *index, *index_span, span)
+            }
             ExprKind::Call { callee, arguments } => {
                 let callee_meaning = self.meaning(*callee, hint);
                 self.call(callee_meaning, body[*callee].span, &body[*arguments], hint, span)

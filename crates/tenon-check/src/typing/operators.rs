@@ -71,9 +71,13 @@ impl Checker<'_> {
         literal
     }
 
-    #[inline(never)]
     pub(super) fn unary(&mut self, op: ast::UnaryOp, operand: ExprId, hint: Hint, span: Span) -> NodeId {
         let operand = self.check(operand, hint);
+        self.apply_unary(op, operand, span)
+    }
+
+    #[inline(never)]
+    fn apply_unary(&mut self, op: ast::UnaryOp, operand: NodeId, span: Span) -> NodeId {
         let (ty, at) = (self.ty(operand), self.span(operand));
         let op = match (op, self.node(operand)) {
             (ast::UnaryOp::Negate, &Kind::Int(value)) => {

@@ -177,8 +177,7 @@ impl Checker<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn tuple_member(&mut self, base: ExprId, index: u32, index_span: Span, span: Span) -> NodeId {
-        let base = self.check(base, None);
+    pub(super) fn tuple_member(&mut self, base: NodeId, index: u32, index_span: Span, span: Span) -> NodeId {
         let base = self.record(base, span);
         match self.kind(self.ty(base)) {
             TyKind::Tuple(parts) if (index as usize) < parts.len() => {
