@@ -1,9 +1,7 @@
 //! The ways to run a batch of generated programs.
 
 use std::fmt;
-use std::path::Path;
 use std::process::Command;
-use std::sync::RwLock;
 use std::time::Duration;
 
 use tenon_base::{OptLevel, Target};
@@ -125,19 +123,8 @@ fn interpreted(module: &Module, index: usize) -> Result<Behaviour, Trouble> {
     }
 }
 
-/// A child that is forked while an executable is open for writing keeps it busy, so the two never overlap.
-static WRITING: RwLock<()> = RwLock::new(());
-
-fn write(path: &Path, contents: &[u8]) -> tenon_rig::Result<()> {
-    let _writing = WRITING.write();
-    tenon_lang::files::write_output(path, contents, true).map_err(tenon_rig::Error)
-}
-
 fn observe(command: &mut Command) -> tenon_rig::Result<Behaviour> {
-    let outcome = {
-        let _running = WRITING.read();
-        tenon_rig::capture_within(command, PATIENCE)?
-    };
+    let outcome = tenon_rig::capture_within(command, PATIENCE)?;
     let mut behaviour = Behaviour::new(outcome.status.code().unwrap_or(-1), &outcome.stdout, &outcome.stderr);
     if outcome.status.code().is_none() {
         behaviour.trap = outcome.status.to_string();
@@ -148,7 +135,7 @@ fn observe(command: &mut Command) -> tenon_rig::Result<Behaviour> {
 fn natively(target: Target, executable: &[u8], count: usize) -> tenon_rig::Result<Vec<Behaviour>> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("batch.exe");
-    write(&path, executable)?;
+    tenon_lang::files::write_output(&path, executable, true).map_err(tenon_rig::Error)?;
     let (mut command, mut all) = (Rig::new(target.abi()).command(&path)?, Vec::new());
     while all.len() < count {
         all.extend(observe(command.envs(batch::environment(all.len()..count)))?.split());

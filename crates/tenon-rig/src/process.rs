@@ -1,9 +1,9 @@
 //! Runs a program to its end, or to a time limit.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
-use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::io::{self, Read, Seek, Write};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use wait_timeout::ChildExt;
 
@@ -48,13 +48,27 @@ fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Outcome> 
     // Files, because Wine's services inherit a pipe and hold it open for seconds.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let mut child = command.spawn().map_err(|error| Error(format!("cannot start {command:?}: {error}")))?;
+    let mut child = spawn(command).map_err(|error| Error(format!("cannot start {command:?}: {error}")))?;
     let Some(status) = child.wait_timeout(limit)? else {
         child.kill()?;
         child.wait()?;
         return Err(Error(format!("{command:?} did not end in {limit:?}")));
     };
     Ok(Outcome { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
+}
+
+/// Linux will not run a file that is open for writing. A child that another thread forked while it was being written
+/// keeps it so, until that child has started its own program.
+fn spawn(command: &mut Command) -> io::Result<Child> {
+    let start = Instant::now();
+    loop {
+        match command.spawn() {
+            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy && start.elapsed() < TIME_LIMIT => {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            spawned => return spawned,
+        }
+    }
 }
 
 /// Runs a command that must succeed.

@@ -1,6 +1,9 @@
 //! Every rig builds and runs a C program.
 
 use std::fs;
+use std::io::ErrorKind;
+use std::process::Command;
+use std::time::Duration;
 
 use tenon_abi::Target;
 use tenon_rig::{Result, Rig, Tool};
@@ -29,4 +32,19 @@ fn c_runs_on_every_target() -> Result<()> {
 fn a_missing_tool_names_its_package() {
     let error = Tool::new("tenon-no-such-tool", "some-package").command().unwrap_err();
     assert!(error.0.contains("apt-get install some-package"), "{error}");
+}
+
+#[test]
+fn a_program_that_is_still_open_for_writing_runs_once_it_is_closed() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("true");
+    fs::copy("/bin/true", &path)?;
+    let open = fs::File::options().append(true).open(&path)?;
+    assert_eq!(Command::new(&path).status().unwrap_err().kind(), ErrorKind::ExecutableFileBusy);
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(50));
+        drop(open);
+    });
+    assert!(tenon_rig::capture(&mut Command::new(&path))?.status.success());
+    Ok(())
 }

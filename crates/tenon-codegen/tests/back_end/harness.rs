@@ -63,11 +63,9 @@ pub fn run_file(target: Target, path: &Path) -> Result<String, String> {
 /// What the executable prints, then how it ended unless that was well.
 pub fn run(module: &Module, level: OptLevel) -> Result<String, String> {
     let folder = tempfile::tempdir().expect("there is a place for temporary files");
-    let (draft, path) = (folder.path().join("draft"), folder.path().join("program"));
-    std::fs::write(&draft, build(module, Output::Executable, level)?).expect("the folder is writable");
-    std::fs::set_permissions(&draft, PermissionsExt::from_mode(0o755)).expect("the file is ours");
-    // A process that another thread forks inherits our open file, and Linux will not run a file that is open.
-    tenon_rig::succeed(std::process::Command::new("cp").arg(draft).arg(&path)).map_err(|error| error.0)?;
+    let path = folder.path().join("program");
+    std::fs::write(&path, build(module, Output::Executable, level)?).expect("the folder is writable");
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).expect("the file is ours");
     run_file(module.target, &path)
 }
 

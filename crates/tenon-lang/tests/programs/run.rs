@@ -160,20 +160,16 @@ fn run_interpreted(script: &Script, module: &tenon_ir::Module) -> Result<(), Fai
 }
 
 fn run_natively(scripts: &[Script], target: Target, executable: &[u8]) -> Result<(), Failed> {
-    /// A child that is forked while an executable is open for writing keeps the kernel from running it.
-    static WRITING: std::sync::RwLock<()> = std::sync::RwLock::new(());
     let home = tempfile::tempdir()?;
     let path = home.path().join("program.exe");
-    let writing = (Some(target) == tenon_lang::host()).then(|| WRITING.write());
     files::write_output(&path, executable, true)?;
-    drop(writing);
     let firmware = home.path().join("firmware.elf");
     if target.is_chip() {
         expect_same("the linker's warnings", "", &Firmware(target).link(&[&path], &firmware)?)?;
     }
 
     scripts.iter().try_for_each(|script| {
-        let (folder, _running) = (tempfile::tempdir()?, WRITING.read());
+        let folder = tempfile::tempdir()?;
         let mut command = if target.is_chip() {
             Firmware(target).command(&firmware)?
         } else {
