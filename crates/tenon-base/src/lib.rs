@@ -11,5 +11,5 @@ mod target;
 pub use diagnostic::{Diagnostic, Fix, Label, Severity};
 pub use id::{Id, IdVec};
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};
-pub use spare::{Spare, recycle, settle};
+pub use spare::{recycle, settle};
 pub use target::{Cpu, OptLevel, Platform, Target};

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::thread::LocalKey;
 
 /// A `thread_local!` of one empty vector. Whoever finds it taken starts another.
-pub type Spare<T> = LocalKey<Cell<Vec<T>>>;
+type Spare<T> = LocalKey<Cell<Vec<T>>>;
 
 /// Empties a vector, and leaves its buffer for the next function.
 pub fn recycle<T>(spare: &'static Spare<T>, items: &mut Vec<T>) {
