@@ -156,11 +156,11 @@ impl Checker<'_> {
         });
         if let [only] = arguments
             && let ExprKind::Interpolation(pieces) = self.body[*only].kind
-            && let Some(sink) = sink_of(self.items, id, receiver)
+            && let Some(sink) = sink_of(self.items, id, receiver, &type_arguments)
         {
             return self.interpolate(&self.body[pieces], sink, span);
         }
-        if arguments.len() > 1 && sink_of(self.items, id, receiver).is_some() {
+        if arguments.len() > 1 && sink_of(self.items, id, receiver, &type_arguments).is_some() {
             let diagnostic = Diagnostic::error(span, format!("expected 1 argument, found {}", arguments.len()));
             return self.refuse(diagnostic.note(r#"values go into the text itself, as in `"sum ${a + b}"`"#));
         }
@@ -355,9 +355,13 @@ impl Checker<'_> {
     }
 }
 
-fn sink_of(items: &Items, id: FunctionId, receiver: Option<NodeId>) -> Option<Sink> {
+fn sink_of(items: &Items, id: FunctionId, receiver: Option<NodeId>, type_arguments: &[Ty]) -> Option<Sink> {
     let function = items.function(id);
     match (function.owner, function.name.as_str()) {
+        (Owner::Impl(block), name @ ("print" | "println")) if items.names.modules.in_std(function.module) => {
+            let (owner, sink) = (items.implementation(block).subject, *type_arguments.first()?);
+            Some(Sink::Buffered { receiver: receiver?, owner, sink, newline: name == "println" })
+        }
         _ if function.module != ModuleId::PRELUDE => None,
         (Owner::Module, name @ ("print" | "println")) => Some(Sink::Stream { number: 1, newline: name == "println" }),
         (Owner::Module, name @ ("eprint" | "eprintln")) => {

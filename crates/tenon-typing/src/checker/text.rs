@@ -21,6 +21,13 @@ pub(super) enum Sink {
     Assertion,
     /// A `&+Writer`.
     Writer(NodeId),
+    /// A `&+BufferedWriter<W>`. `owner` is that type as it is declared, and `sink` is this call's `W`.
+    Buffered {
+        receiver: NodeId,
+        owner: Ty,
+        sink: Ty,
+        newline: bool,
+    },
 }
 
 impl Checker<'_> {
@@ -31,7 +38,15 @@ impl Checker<'_> {
             statements.push(statement);
             variable
         };
-        let given = if let Sink::Writer(writer) = sink { Some(held(self, writer)) } else { None };
+        let given = match sink {
+            Sink::Writer(receiver) | Sink::Buffered { receiver, .. } => Some(held(self, receiver)),
+            _ => None,
+        };
+        let call_buffered = |checker: &mut Self, name| {
+            let (Sink::Buffered { owner, sink, .. }, Some(receiver)) = (sink, given) else { return None };
+            let (method, receiver) = (library_method(&checker.infer, owner, name), checker.lend_writer(receiver, span));
+            Some(checker.direct_call(method, &[sink], vec![receiver], span))
+        };
         let mut values = Vec::new();
         for piece in pieces {
             if let Piece::Value { value, .. } = piece {
@@ -43,7 +58,8 @@ impl Checker<'_> {
                 values.push(held(self, value));
             }
         }
-        let writer = given.unwrap_or_else(|| {
+        let buffer = call_buffered(self, "begin_print").map(|buffer| held(self, buffer));
+        let writer = buffer.or(given).unwrap_or_else(|| {
             let writer = match sink {
                 Sink::Stream { number, .. } => {
                     let stream = self.add(Kind::Int(number), Ty::U32, span);
@@ -54,7 +70,11 @@ impl Checker<'_> {
             };
             held(self, writer)
         });
-        let ending = if matches!(sink, Sink::Stream { newline: true, .. }) { "\n" } else { "" };
+        let ending = if matches!(sink, Sink::Stream { newline: true, .. } | Sink::Buffered { newline: true, .. }) {
+            "\n"
+        } else {
+            ""
+        };
         let mut values = values.into_iter();
         for (index, piece) in pieces.iter().enumerate() {
             let ending = if index + 1 == pieces.len() { ending } else { "" };
@@ -82,6 +102,7 @@ impl Checker<'_> {
             };
             self.library_call(finish, &[], vec![writer], span)
         });
+        let value = value.or_else(|| call_buffered(self, "end_print"));
         let ty = value.map_or(Ty::VOID, |value| self.ty(value));
         let block = self.add(Kind::Block { statements, value }, ty, span);
         if matches!(sink, Sink::Text) { self.typed.converted(Conversion::Interpolated, block, ty) } else { block }
