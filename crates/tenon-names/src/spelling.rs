@@ -16,7 +16,8 @@ fn closest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> O
     let score = |name: &str| {
         let is_near = name.len().abs_diff(wanted.len()) <= tolerance;
         let misspelt = is_near.then(|| distance(name)).filter(|&edits| edits <= tolerance && edits < wanted.len());
-        misspelt.or_else(|| lacks_inner_word(wanted, name).then_some(tolerance + 1))
+        // A missing word is less likely than one slip, and more likely than two.
+        misspelt.map(|edits| 2 * edits).or_else(|| lacks_inner_word(wanted, name).then_some(3))
     };
     let scored = candidates.into_iter().filter(|&name| name != wanted).filter_map(|name| Some((score(name)?, name)));
     scored.min().map(|(_, name)| name)

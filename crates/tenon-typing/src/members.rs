@@ -48,19 +48,47 @@ pub(crate) fn library_method(infer: &Infer, owner: Ty, name: &str) -> Option<Fun
     }
 }
 
-/// Lets a container with `String` keys be searched with a `&str`: a method such as `get` is replaced by the library's
-/// private `get_text`.
-pub(crate) fn text_key_variant(infer: &mut Infer, id: FunctionId, inherited: Tys, subject: Ty) -> (FunctionId, Tys) {
+/// Lets a container with `String` or `Vec` keys be searched with a `&str` or a slice: a method such as `get` is replaced
+/// by the library's private `get_by_view`.
+pub(crate) fn view_variant(infer: &mut Infer, id: FunctionId, inherited: Tys, subject: Ty) -> (FunctionId, Tys) {
     let (items, subject) = (infer.items, infer.shallow(subject));
-    let has_text_key = !inherited.is_empty() && infer.shallow(inherited[0]) == items.lang.owned_text;
-    if has_text_key && items.names.modules.in_std(items.function(id).module) {
+    let has_view =
+        inherited.first().is_some_and(|&key| infer.shallow(key) == items.lang.owned_text || infer.is_vec(key));
+    if has_view && items.names.modules.in_std(items.function(id).module) {
         let members = items.inherent_members(Head::of(infer.kind(subject), subject));
-        let variant = members.and_then(|members| members.get(&*format!("{}_text", items.function(id).name)));
-        if let Some(&[(block, Member::Function(variant))]) = variant.map(|variants| &variants[..]) {
-            return (variant, infer.apply_impl(block, subject, &[], 0).1);
+        let variant = members.and_then(|members| members.get(&*format!("{}_by_view", items.function(id).name)));
+        if let Some(&[(block, Member::Function(variant))]) = variant.map(|variants| &variants[..])
+            && let (Verdict::Yes | Verdict::Unsure, arguments) = infer.apply_impl(block, subject, &[], 0)
+        {
+            return (variant, arguments);
         }
     }
     (id, inherited)
+}
+
+/// Lets `collect` and `try_collect` make whichever container is expected: if that is not a `Vec`, they are replaced by
+/// `collect_into` and `try_collect_into`.
+pub(crate) fn collecting_variant(infer: &mut Infer, id: FunctionId, hint: Option<Ty>) -> Option<FunctionId> {
+    let (items, function) = (infer.items, infer.items.function(id));
+    let variant = match &*function.name {
+        "collect" => "collect_into",
+        "try_collect" => "try_collect_into",
+        _ => return None,
+    };
+    let wanted = infer.without_wrappers(hint)?;
+    let bound = Bound::Interface(items.lang.from_iterator, infer.fresh_arguments(1, Span::NONE));
+    if !items.names.modules.in_std(function.module)
+        || infer.is_vec(wanted)
+        || infer.is_open(wanted)
+        || infer.probe(|infer| infer.solve(wanted, &bound)) == Verdict::No
+    {
+        return None;
+    }
+    match function.owner {
+        Owner::Interface(interface) => items.method_named(&items.interface(interface).methods, variant),
+        Owner::Impl(block) => items.method_named(&items.implementation(block).methods, variant),
+        Owner::Module => None,
+    }
 }
 
 pub(crate) fn has_field(infer: &Infer, from: ModuleId, ty: Ty, name: &str) -> bool {

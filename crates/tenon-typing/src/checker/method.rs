@@ -9,7 +9,9 @@ use tenon_types::{Access, Bound, FunctionKind, Infer, Member, Ty, TyKind, Tys, U
 use super::Checker;
 use super::expr::Hint;
 use super::path::Meaning;
-use crate::members::{has_field, inherent_candidates, is_visible, member_names, takes_self, text_key_variant};
+use crate::members::{
+    collecting_variant, has_field, inherent_candidates, is_visible, member_names, takes_self, view_variant,
+};
 use crate::state::decisions::Pass;
 use crate::state::obligations::UNWRAPPING;
 use crate::tree::{Conversion, Kind, NodeId};
@@ -197,7 +199,8 @@ impl<'p> Checker<'p> {
         };
         self.remark_on_method(receiver, name, id, span);
         let subject_ty = self.ty(subject);
-        let (id, inherited) = text_key_variant(&mut self.infer, id, inherited, subject_ty);
+        let (id, inherited) = view_variant(&mut self.infer, id, inherited, subject_ty);
+        let id = collecting_variant(&mut self.infer, id, hint).unwrap_or(id);
         let function = self.items.function(id);
         let is_dyn =
             matches!(function.owner, Owner::Interface(_)) && matches!(self.kind(inherited[0]), TyKind::Dyn(..));
@@ -314,7 +317,7 @@ impl<'p> Checker<'p> {
                 if self.items.interface(interface).name == "Iterator" && names.contains(&"iter") =>
             {
                 let diagnostic = match text {
-                    "find" | "position" => diagnostic.note("only text has a search for a run of elements, `str.find`"),
+                    "find" | "position" => diagnostic.note("only text and bytes have a search for a run of elements"),
                     _ => diagnostic,
                 };
                 return self.refuse(diagnostic.note(format!("an iterator has `{text}`, as in `.iter().{text}(...)`")));

@@ -1,5 +1,7 @@
 //! The library on its worst inputs: the heap's use of memory, the seed of maps, and text that is not UTF-8.
 
+mod unicode;
+
 use crate::Project;
 
 fn numbers(output: &str) -> Vec<u64> {
