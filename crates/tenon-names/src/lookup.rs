@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, FileId, SourceMap, Span, Target};
 
-use crate::ids::{FunctionId, ModuleId};
+use crate::derive::json;
+use crate::ids::{AdtId, FunctionId, ModuleId, PackageId};
 use crate::modules::{Binding, Definition, Modules};
 use crate::notes::{Notes, Offer, Symbol};
 use crate::report::Diagnostics;
@@ -100,6 +101,13 @@ impl Names {
         !self.derived.is_empty() && self.derived_by(span).is_some()
     }
 
+    /// In derived code, `Self.NAME()` may call the default of a field.
+    #[inline]
+    pub fn derived_default(&self, adt: AdtId, name: Span) -> Option<FunctionId> {
+        let (variant, field) = self.is_derived(name).then(|| json::default_named(self.text(name)))??;
+        self.syntax.defaults.get(&(adt, variant, field)).copied()
+    }
+
     /// An error in derived code is shown at its `@derive`, since the user never sees that code.
     pub fn report(&self, diagnostic: Diagnostic) {
         self.diagnostics.push(match self.derived_by(diagnostic.primary.span) {
@@ -131,6 +139,9 @@ impl Names {
         let text = self.text(name);
         if text == "std" && self.is_derived(name) {
             return Some(Definition::Module(ModuleId::PRELUDE));
+        }
+        if text == json::MODULE && self.is_derived(name) {
+            return self.modules.find(PackageId::STD, "std.json").map(Definition::Module);
         }
         let binding = self.binding(from, text)?;
         if !binding.public {

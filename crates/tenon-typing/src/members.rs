@@ -67,8 +67,8 @@ pub(crate) fn view_variant(infer: &mut Infer, id: FunctionId, inherited: Tys, su
 }
 
 /// Lets `collect` and `try_collect` make whichever container is expected: if that is not a `Vec`, they are replaced by
-/// `collect_into` and `try_collect_into`.
-pub(crate) fn collecting_variant(infer: &mut Infer, id: FunctionId, hint: Option<Ty>) -> Option<FunctionId> {
+/// `collect_into` and `try_collect_into`. Also gives the container.
+pub(crate) fn collecting_variant(infer: &mut Infer, id: FunctionId, hint: Option<Ty>) -> Option<(FunctionId, Ty)> {
     let (items, function) = (infer.items, infer.items.function(id));
     let variant = match &*function.name {
         "collect" => "collect_into",
@@ -84,11 +84,12 @@ pub(crate) fn collecting_variant(infer: &mut Infer, id: FunctionId, hint: Option
     {
         return None;
     }
-    match function.owner {
+    let variant = match function.owner {
         Owner::Interface(interface) => items.method_named(&items.interface(interface).methods, variant),
         Owner::Impl(block) => items.method_named(&items.implementation(block).methods, variant),
         Owner::Module => None,
-    }
+    };
+    Some((variant?, wanted))
 }
 
 pub(crate) fn has_field(infer: &Infer, from: ModuleId, ty: Ty, name: &str) -> bool {

@@ -10,6 +10,7 @@ mod compiler;
 mod editor;
 mod extremes;
 mod instructions;
+mod json;
 mod measure;
 mod packages;
 mod run_time;
@@ -68,6 +69,11 @@ enum Task {
         #[arg(long, default_value_t = 10_000)]
         lines: usize,
     },
+    /// CPU time to decode JSON, over serde_json's
+    Json,
+    /// The twin that `json` runs
+    #[command(hide = true)]
+    DecodeJson { shape: String, file: PathBuf, rounds: u32 },
     /// Write the large program as big.tn, big.c, big.go and big.rs
     Generate {
         folder: PathBuf,
@@ -106,6 +112,9 @@ fn main() -> Result<()> {
     if let Some(Task::Generate { folder, lines, seed }) = &command {
         return big_program::write_all(folder, *lines, *seed);
     }
+    if let Some(Task::DecodeJson { shape, file, rounds }) = &command {
+        return json::decode(shape, file, *rounds);
+    }
     let bench = Bench { tenon: tenon.map_or_else(build_tenon, Ok)?, repeats, all_peers, scratch: tempfile::tempdir()? };
     match command {
         Some(Task::Run { names, small }) => run_time::report(&bench, &names, small),
@@ -115,6 +124,7 @@ fn main() -> Result<()> {
         Some(Task::Growth) => check_growth::report(&bench),
         Some(Task::Limits) => extremes::report(&bench),
         Some(Task::Packages) => packages::report(&bench),
+        Some(Task::Json) => json::report(&bench),
         Some(Task::Editor { lines }) => editor::report(&bench, lines),
         _ => {
             run_time::report(&bench, &[], false)?;

@@ -77,8 +77,9 @@ fn a_failure_that_leaves_main_says_where_it_was_made() {
 fn every_code_of_the_library_is_a_constant_that_the_compiler_knows() {
     let is_code = |word: &&str| {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-        word.split_once('.')
-            .is_some_and(|(family, name)| ["io", "net", "parse", "text"].contains(&family) && is_name(name))
+        word.split_once('.').is_some_and(|(family, name)| {
+            ["io", "net", "parse", "text", "mem", "time", "json", "http"].contains(&family) && is_name(name)
+        })
     };
     let (mut used, mut constants, mut listed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for &(path, text) in library::ALL_FILES {

@@ -176,6 +176,9 @@ impl Loader<'_> {
         self.define(module, name, Definition::Adt(adt), public, false);
         self.add_defaults(adt);
         for (word, text) in derived {
+            if self.sources.text(word) == "Json" {
+                self.library_module("json").ok();
+            }
             self.derived.insert(self.sources.files().next_id(), word);
             self.add_file(module, Source { name: "@derive".into(), text });
         }

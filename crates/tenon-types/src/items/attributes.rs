@@ -21,6 +21,7 @@ pub enum Site {
     Enum,
     Static,
     Constant,
+    Field,
     Other,
 }
 
@@ -43,7 +44,7 @@ const CALLABLE: &[Site] = &[Site::Function, Site::Extern, Site::FunctionType];
 const ITEMS: &[Site] =
     &[Site::Function, Site::Extern, Site::Header, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
 
-const RULES: [Rule; 24] = [
+const RULES: [Rule; 25] = [
     rule("inline", 0, &[Site::Function]),
     rule("noinline", 0, &[Site::Function]),
     rule("pure", 0, CALLABLE),
@@ -54,6 +55,7 @@ const RULES: [Rule; 24] = [
     rule("link", 1, &[Site::Extern, Site::Header]),
     rule("packed", 0, &[Site::Struct]),
     rule("align", 1, &[Site::Struct, Site::Static, Site::Constant]),
+    rule("json", 1, &[Site::Field]),
     rule("cell", 0, &[Site::Struct]),
     Rule { name: "owns", arguments: None, sites: &[Site::Struct], trusted_only: false },
     Rule { name: "keeps", arguments: None, sites: &[Site::Function], trusted_only: false },
@@ -113,6 +115,7 @@ pub fn read_attributes(items: &Items, module: ModuleId, written: &[Attribute], s
                 let link = |library| Link { library, span: attribute.span };
                 found.links.extend(attribute_text(items, attribute).map(link));
             }
+            "json" => _ = attribute_text(items, attribute),
             "imported" => found.imported = true,
             "align" => match attribute_number(items, module, attribute) {
                 Some(align) if align.is_power_of_two() && align <= MAX_ALIGN => found.align = Some(align as u32),

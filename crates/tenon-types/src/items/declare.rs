@@ -209,9 +209,7 @@ fn resolve_adt(items: &Items, id: AdtId) -> Adt {
 }
 
 fn resolve_field(items: &Items, scope: Scope, anchor: Anchor, field: &ast::Field) -> Field {
-    if let Some(attribute) = field.header.attributes.first() {
-        items.error(attribute.span, "a field takes no attributes");
-    }
+    read_attributes(items, scope.module, &field.header.attributes, Site::Field);
     let (name, ty) = (items.text(field.name).into(), resolve_type(items, scope, &field.ty));
     Field { name, span: anchor.relative(field.name), ty, public: field.header.public }
 }

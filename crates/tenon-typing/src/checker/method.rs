@@ -25,6 +25,11 @@ pub(super) enum Found {
 impl<'p> Checker<'p> {
     /// Finds a method, function or constant. The type's own members come before those of its interfaces.
     pub(super) fn find_member(&mut self, ty: Ty, name: Span, is_method: bool) -> Option<Found> {
+        if let TyKind::Adt(adt, arguments) = self.kind(ty)
+            && let Some(default) = self.items.names.derived_default(*adt, name)
+        {
+            return Some(Found::Function(default, arguments.iter().copied().collect()));
+        }
         let found = self.find_inherent(ty, name, is_method).or_else(|| self.find_interface_method(ty, name, is_method));
         found.inspect(|found| self.note_member(ty, name, found))
     }
@@ -200,7 +205,8 @@ impl<'p> Checker<'p> {
         self.remark_on_method(receiver, name, id, span);
         let subject_ty = self.ty(subject);
         let (id, inherited) = view_variant(&mut self.infer, id, inherited, subject_ty);
-        let id = collecting_variant(&mut self.infer, id, hint).unwrap_or(id);
+        let collecting = collecting_variant(&mut self.infer, id, hint);
+        let id = collecting.map_or(id, |(variant, _)| variant);
         let function = self.items.function(id);
         let is_dyn =
             matches!(function.owner, Owner::Interface(_)) && matches!(self.kind(inherited[0]), TyKind::Dyn(..));
@@ -227,6 +233,9 @@ impl<'p> Checker<'p> {
         }
         inherited.iter().for_each(|&argument| self.infer.set_origin(argument, name));
         let type_arguments = self.function_arguments(id, &inherited, type_arguments, name);
+        if let (Some((_, container)), Some(&last)) = (collecting, type_arguments.last()) {
+            self.infer.unify(last, container);
+        }
         let receiver = self.pass_receiver(subject, id);
         self.call_function(id, type_arguments, Some(receiver), name, arguments, hint, span)
     }

@@ -1,5 +1,6 @@
 //! The library on its worst inputs: the heap's use of memory, the seed of maps, and text that is not UTF-8.
 
+mod formats;
 mod unicode;
 
 use crate::Project;

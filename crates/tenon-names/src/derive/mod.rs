@@ -2,6 +2,8 @@
 //!
 //! Two rules differ in derived text: `std` names the prelude, and a pattern always binds by `&`.
 
+pub(crate) mod json;
+
 use tenon_base::{Diagnostic, SourceMap, Span};
 use tenon_syntax::ast;
 
@@ -67,11 +69,12 @@ pub(crate) fn expand(
             "Hash" => subject.hash(),
             "Show" => subject.show(),
             "Clone" => subject.clone_method(),
+            "Json" => subject.json(&json::layout(sources, syntax, diagnostics)),
             _ => {
                 let diagnostic = Diagnostic::error(word, format!("`{interface}` cannot be derived"));
                 diagnostics.push(diagnostic.note(match interface {
                     "Copy" => "a type is copied when it is declared as `copy struct` or `copy enum`",
-                    _ => "`@derive` writes Eq, Ord, Hash, Show and Clone",
+                    _ => "`@derive` writes Eq, Ord, Hash, Show, Clone and Json",
                 }));
                 continue;
             }
@@ -83,20 +86,21 @@ pub(crate) fn expand(
 
 fn impl_head(sources: &SourceMap, syntax: &AdtSyntax, interface: &str) -> String {
     let name = sources.text(syntax.name());
+    let module = if interface == "Json" { json::MODULE } else { "std" };
     if syntax.generics().is_empty() {
-        return format!("impl std.{interface} for {name}");
+        return format!("impl {module}.{interface} for {name}");
     }
     let declare = |generic: &ast::Generic| match &generic.kind {
         ast::GenericKind::Const { .. } => format!("const {}: usize", sources.text(generic.name)),
         ast::GenericKind::Closure { ty } => format!("{}: {}", sources.text(generic.name), sources.text(ty.span)),
         ast::GenericKind::Type { bounds } => {
             let written: String = bounds.iter().map(|bound| format!(" + {}", sources.text(bound.span))).collect();
-            format!("{}: std.{interface}{written}", sources.text(generic.name))
+            format!("{}: {module}.{interface}{written}", sources.text(generic.name))
         }
     };
     let params = join(syntax.generics().iter().map(declare), ", ");
     let arguments = join(syntax.generics().iter().map(|generic| sources.text(generic.name).to_owned()), ", ");
-    format!("impl<{params}> std.{interface} for {name}<{arguments}>")
+    format!("impl<{params}> {module}.{interface} for {name}<{arguments}>")
 }
 
 fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
