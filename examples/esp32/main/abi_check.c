@@ -7,6 +7,7 @@
 #include <esp_rom_sys.h>
 #include <esp_timer.h>
 #include <freertos/FreeRTOS.h>
+#include <lwip/netdb.h>
 #include <lwip/sockets.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -44,8 +45,11 @@ FIELD(timeval, tv_sec, 0, 8); FIELD(timeval, tv_usec, 8, 4); ASSUME(sizeof(struc
 GIVES(4, fopen(P, "r")); GIVES(4, read(0, P, 1)); GIVES(4, write(1, P, 1)); GIVES(4, fclose(P));
 GIVES(4, unlink(P)); GIVES(4, rmdir(P)); GIVES(4, rename(P, P)); GIVES(4, mkdir(P, 0)); GIVES(4, stat(P, P));
 GIVES(4, opendir(P)); GIVES(4, readdir(P)); GIVES(4, closedir(P));
+GIVES(4, pread(0, P, 1, 0)); GIVES(4, pwrite(0, P, 1, 0)); GIVES(4, lseek(0, 0, 0)); GIVES(4, ftruncate(0, 0));
+GIVES(4, fsync(0)); GIVES(4, fstat(0, P)); ASSUME(sizeof(off_t) == 4 && SEEK_SET == 0 && SEEK_CUR == 1);
+FIELD(stat, st_mtime, 40, 8);
 FIELD(stat, st_mode, 4, 4); FIELD(stat, st_size, 16, 4); ASSUME(sizeof(struct stat) <= 88);
-ASSUME(S_IFMT == 0170000 && S_IFDIR == 0040000);
+ASSUME(S_IFMT == 0170000 && S_IFDIR == 0040000 && S_IFREG == 0100000);
 FIELD(dirent, d_name, 3, 256);
 
 ASSUME(EPERM == 1 && ENOENT == 2 && EINTR == 4 && EIO == 5 && EBADF == 9);
@@ -65,6 +69,8 @@ GIVES(4, lwip_send(0, P, 0, 0)); GIVES(4, lwip_sendto(0, P, 0, 0, P, 0));
 GIVES(4, lwip_recv(0, P, 0, 0)); GIVES(4, lwip_recvfrom(0, P, 0, 0, P, P));
 GIVES(4, lwip_setsockopt(0, 0, 0, P, 0)); GIVES(4, lwip_getsockopt(0, 0, 0, P, P));
 GIVES(4, lwip_ioctl(0, 0, P)); GIVES(4, lwip_poll(P, 0, 0));
+GIVES(4, lwip_getaddrinfo(P, P, P, P)); GIVES(4, (lwip_freeaddrinfo(P), 0)); ASSUME(EAI_NONAME == 200 && EAI_FAIL == 202);
+FIELD(addrinfo, ai_socktype, 8, 4); FIELD(addrinfo, ai_addr, 20, 4); FIELD(addrinfo, ai_next, 28, 4);
 ASSUME(AF_INET == 2 && SOCK_STREAM == 1 && SOCK_DGRAM == 2 && SHUT_RD == 0 && SHUT_WR == 1 && SHUT_RDWR == 2);
 ASSUME(SOL_SOCKET == 0xfff && SO_REUSEADDR == 4 && SO_KEEPALIVE == 8 && SO_BROADCAST == 0x20);
 ASSUME(SO_SNDTIMEO == 0x1005 && SO_RCVTIMEO == 0x1006 && SO_ERROR == 0x1007 && (unsigned)FIONBIO == 0x8004667e);

@@ -16,17 +16,18 @@ pub(crate) struct Support {
 }
 
 macro_rules! support {
-    ($name:literal $(after $first:literal)?) => {
+    ($name:literal $(after $($first:literal),+)?) => {
         Support {
             name: $name,
-            text: concat!($(include_str!(concat!("../support/", $first)),)? include_str!(concat!("../support/", $name))),
+            text: concat!($($(include_str!(concat!("../support/", $first)),)+)? include_str!(concat!("../support/", $name))),
         }
     };
 }
 
 pub(crate) const FREESTANDING: Support = support!("freestanding.c");
 pub(crate) const LIBSYSTEM: Support = support!("libSystem.tbd");
-pub(crate) const MACHO_RUN: Support = support!("macho-run.c" after "macho-sockets.c");
+pub(crate) const MACHO_RUN: Support =
+    support!("macho-run.c" after "macho-sockets.c", "macho-files.c", "macho-children.c");
 pub(crate) const START: Support = support!("start.S");
 pub(crate) const XTENSA_WINDOWED: Support = support!("xtensa-windowed.inc");
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static void fail(const char *what, const char *detail);
 static int darwin_errno(int number);
@@ -170,7 +172,8 @@ static int darwin_fcntl(int fd, int command, long x2, long x3, long x4, long x5,
 #else
 static int darwin_fcntl(int fd, int command, int value) {
 #endif
-    enum { DUPLICATE = 67, SET_NO_SIGPIPE = 73, GET_NO_SIGPIPE = 74 };
+    enum { FULL_SYNC = 51, DUPLICATE = 67, SET_NO_SIGPIPE = 73, GET_NO_SIGPIPE = 74 };
+    if (command == FULL_SYNC) return fsync(fd);
     if (command == DUPLICATE) return fcntl(fd, F_DUPFD_CLOEXEC, value);
     if (fcntl(fd, F_GETFD) < 0) return -1;
     if (command == 1) return fcntl(fd, F_GETFD);
@@ -181,11 +184,28 @@ static int darwin_fcntl(int fd, int command, int value) {
     return fcntl(fd, F_SETFL, value ? O_NONBLOCK : 0);
 }
 
+/* Darwin's `struct addrinfo` has the name before the address. The list is changed in place, and back to be freed. */
+static void swap_fields(struct addrinfo *entry) {
+    void *address = entry->ai_addr;
+    entry->ai_addr = (void *)entry->ai_canonname, entry->ai_canonname = address;
+}
+static int darwin_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **first) {
+    int result = getaddrinfo(name, service, hints, first);
+    if (result) return result == EAI_NONAME ? 8 : result == EAI_NODATA ? 7 : 2;
+    for (struct addrinfo *entry = *first; entry; entry = entry->ai_next)
+        from_linux(0, entry->ai_addr, &entry->ai_addrlen), swap_fields(entry);
+    return 0;
+}
+static void darwin_freeaddrinfo(struct addrinfo *first) {
+    for (struct addrinfo *entry = first; entry; entry = entry->ai_next) swap_fields(entry);
+    freeaddrinfo(first);
+}
+
 /* `poll` and `shutdown` have the same numbers on both. */
 #define TRANSLATED(name) {"_" #name, darwin_##name}
 #define SOCKET_IMPORTS \
     SAME(poll), SAME(shutdown), SAME(freeifaddrs), TRANSLATED(getifaddrs), TRANSLATED(listen), \
-    TRANSLATED(socket), TRANSLATED(bind), TRANSLATED(connect), \
+    TRANSLATED(socket), TRANSLATED(bind), TRANSLATED(connect), TRANSLATED(getaddrinfo), TRANSLATED(freeaddrinfo), \
     TRANSLATED(getsockname), TRANSLATED(getpeername), TRANSLATED(accept), TRANSLATED(send), TRANSLATED(sendto), \
     TRANSLATED(recv), TRANSLATED(recvfrom), TRANSLATED(setsockopt), TRANSLATED(getsockopt), TRANSLATED(fcntl)
 

@@ -1,5 +1,10 @@
 //! The programs in `examples/`, each against a tool that does the same job where there is one.
 
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
 use crate::Project;
 
 pub fn example(name: &str) -> String {
@@ -70,4 +75,63 @@ fn the_simulation_finds_short_orders_first_quicker() {
     let output = output_of("simulation");
     let means: Vec<&str> = output.lines().filter_map(|line| line.split("; ").nth(1)).collect();
     assert_eq!(means, ["86.0 minutes on average", "64.0 minutes on average"]);
+}
+
+#[test]
+fn grep_agrees_with_gnu_grep_on_a_tree_with_a_cycle_of_links() {
+    let long = format!("{}needle\n", "hay ".repeat(50_000));
+    let project = Project::new()
+        .and("tree/a", "needle\r\nhay\n\na.*b needle é")
+        .and("tree/sub/deep/b c", b"\xff needle \0\n-x\n")
+        .and("tree/sub/long", long)
+        .and("tree/empty", "");
+    let links =
+        "ln -s .. tree/sub/up && ln -s sub tree/door && ln -s a tree/twin && ln -s self tree/self && mkfifo tree/pipe";
+    project.shell(&format!("{links} && tenon build {}", example("grep"))).output();
+    let searches = "-r needle tree,-rn é tree/,-rvn needle tree,-rc '' tree,-rn -- -x tree/door,'.*' tree/twin,\
+        -n hay <tree/a,-c hay tree/a - <tree/a,-r absent tree,needle missing tree/a,needle tree,--recursive --line-n hay tree/a";
+    for arguments in searches.split(',') {
+        let run =
+            |grep| project.shell(&format!("{grep} {arguments} >found; echo $?; LC_ALL=C sort found | cksum")).stdout;
+        assert_eq!(run("./grep"), run("LC_ALL=C grep -Fa"), "{arguments}");
+    }
+}
+
+#[test]
+fn the_store_loses_no_acknowledged_write_over_200_kills() {
+    let project = Project::new();
+    project.shell(&format!("tenon build {}", example("store"))).output();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut expected: BTreeMap<u8, String> = (0..8).map(|key| (key, "none".into())).collect();
+    let questions: String = expected.keys().map(|key| format!("get {key}\n")).collect();
+    for round in 0..200 {
+        let changes: Vec<(u8, String)> = (0..400)
+            .map(|number| (random.u8(..8), format!("{round}-{number} {}", "x".repeat(random.usize(..99)))))
+            .collect();
+        let mut command = Command::new(project.path("store"));
+        let mut store = command.arg(project.path("log")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let commands: String = changes.iter().map(|(key, value)| format!("set {key} {value}\n")).collect();
+        store.stdin.as_mut().unwrap().write_all(commands.as_bytes()).unwrap();
+        let mut answers = BufReader::new(store.stdout.take().unwrap()).lines();
+        let early = answers.by_ref().take(random.usize(..24)).count();
+        std::thread::sleep(Duration::from_micros(random.u64(..1500)));
+        store.kill().unwrap();
+        assert_eq!(store.wait().unwrap().code(), None);
+
+        let acknowledged = early + answers.count();
+        expected.extend(changes[..acknowledged].iter().map(|(key, value)| (*key, format!("value {value}"))));
+        if round % 4 == 0 {
+            // A kill does not tear a write as a power cut can.
+            project.shell("printf '0123456789abcdef set 0 to' >>log").output();
+        }
+        let found = project.shell_with_input("./store log", &questions).output();
+        // The change after the last that was acknowledged may have been made too.
+        if let Some((key, value)) =
+            changes.get(acknowledged).filter(|(_, value)| found.contains(&format!(" {value}\n")))
+        {
+            expected.insert(*key, format!("value {value}"));
+        }
+        assert!(found.lines().eq(expected.values()), "round {round}: {found} {expected:?}");
+    }
+    project.shell("sed -i 1s/set/sat/ log; ./store log").fails(1, "log is damaged at byte 0");
 }

@@ -26,6 +26,7 @@ mod runtime;
 mod sources;
 mod stable_items;
 mod streams;
+mod system;
 mod testing;
 mod warnings;
 

@@ -11,7 +11,7 @@
 #include "linux.h"
 #include "stand_in.h"
 
-enum { REMOVE_DIRECTORY = 0x200, SPIFFS_LONGEST_PATH = 31 };
+enum { REMOVE_DIRECTORY = 0x200, EMPTY_PATH = 0x1000, SPIFFS_LONGEST_PATH = 31 };
 
 static bool is_spiffs, cuts_power;
 static int changes_left = -1;
@@ -50,13 +50,34 @@ int rename(const char *from, const char *to) {
     return -1;
 }
 
-int stat(const char *path, struct stat *status) {
-    struct { char head[28]; unsigned short mode, spare; long long inode, size; char rest[208]; } found;
-    if (LINUX(STATX, HERE, path, 0, 0x201, &found)) return -1;
+static int describe(int directory, const char *path, int flags, struct stat *status) {
+    struct { char head[28]; unsigned short mode, spare; long long inode, size, middle[8], modified; char rest[136]; } found;
+    if (LINUX(STATX, directory, path, flags, 0x241, &found)) return -1;
     memset(status, 0xa5, sizeof *status);
     status->st_mode = (found.mode & 0170000) == 0040000 ? S_IFDIR | 0777 : S_IFREG | 0777;
     status->st_size = found.size;
+    status->st_mtime = found.modified;
     return 0;
+}
+
+int stat(const char *path, struct stat *status) { return describe(HERE, path, 0, status); }
+int fstat(int file, struct stat *status) { return describe(linux_file(file), "", EMPTY_PATH, status); }
+int fsync(int file) { return LINUX(FSYNC, linux_file(file)); }
+int ftruncate(int file, off_t size) { return LINUX(FTRUNCATE64, linux_file(file), NUMBER(size, 0), NUMBER(0, size)); }
+
+off_t lseek(int file, off_t offset, int origin) {
+    long long position;
+    return LINUX(LLSEEK, linux_file(file), 0, offset, &position, origin) ? -1 : position;
+}
+
+ssize_t pread(int file, void *buffer, size_t count, off_t offset) {
+    size_t piece[] = {(size_t)buffer, count};
+    return LINUX(PREADV, linux_file(file), piece, 1, offset);
+}
+
+ssize_t pwrite(int file, const void *bytes, size_t count, off_t offset) {
+    size_t piece[] = {(size_t)bytes, count};
+    return LINUX(PWRITEV, linux_file(file), piece, 1, offset);
 }
 
 struct Directory { int file, at, size; struct dirent entry; _Alignas(4) char records[1024]; };

@@ -11,6 +11,8 @@ enum {
     READ = NUMBER(63, 12), WRITE = NUMBER(64, 13), OPENAT = NUMBER(56, 288), CLOSE = NUMBER(57, 9),
     UNLINKAT = NUMBER(35, 291), MKDIRAT = NUMBER(34, 289), RENAMEAT2 = NUMBER(276, 336), STATX = NUMBER(291, 351),
     GETDENTS64 = NUMBER(61, 60), GETRANDOM = NUMBER(278, 338), FCNTL64 = NUMBER(25, 61),
+    PREADV = NUMBER(69, 317), PWRITEV = NUMBER(70, 318), LLSEEK = NUMBER(62, 17), FTRUNCATE64 = NUMBER(46, 29),
+    FSYNC = NUMBER(82, 26),
     MPROTECT = NUMBER(226, 82), EXIT_GROUP = NUMBER(94, 119),
     CLOCK_GETTIME64 = 403, CLOCK_NANOSLEEP64 = 407, PPOLL64 = 414,
     SOCKET = NUMBER(198, 96), BIND = NUMBER(200, 100), LISTEN = NUMBER(201, 102), ACCEPT = NUMBER(202, 103),
@@ -44,6 +46,9 @@ struct linux_time { long long seconds, nanoseconds; };
     linux_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 long linux_call(long number, long a, long b, long c, long d, long e, long f);
 int newlib_errno(int linux_errno);
+
+/* Linux's descriptor for one of IDF's. */
+int linux_file(int file);
 
 /* Ends the run, for a call that ESP-IDF would not have survived. */
 _Noreturn void misuse(const char *what);

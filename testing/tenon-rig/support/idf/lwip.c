@@ -1,4 +1,5 @@
 /* A stand-in for lwIP's sockets, on Linux's loopback. Numbers and layouts come from lwIP's own headers. */
+#include <lwip/netdb.h>
 #include <lwip/sockets.h>
 
 #include "linux.h"
@@ -178,3 +179,14 @@ int lwip_poll(struct pollfd *watches, nfds_t count, int milliseconds) {
     }
     return ready;
 }
+
+/* It knows one name and asks no server. Like lwIP, it gives one address, and EAI_FAIL for any other name. */
+int lwip_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **first) {
+    static struct sockaddr_in address = {sizeof address, AF_INET, 0, {0x0100007f}};
+    static struct addrinfo found = {.ai_addrlen = sizeof address, .ai_addr = (struct sockaddr *)&address};
+    for (const char *known = "device.test"; *known == *name; known++, name++)
+        if (!*known) return *first = &found, 0;
+    return EAI_FAIL;
+}
+
+void lwip_freeaddrinfo(struct addrinfo *first) {}

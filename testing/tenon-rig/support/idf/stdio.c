@@ -18,6 +18,8 @@ static struct _reent task = {._stdin = &standard[0], ._stdout = &standard[1], ._
 
 struct _reent *__getreent(void) { return &task; }
 
+int linux_file(int file) { return descriptors[file]; }
+
 void idf_drop_console(void) {
     for (int number = 0; number < DESCRIPTORS; number++) descriptors[number] = FREE;
     for (int number = 0; number < 3; number++) standard[number]._file = number;
@@ -36,8 +38,8 @@ static void take_lock(void) {
 }
 
 FILE *fopen(const char *path, const char *mode) {
-    enum { WRITE_AND_CREATE = 0101, TRUNCATE = 01000, APPEND = 02000 };
-    int number = 0, flags = *mode == 'r' ? 0 : WRITE_AND_CREATE | (*mode == 'w' ? TRUNCATE : APPEND);
+    enum { READ_AND_WRITE = 2, WRITE_AND_CREATE = 0101, TRUNCATE = 01000, APPEND = 02000 };
+    int number = 0, flags = *mode == 'r' ? (mode[1] == '+' ? READ_AND_WRITE : 0) : WRITE_AND_CREATE | (*mode == 'w' ? TRUNCATE : APPEND);
     while (number < DESCRIPTORS && descriptors[number] != FREE) number++;
     if (number == DESCRIPTORS) return errno = ENFILE, NULL;
     if ((descriptors[number] = LINUX(OPENAT, HERE, path, flags, 0666)) < 0) return NULL;

@@ -3,6 +3,7 @@
 #include <sys/poll.h>
 #include <sys/time.h>
 #define LWIP_IPV6 1
+#define LWIP_DNS 1
 #define LWIP_COMPAT_SOCKETS 0
 #define LWIP_TIMEVAL_PRIVATE 0
 #define MEMP_NUM_NETCONN 10
