@@ -73,3 +73,29 @@ fn ctrl_c_on_windows_is_caught() {
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(42));
 }
+
+/// The threads are C's, and use the heap while others fork. Each child must see the end of its own input.
+#[test]
+fn threads_start_children_at_once() {
+    let host = "#include <pthread.h>
+        void *work(void *);
+        int main(void) {
+            pthread_t threads[4];
+            for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, work, &threads[i]);
+            for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+        }";
+    let project = Project::with(
+        "use std.process.{Command};
+        export fn work(own: *u8): *u8 {
+            for round in 0..50 {
+                let text = \"${own} ${round} \".repeat(5000);
+                assert(Command.new(\"cat\").input(text.bytes()).output()!.stdout == text.bytes());
+            }
+            print(\"done \");
+            return own;
+        }",
+    )
+    .and("host.c", host);
+    let ran = project.shell("tenon build main.tn -O0 --emit obj -o main.o && gcc host.c main.o -o host && ./host");
+    assert_eq!(ran.output(), "done ".repeat(4));
+}
