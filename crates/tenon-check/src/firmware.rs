@@ -15,7 +15,7 @@ impl Program {
             _ => return None,
         };
         let entry = self.main.and(self.names.prelude_function(name))?;
-        let mut others = self.function_ids().filter(|&id| id != entry).map(|id| self.function(id));
+        let mut others = self.user_function_ids().map(|id| self.function(id));
         (!others.any(|other| other.name == name && matches!(other.kind, FunctionKind::Export(_)))).then_some(entry)
     }
 }

@@ -41,10 +41,9 @@ impl Program {
             let links = self.header_links.get(header).cloned().unwrap_or_default();
             Import { symbol, span: *span, links, is_from_header: true }
         });
-        let written = self.function_ids().filter(|id| !self.headers.functions.contains_key(id));
+        let written = self.user_function_ids().filter(|id| !self.headers.functions.contains_key(id));
         let written = written.map(|id| self.function(id));
-        let written =
-            written.filter(|it| matches!(it.kind, FunctionKind::Extern(_)) && !self.names.modules.in_std(it.module));
+        let written = written.filter(|it| matches!(it.kind, FunctionKind::Extern(_)));
         let written =
             written.map(|it| Import { symbol: &it.name, span: it.span, links: links_of(it), is_from_header: false });
         let mut imports: Vec<Import> = written.chain(from_headers).collect();

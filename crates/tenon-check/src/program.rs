@@ -64,6 +64,6 @@ impl Program {
 
     /// The `test` blocks of all modules, in the order of the source.
     pub fn tests(&self) -> impl Iterator<Item = FunctionId> {
-        self.function_ids().filter(|&id| self.function(id).kind == FunctionKind::Test)
+        self.user_function_ids().filter(|&id| self.function(id).kind == FunctionKind::Test)
     }
 }

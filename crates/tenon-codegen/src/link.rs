@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, ObjectFormat, Span, Target};
 use tenon_image::{Machine, Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
-use tenon_ir::{CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Symbol};
+use tenon_ir::{CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Symbol, TEXT};
 
 use crate::convention::Conventions;
 use crate::emit::{Buffer, Emit, MachineCode};
@@ -196,7 +196,9 @@ impl<'a> Linker<'a> {
             let (name, kind, linkage) = self.describe(symbol);
             let global = linkage != Linkage::Local;
             let known = self.global_names.get(&(name, linkage)).copied().filter(|_| global);
-            let id = known.unwrap_or_else(|| self.add_symbol(name.to_owned(), kind, global));
+            // A symbol takes more room than most literals, and no linker will read an executable's.
+            let is_nameless = self.output == Output::Executable && !global && kind == SymbolKind::Data && name == TEXT;
+            let id = known.unwrap_or_else(|| self.add_symbol(if is_nameless { "" } else { name }.into(), kind, global));
             if global {
                 self.global_names.insert((name, linkage), id);
             }

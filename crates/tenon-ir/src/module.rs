@@ -11,6 +11,8 @@ use crate::{Align, Body, FunctionId, GlobalId, Helper, Signature, Type};
 pub const CALL_TABLE: &str = "std.call_table";
 /// The name of the global that holds each source file's name and a NUL. A back end leaves out those that it never prints.
 pub const FILE_NAMES: &str = "std.file_names";
+/// The name of every string literal.
+pub const TEXT: &str = "text";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub enum Linkage {

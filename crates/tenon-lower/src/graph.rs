@@ -191,9 +191,9 @@ impl Graph {
 
 fn user_roots(program: &Program) -> Vec<Item> {
     let mut roots = Vec::new();
-    for id in program.function_ids() {
+    for id in program.user_function_ids() {
         let function = program.function(id);
-        if program.names.modules.in_std(function.module) || !function.generics.params.is_empty() {
+        if !function.generics.params.is_empty() {
             continue;
         }
         match function.kind {

@@ -114,7 +114,7 @@ impl Item {
             Item::DropCaptures(ty) => format!("drop_captures<{}>", program.show(*ty)),
             Item::Static(global) => program.global(*global).name.clone(),
             Item::Constant(..) => "constant".to_owned(),
-            Item::Text(_) => "text".to_owned(),
+            Item::Text(_) => ir::TEXT.to_owned(),
             Item::Vtable(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
             Item::FileNames => ir::FILE_NAMES.to_owned(),
             Item::CallTable => ir::CALL_TABLE.to_owned(),

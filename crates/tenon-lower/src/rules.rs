@@ -11,9 +11,8 @@ use crate::item::Product;
 pub fn declarations(program: &Program) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut exports = FxHashMap::default();
-    for function in program.function_ids().map(|id| program.function(id)) {
+    for function in program.user_function_ids().map(|id| program.function(id)) {
         if matches!(function.kind, FunctionKind::Export(_))
-            && !program.names.modules.in_std(function.module)
             && let Some(first) = exports.insert(&function.name, function.span)
         {
             let message = format!("`{}` is exported twice", function.name);
@@ -30,7 +29,7 @@ pub fn declarations(program: &Program) -> Vec<Diagnostic> {
 fn mach_o_limits(program: &Program) -> Vec<Diagnostic> {
     const MAX_SECTION_NAME: usize = 16;
     let page = program.target.page_bytes;
-    let functions = program.function_ids().map(|id| program.function(id));
+    let functions = program.user_function_ids().map(|id| program.function(id));
     let statics = || program.global_ids().map(|id| program.global(id)).filter(|global| global.has_own_place());
     let sections =
         functions.map(|it| (it.span, &it.attributes.section)).chain(statics().map(|it| (it.span, &it.section)));

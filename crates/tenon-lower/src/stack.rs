@@ -11,14 +11,15 @@ use crate::item::{Item, Product};
 
 /// Whether any function promises a bound on its stack.
 pub fn has_stack_bounds(program: &Program) -> bool {
-    let mut functions = program.function_ids().map(|id| program.function(id));
+    let mut functions = program.user_function_ids().map(|id| program.function(id));
     functions.any(|function| function.attributes.stack.is_some() && !matches!(function.kind, FunctionKind::Extern(_)))
 }
 
 /// The stack that each C function needs, by symbol, as stated by `@stack` on the program's `extern` declarations.
 fn stated_stack_sizes(program: &Program) -> FxHashMap<String, u64> {
     let mut figures = FxHashMap::default();
-    for id in program.function_ids() {
+    let is_bodiless = |&id: &_| program.names.syntax.functions[id].syntax.function.body.is_none();
+    for id in program.function_ids().filter(is_bodiless) {
         let function = program.function(id);
         if let (FunctionKind::Extern(_), Some(bytes)) = (&function.kind, function.attributes.stack) {
             let figure = figures.entry(program.symbol(id).to_string()).or_insert(bytes);

@@ -17,7 +17,7 @@ mod token;
 
 pub use format::format;
 pub use lexer::{tokens, tokens_in};
-pub use parser::{parse_body, parse_default, parse_file};
+pub use parser::{parse_body, parse_default, parse_file, parse_formatted_file};
 pub use token::{Token, TokenKind};
 
 /// Whether a word is a keyword, and so cannot be a name.

@@ -21,6 +21,7 @@ use tenon_base::{Diagnostic, SourceFile, Span};
 use crate::ast::{Body, Expr, ExprId, ExprKind, File, MAX_DEPTH, Name, Nodes};
 use crate::lexer::Lexer;
 use crate::roles::{Marks, Role};
+use crate::scan;
 use crate::token::{Token, TokenKind};
 
 /// How far brackets, blocks and prefix operators may nest. Each level costs several frames of the parser's stack.
@@ -28,7 +29,16 @@ const MAX_NESTING: u32 = 1_200;
 
 /// Parses a file's items, leaving each body as a span for [`parse_body`].
 pub fn parse_file(file: &SourceFile) -> (File, Vec<Diagnostic>) {
-    let mut parser = Parser::new(file, Span::new(file.start, file.end()));
+    parse_items(file, scan::body_end)
+}
+
+/// As [`parse_file`] but faster, for a file that is known to be formatted, as the standard library's are.
+pub fn parse_formatted_file(file: &SourceFile) -> (File, Vec<Diagnostic>) {
+    parse_items(file, scan::formatted_body_end)
+}
+
+fn parse_items(file: &SourceFile, body_end: fn(&[u8], usize) -> usize) -> (File, Vec<Diagnostic>) {
+    let mut parser = Parser { body_end, ..Parser::new(file, Span::new(file.start, file.end())) };
     let items = parser.items();
     (File { items, damaged: parser.damaged }, parser.finish())
 }
@@ -80,6 +90,7 @@ struct Parser<'a> {
     diagnostics: Vec<Diagnostic>,
     context: Context,
     damaged: bool,
+    body_end: fn(&[u8], usize) -> usize,
     /// Kept only for the formatter.
     marks: Option<Marks>,
 }
@@ -115,6 +126,7 @@ impl<'a> Parser<'a> {
             diagnostics: Vec::new(),
             context: Context::default(),
             damaged: false,
+            body_end: scan::body_end,
             marks: None,
         };
         parser.resume_at(span.start);

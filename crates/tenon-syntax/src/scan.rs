@@ -22,12 +22,12 @@ pub fn run_end(bytes: &[u8], start: usize, belongs: impl Fn(u8) -> bool) -> usiz
 }
 
 pub fn line_end(bytes: &[u8], start: usize) -> usize {
-    let end = run_end(bytes, start, |byte| byte != b'\n');
+    let end = memchr::memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |length| start + length);
     if end > start && bytes[end - 1] == b'\r' { end - 1 } else { end }
 }
 
 fn find(bytes: &[u8], start: usize, wanted: &[u8]) -> Option<usize> {
-    bytes[start..].windows(wanted.len()).position(|window| window == wanted).map(|at| start + at)
+    memchr::memmem::find(&bytes[start..], wanted).map(|at| start + at)
 }
 
 pub fn block_comment_end(bytes: &[u8], start: usize) -> usize {
@@ -111,7 +111,7 @@ pub fn text_end(bytes: &[u8], start: usize) -> Option<usize> {
 
 /// The number of blanks that begin the line on which `at` lies.
 pub fn indentation(bytes: &[u8], at: usize) -> usize {
-    let line = bytes[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+    let line = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |newline| newline + 1);
     run_end(bytes, line, is_blank) - line
 }
 
@@ -147,6 +147,24 @@ fn next_landmark(bytes: &[u8], start: usize) -> usize {
         at += chunk.len();
     }
     run_end(bytes, at, |byte| MATTERS[usize::from(byte)] == 0)
+}
+
+/// As [`body_end`], for text that is known to be formatted. There the layout says where a body ends, so this need not
+/// read it: at the end of its line, or else at the first `}` that is indented like the line of `{`.
+pub fn formatted_body_end(bytes: &[u8], start: usize) -> usize {
+    let end = if bytes.get(start + 1) == Some(&b'\n') {
+        let indent = indentation(bytes, start);
+        let starts_line = |&at: &usize| bytes[at - indent - 1] == b'\n' && run_end(bytes, at - indent, is_blank) == at;
+        memchr::memchr_iter(b'}', &bytes[start..]).map(|at| start + at).find(starts_line).map(|at| at + 1)
+    } else {
+        Some(line_end(bytes, start)).filter(|&end| bytes[end - 1] == b'}')
+    };
+    debug_assert!(
+        end.is_none_or(|end| end == body_end(bytes, start)),
+        "not formatted: {}",
+        bytes[start..line_end(bytes, start + 2)].escape_ascii()
+    );
+    end.unwrap_or_else(|| body_end(bytes, start))
 }
 
 /// Skips a body from its `{` to the matching `}`.

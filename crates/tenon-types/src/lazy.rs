@@ -33,6 +33,11 @@ impl<T> Default for Lazy<T> {
 }
 
 impl<T> Lazy<T> {
+    #[inline]
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
     /// The value, computed now if need be. If that cannot be done, `placeholder` reports why and gives something to go
     /// on with.
     ///
@@ -40,6 +45,12 @@ impl<T> Lazy<T> {
     #[inline]
     pub fn force(&self, compute: impl FnOnce() -> T, placeholder: impl FnOnce(LazyError) -> T) -> &T {
         self.value.get().unwrap_or_else(|| self.first_force(compute, placeholder))
+    }
+
+    /// As [`Lazy::force`], for a value that cannot need itself. Any thread may be the first to ask for it.
+    #[inline]
+    pub fn force_acyclic(&self, compute: impl FnOnce() -> T) -> &T {
+        self.value.get_or_init(compute)
     }
 
     #[cold]

@@ -57,7 +57,7 @@ impl<C: Select> Selector<'_, C> {
         if cases.len() <= MAX_LINEAR {
             return self.test_in_turn(search, cases, share);
         }
-        let entries_per_case = if self.context.level == OptLevel::Size { 3 } else { 12 };
+        let entries_per_case = if self.context.level == OptLevel::Size || self.declaration.cold { 3 } else { 12 };
         if cases[cases.len() - 1].high - cases[0].low < cases.len() as u64 * entries_per_case {
             return self.use_table(search, cases, share);
         }

@@ -93,7 +93,7 @@ pub fn add(
 }
 
 /// The names of the functions, and of what is inlined around their calls.
-fn gather_names<'a>(module: &'a Module, functions: &[CompiledFunction]) -> (FxHashMap<&'a str, u32>, Vec<u8>) {
+fn gather_names<'a>(module: &'a Module, functions: &'a [CompiledFunction]) -> (FxHashMap<&'a str, u32>, Vec<u8>) {
     let (mut offsets, mut bytes, mut seen) = (FxHashMap::default(), Vec::new(), Vec::new());
     let mut add = |name: &'a str| {
         offsets.entry(name).or_insert_with(|| {
@@ -102,17 +102,25 @@ fn gather_names<'a>(module: &'a Module, functions: &[CompiledFunction]) -> (FxHa
         });
     };
     for function in functions {
-        add(&module.functions[function.function].name);
-        let scopes = Inlining::of(module, function).scopes;
+        add(name_of(module, function, None));
+        let inlining = Inlining::of(module, function);
         seen.clear();
-        seen.resize(scopes.len(), false);
+        seen.resize(inlining.scopes.len(), false);
         for call in &function.calls {
-            let around = std::iter::successors(call.origin.scope, |&scope| scopes[scope].call.scope);
-            let unseen = around.take_while(|scope| !std::mem::replace(&mut seen[scope.0 as usize], true));
-            unseen.for_each(|scope| add(&scopes[scope].callee));
+            inlining
+                .unseen_around(call.origin, &mut seen)
+                .for_each(|scope| add(name_of(module, function, Some(scope))));
         }
     }
     (offsets, bytes)
+}
+
+/// A backtrace leaves `@runtime` functions out, and names one only if the stack overflows in it. So they share a name.
+fn name_of<'a>(module: &'a Module, function: &'a CompiledFunction, scope: Option<ScopeId>) -> &'a str {
+    let (own, scopes) = (&module.functions[function.function], Inlining::of(module, function).scopes);
+    let (name, is_runtime) =
+        scope.map_or((&own.name, own.is_runtime), |id| (&scopes[id].callee, scopes[id].is_runtime));
+    if is_runtime { "the runtime" } else { name }
 }
 
 fn push_all(bytes: &mut Vec<u8>, numbers: impl IntoIterator<Item = u64>) {
@@ -140,14 +148,15 @@ impl<'a> Record<'a> {
     fn write(mut self) -> Vec<u8> {
         let function = self.function;
         // The first scope is the function's own, for a stack overflow.
-        self.locate(Origin::at(self.module.functions[function.function].position));
+        let own = &self.module.functions[function.function];
+        self.locate(Origin::at(if own.is_runtime { 0 } else { own.position }));
         let (mut calls, mut last) = (Vec::new(), 0);
         for call in function.calls.iter().filter(|call| call.kind != CallKind::Tail) {
             let origin = match call.origin.scope {
                 scope if self.inlining.shows(scope) => Some(call.origin),
                 scope => scope.and_then(|scope| self.inlining.caller(scope)),
             };
-            let [scope, line] = match origin.filter(|&origin| !self.is_runtime(origin)) {
+            let [scope, line] = match origin.filter(|&origin| !self.inlining.is_runtime(origin)) {
                 _ if call.callee.is_some_and(|callee| self.module.functions[callee].is_outermost) => [0, 0],
                 Some(origin) => {
                     let [scope, line] = self.locate(origin);
@@ -165,29 +174,19 @@ impl<'a> Record<'a> {
         record
     }
 
-    /// Whether the code was written in a `@runtime` function, which may since have been inlined.
-    fn is_runtime(&self, origin: Origin) -> bool {
-        let is_marked = match origin.scope {
-            Some(scope) => self.inlining.scopes[scope].is_runtime,
-            None => self.module.functions[self.function.function].is_runtime,
-        };
-        is_marked && origin.position != 0
-    }
-
     /// The scope and the line of an origin, as the table holds them.
     fn locate(&mut self, origin: Origin) -> [u64; 2] {
         let at = self.module.sources.locate_line(origin.position);
         let (key, line) = ((origin.scope, at.map(|at| at.0)), at.map_or(0, |at| at.1));
         let (offset, base) = self.written.get(&key).copied().unwrap_or_else(|| {
-            let caller =
-                origin.scope.and_then(|scope| self.inlining.caller(scope)).filter(|&call| !self.is_runtime(call));
+            let caller = origin
+                .scope
+                .and_then(|scope| self.inlining.caller(scope))
+                .filter(|&call| !self.inlining.is_runtime(call));
             let caller = caller.map(|call| self.locate(call));
-            let name = match origin.scope {
-                Some(scope) => &self.inlining.scopes[scope].callee,
-                None => &self.module.functions[self.function.function].name,
-            };
+            let name = name_of(self.module, self.function, origin.scope);
             let offset = self.scopes.len() as u64;
-            push_all(&mut self.scopes, [self.names[&**name], key.1.map_or(0, |file| file.0), line].map(u64::from));
+            push_all(&mut self.scopes, [self.names[name], key.1.map_or(0, |file| file.0), line].map(u64::from));
             match caller {
                 Some([scope, line]) => push_all(&mut self.scopes, [scope + 1, line]),
                 None => self.scopes.push(0),

@@ -3,7 +3,7 @@
 
 use tenon_base::{Id, OptLevel};
 use tenon_image::{Object, SectionKind, SymbolId};
-use tenon_ir::Module;
+use tenon_ir::{Module, Origin};
 
 use super::Inlining;
 use super::calls::has_call_names;
@@ -27,12 +27,20 @@ pub fn add(
             (names[id.index()], known) = (&file.name, file.start..file.end());
         }
     };
+    let mut seen = Vec::new();
     for function in functions {
-        let calls = function.calls.iter().filter(|call| names_calls || call.kind == CallKind::Trap);
-        calls.for_each(|call| note(call.origin.position));
-        if names_calls {
-            note(module.functions[function.function].position);
-            Inlining::of(module, function).scopes.iter().for_each(|scope| note(scope.call.position));
+        function.calls.iter().filter(|call| call.kind == CallKind::Trap).for_each(|call| note(call.origin.position));
+        if !names_calls {
+            continue;
+        }
+        let inlining = Inlining::of(module, function);
+        let mut note_shown = |origin: Origin| note(if inlining.is_runtime(origin) { 0 } else { origin.position });
+        note_shown(Origin::at(module.functions[function.function].position));
+        seen.clear();
+        seen.resize(inlining.scopes.len(), false);
+        for call in &function.calls {
+            note_shown(call.origin);
+            inlining.unseen_around(call.origin, &mut seen).for_each(|scope| note_shown(inlining.scopes[scope].call));
         }
     }
     while names.pop_if(|name| name.is_empty()).is_some() {}

@@ -53,13 +53,18 @@ struct Inlining<'a> {
     scopes: &'a tenon_base::IdVec<ScopeId, tenon_ir::Scope>,
     /// The function only adapts another to C's convention or to a closure's, and the source does not show it.
     is_adapter: bool,
+    is_runtime: bool,
 }
 
 impl<'a> Inlining<'a> {
     fn of(module: &'a Module, function: &CompiledFunction) -> Inlining<'a> {
         let (declared, body) = (&module.functions[function.function], &module.bodies[function.function]);
         let scopes = &body.as_ref().expect("what is compiled has a body").scopes;
-        Inlining { scopes, is_adapter: declared.signature.foreign.is_some() || is_closure_adapter(&declared.name) }
+        Inlining {
+            scopes,
+            is_runtime: declared.is_runtime,
+            is_adapter: declared.signature.foreign.is_some() || is_closure_adapter(&declared.name),
+        }
     }
 
     /// Where a scope was called from, unless only adapters lead to it.
@@ -67,6 +72,17 @@ impl<'a> Inlining<'a> {
         let mut calls =
             std::iter::successors(Some(self.scopes[scope].call), |call| Some(self.scopes[call.scope?].call));
         calls.find(|call| self.shows(call.scope))
+    }
+
+    /// Whether the code was written in a `@runtime` function, which may since have been inlined.
+    fn is_runtime(self, origin: Origin) -> bool {
+        origin.scope.map_or(self.is_runtime, |scope| self.scopes[scope].is_runtime) && origin.position != 0
+    }
+
+    /// The scopes around the code, from the innermost, up to one that has been seen. It marks them as seen.
+    fn unseen_around(self, origin: Origin, seen: &mut [bool]) -> impl Iterator<Item = ScopeId> {
+        let around = std::iter::successors(origin.scope, move |&scope| self.scopes[scope].call.scope);
+        around.take_while(|scope| !std::mem::replace(&mut seen[scope.0 as usize], true))
     }
 
     fn shows(self, scope: Option<ScopeId>) -> bool {

@@ -90,9 +90,8 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
         object.append(section, format!("{path}\0").as_bytes(), 1);
         section
     });
-    let [hash, symbols, names, versions, needs, fixes] =
-        [".gnu.hash", ".dynsym", ".dynstr", ".gnu.version", ".gnu.version_r", ".rela.dyn"]
-            .map(|name| object.section(SectionKind::ReadOnly, Some(name)));
+    let [hash, symbols, names, fixes] =
+        [".gnu.hash", ".dynsym", ".dynstr", ".rela.dyn"].map(|name| object.section(SectionKind::ReadOnly, Some(name)));
     let tags = object.section(SectionKind::ReadOnlyPointers, Some(".dynamic"));
 
     let mut strings = Contents { bytes: vec![0], ..Contents::default() };
@@ -133,6 +132,8 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
         table(tags, elf::SHT_DYNAMIC, Some(names), 0, TAG_BYTES),
     ];
     if need_count > 0 {
+        let [versions, needs] =
+            [".gnu.version", ".gnu.version_r"].map(|name| object.section(SectionKind::ReadOnly, Some(name)));
         numbers.push((elf::DT_VERNEEDNUM, need_count.into()));
         addresses.push((elf::DT_VERSYM, version_table.place(object, versions)));
         addresses.push((elf::DT_VERNEED, needed.place(object, needs)));

@@ -48,7 +48,11 @@ fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) ->
     writer.reserve_null_section_index();
     let mut indices = IdVec::filled(None, order.len());
     let mut section_names = Vec::new();
-    for &id in &order {
+    let is_table = |id| dynamic.is_some_and(|dynamic| dynamic.tables.iter().any(|table| table.section == id));
+    let has_symbol = |id| symbols.iter().any(|(_, definition)| definition.section == id);
+    let listed: Vec<SectionId> =
+        order.iter().copied().filter(|&id| object.sections[id].size > 0 || is_table(id) || has_symbol(id)).collect();
+    for &id in &listed {
         indices[id] = Some(writer.reserve_section_index());
         section_names.push(writer.add_section_name(section_name(&object.sections[id]).as_bytes()));
     }
@@ -98,7 +102,7 @@ fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) ->
     writer.write_strtab();
     writer.write_shstrtab();
     writer.write_null_section_header();
-    for (&id, name) in order.iter().zip(section_names) {
+    for (&id, name) in listed.iter().zip(section_names) {
         let mut header = section_header(&object.sections[id], placements[id], name);
         if dynamic.is_some() && object.sections[id].kind == SectionKind::ReadOnlyPointers {
             header.sh_flags |= u64::from(elf::SHF_WRITE);

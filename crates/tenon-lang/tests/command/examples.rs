@@ -135,3 +135,12 @@ fn the_store_loses_no_acknowledged_write_over_200_kills() {
     }
     project.shell("sed -i 1s/set/sat/ log; ./store log").fails(1, "log is damaged at byte 0");
 }
+
+#[test]
+fn hello_is_within_a_tenth_of_its_size_in_the_first_release() {
+    const FIRST_RELEASE: usize = 15_304;
+    let project = Project::new().and("hello.tn", include_str!("../../../../examples/hello.tn"));
+    project.shell("tenon build hello.tn --target x86_64-linux").output();
+    let size = project.read("hello").len();
+    assert!(size <= FIRST_RELEASE * 11 / 10, "it has {size} bytes");
+}

@@ -41,10 +41,8 @@ impl<'a> Emitter<'a> {
             Intrinsic::IsThreaded => self.ir.bool_constant(self.context.hosting.is_threaded),
             Intrinsic::IsCompiling => self.ir.bool_constant(self.context.computation.is_some()),
             Intrinsic::IsCountingBlocks => {
-                let program = self.context.program;
-                let mut modules =
-                    program.function_ids().map(|id| program.names.modules[program.function(id).module].name.as_str());
-                self.ir.bool_constant(modules.any(|name| name == "std.mem"))
+                let modules = &self.context.program.names.modules;
+                self.ir.bool_constant(modules.find(tenon_check::PackageId::STD, "std.mem").is_some())
             }
             Intrinsic::SliceLength => words[1],
             Intrinsic::PointerOffset => {

@@ -139,8 +139,11 @@ impl<'a> Loader<'a> {
     /// Adds several files, and parses them in parallel.
     fn add_files(&mut self, sources: impl Iterator<Item = (ModuleId, Source)>) {
         let files: Vec<_> = sources.filter_map(|(module, source)| Some((module, self.add_source(source)?))).collect();
-        let sources = &self.sources;
-        let parse = |&(module, file): &(ModuleId, FileId)| (module, tenon_syntax::parse_file(sources.file(file)));
+        let (sources, modules) = (&self.sources, &self.modules);
+        let parse = |&(module, file): &(ModuleId, FileId)| match modules.in_std(module) {
+            true => (module, tenon_syntax::parse_formatted_file(sources.file(file))),
+            false => (module, tenon_syntax::parse_file(sources.file(file))),
+        };
         let parsed: Vec<_> = files.par_iter().with_max_len(1).map(parse).collect();
         let most_functions = parsed.iter().flat_map(|(_, (syntax, _))| &syntax.items).map(|item| match &item.kind {
             ItemKind::Impl(ast::Impl { members, .. }) | ItemKind::Interface(ast::Interface { members, .. }) => {

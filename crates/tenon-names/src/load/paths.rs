@@ -19,9 +19,7 @@ impl Loader<'_> {
             return Err(format!("the library has {}", all.join(", ")));
         };
         let module = self.modules.add(PackageId::STD, full_name);
-        for file in files {
-            self.add_file(module, file);
-        }
+        self.add_files(files.into_iter().map(|file| (module, file)));
         Ok(module)
     }
 

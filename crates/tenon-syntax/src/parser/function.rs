@@ -4,7 +4,6 @@ use tenon_base::{Diagnostic, Span};
 
 use super::{Parsed, Parser};
 use crate::ast::*;
-use crate::scan;
 use crate::token::TokenKind;
 
 impl Parser<'_> {
@@ -179,7 +178,7 @@ impl Parser<'_> {
             return self.expected("`{`");
         }
         let start = self.position();
-        let end = scan::body_end(self.lexer.text.as_bytes(), self.lexer.offset(start));
+        let end = (self.body_end)(self.lexer.text.as_bytes(), self.lexer.offset(start));
         self.resume_at(self.lexer.base + end as u32);
         let body = self.since(start);
         self.marks.iter_mut().for_each(|marks| marks.bodies.push(body));

@@ -80,6 +80,7 @@ impl Parser<'_> {
 
     /// The `///` lines between the previous token and this one.
     fn docs(&self) -> Option<Span> {
+        memchr::memchr(b'/', self.lexer.slice(Span::new(self.previous_end, self.position())).as_bytes())?;
         let first = self.lexer.token_at(self.previous_end);
         std::iter::successors(Some(first), |token| Some(self.lexer.token_at(token.span.end)))
             .take_while(|token| token.kind.is_trivia())

@@ -39,7 +39,16 @@ impl Items {
 
     #[inline]
     pub fn function(&self, id: FunctionId) -> &Function {
+        self.functions[id].get().unwrap_or_else(|| self.unresolved_function(id))
+    }
+
+    #[cold]
+    fn unresolved_function(&self, id: FunctionId) -> &Function {
         let declared = &self.names.syntax.functions[id];
+        // A build resolves only those of the library's signatures that it uses. A check of the whole finds any cycle.
+        if !self.names.warns_in_library && self.names.modules.in_std(declared.module) {
+            return self.functions[id].force_acyclic(|| resolve_function(self, id));
+        }
         let placeholder = |error| {
             report_lazy_error(self, error, declared.syntax.function.name);
             function_outline(self, id)

@@ -68,7 +68,10 @@ impl Items {
     }
 
     pub fn method_named(&self, methods: &[FunctionId], name: &str) -> Option<FunctionId> {
-        methods.iter().copied().find(|&method| self.function(method).name == name)
+        methods
+            .iter()
+            .copied()
+            .find(|&method| self.text(self.names.syntax.functions[method].syntax.function.name) == name)
     }
 
     /// Whether an interface's method can be called on a `dyn` value.

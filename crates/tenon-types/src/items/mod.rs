@@ -143,6 +143,11 @@ impl Items {
         self.names.syntax.functions.ids()
     }
 
+    /// Those outside the standard library. Asking for one of the library's functions resolves its signature.
+    pub fn user_function_ids(&self) -> impl Iterator<Item = FunctionId> {
+        self.function_ids().filter(|&id| !self.names.modules.in_std(self.names.syntax.functions[id].module))
+    }
+
     pub fn adt_ids(&self) -> impl ExactSizeIterator<Item = AdtId> + use<> {
         self.names.syntax.adts.ids()
     }

@@ -14,15 +14,19 @@ use crate::items::Items;
 use crate::items::attributes::{Site, read_attributes};
 use crate::ty::{Ty, TyKind};
 
-/// Resolves every declaration, on one thread, and validates those in the modules that are `wanted`.
+/// Resolves the declarations on one thread, and validates those in the modules that are `wanted`. The functions of other
+/// modules wait until they are used.
 ///
 /// Gives the wanted functions, which the caller validates in parallel with [`validate_function`].
 pub fn resolve_declarations(items: &Items, wanted: impl Fn(ModuleId) -> bool) -> Vec<FunctionId> {
     let index = items.index_impls();
     items.names.syntax.aliases.ids().for_each(|alias| _ = items.alias(alias));
     for (id, declared) in items.names.syntax.interfaces.entries() {
-        read_attributes(items, declared.module, &declared.header.attributes, Site::Other);
-        refuse_repeats(items, items.interface(id).methods.iter().map(|&method| items.function(method).span));
+        let methods = &items.interface(id).methods;
+        if wanted(declared.module) {
+            read_attributes(items, declared.module, &declared.header.attributes, Site::Other);
+            refuse_repeats(items, methods.iter().map(|&method| items.function(method).span));
+        }
     }
     for id in items.adt_ids() {
         // In this order, a constant that needs the type that it sizes gives one error.
@@ -35,7 +39,9 @@ pub fn resolve_declarations(items: &Items, wanted: impl Fn(ModuleId) -> bool) ->
     for global in items.global_ids().map(|id| items.global(id)).filter(|global| wanted(global.module)) {
         validate_type(items, global.ty, &Generics::default(), global.span);
     }
-    let functions: Vec<FunctionId> = items.function_ids().filter(|&id| wanted(items.function(id).module)).collect();
+    let functions: Vec<FunctionId> =
+        items.function_ids().filter(|&id| wanted(items.names.syntax.functions[id].module)).collect();
+    functions.iter().for_each(|&id| _ = items.function(id));
     items
         .impl_ids()
         .filter(|&id| wanted(items.implementation(id).module))
