@@ -4,7 +4,7 @@ mod conformance;
 
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Span};
-use tenon_names::{Definition, FunctionId, ModuleId, Owner};
+use tenon_names::{Definition, FunctionId, InterfaceId, ModuleId, Owner};
 use tenon_syntax::ast;
 
 use self::conformance::{refuse_conflicting_members, validate_impl};
@@ -89,19 +89,28 @@ pub fn unmet_bound(items: &Items, ty: Ty, bound: &Bound, span: Span) -> Diagnost
     let (shown, wanted) = (items.show(ty), items.show_bound(bound));
     let verb = if matches!(bound, Bound::Interface(..)) { "does not implement" } else { "is not" };
     let diagnostic = Diagnostic::error(span, format!("`{shown}` {verb} `{wanted}`"));
-    let lang = &items.lang;
     match (items.kind(ty), bound) {
         _ if let Some(name) = items.param_declaration(ty) => {
             diagnostic.related(name, format!("add the bound `{wanted}` here"))
         }
-        (TyKind::Adt(adt, arguments), Bound::Interface(interface, _))
-            if [lang.eq, lang.ord, lang.hash, lang.show, lang.clone].contains(interface)
+        (TyKind::Adt(adt, arguments), &Bound::Interface(interface, _))
+            if let Some(word) = derived_by(items, interface)
                 && items.names.modules.in_root_package(items.adt(*adt).module)
                 && arguments.is_empty() =>
         {
-            diagnostic.related(items.adt(*adt).span, format!("`@derive({wanted})` on this type would write it"))
+            diagnostic.related(items.adt(*adt).span, format!("`@derive({word})` on this type would write it"))
         }
         _ => diagnostic,
+    }
+}
+
+/// The word of `@derive` that gives a type this interface.
+fn derived_by(items: &Items, id: InterfaceId) -> Option<&str> {
+    let is_library = items.names.modules.in_std(items.names.syntax.interfaces[id].module);
+    match &*items.interface(id).name {
+        word @ ("Eq" | "Ord" | "Hash" | "Show" | "Clone" | "Json") if is_library => Some(word),
+        "Encodable" if is_library => Some("Json"),
+        _ => None,
     }
 }
 

@@ -166,8 +166,10 @@ impl Checker<'_> {
         }
         match (receiver, arguments) {
             (Some(result), &[text]) if self.is_context(id) => return self.context(result, text, span),
-            (Some(vec), &[source]) if self.is_extend(id) => {
-                return self.extend(id, type_arguments[0], vec, source, name, span);
+            (Some(receiver), &[only])
+                if let Some(call) = self.overloaded_call(id, &type_arguments, receiver, only, name, span) =>
+            {
+                return call;
             }
             (None, &[condition, text]) if self.items.names.prelude_function("assert") == Some(id) => {
                 return self.assert_with_text(condition, text, span);

@@ -1,53 +1,14 @@
-//! Where containers meet iterators: `for` through the interface `IntoIterator`, and a `Vec`'s `extend`.
+//! `for` over a container, such as a `Map`, through the interface `IntoIterator`.
 
 use tenon_base::Span;
-use tenon_names::FunctionId;
-use tenon_syntax::ast::ExprId;
 use tenon_types::{Access, Bound, Ty, TyKind, Verdict};
 
 use super::Checker;
 use super::pattern::Mode;
-use crate::members::library_method;
 use crate::state::obligations::Reason;
 use crate::tree::{Kind, NodeId};
 
 impl Checker<'_> {
-    pub(super) fn is_extend(&self, id: FunctionId) -> bool {
-        let function = self.items.function(id);
-        function.name == "extend"
-            && self.items.names.modules.in_std(function.module)
-            && {
-                matches!(function.params.first().map(|own| self.kind(own.ty)), Some(&TyKind::Ref(_, ty)) if self.infer.is_vec(ty))
-            }
-    }
-
-    /// `extend` takes a slice. Given an iterator, it is replaced by `push_all`.
-    pub(super) fn extend(
-        &mut self,
-        id: FunctionId,
-        element: Ty,
-        vec: NodeId,
-        source: ExprId,
-        name: Span,
-        span: Span,
-    ) -> NodeId {
-        let items = self.items;
-        let slice = items.types.substitute(items.function(id).params[1].ty, &[element]);
-        let source = self.check(source, Some(slice));
-        let ty = self.ty(source);
-        let any_iterator = Bound::Interface(items.lang.iterator, self.infer.fresh_arguments(1, Span::NONE));
-        if self.infer.is_open(ty) || self.infer.probe(|infer| infer.solve(ty, &any_iterator)) == Verdict::No {
-            self.require_bounds(id, &[element], name);
-            let source = self.coerce(source, slice);
-            return self.direct_call(Some(id), &[element], vec![vec, source], span);
-        }
-        let bound = Bound::Interface(items.lang.iterator, [element].into());
-        self.require(ty, bound, self.span(source), Reason::Other("`extend` takes a slice, or an iterator of elements"));
-        let owner = self.intern(TyKind::Adt(items.lang.vec, [element].into()));
-        let source = self.value(source);
-        self.direct_call(library_method(&self.infer, owner, "push_all"), &[element, ty], vec![vec, source], span)
-    }
-
     /// Calls `into_iter` on the container or on a borrow of it, and says whether it was a borrow. `None` if the type is
     /// itself an iterator, or is no container.
     pub(super) fn iterator_of_container(&mut self, place: NodeId, mode: Mode, span: Span) -> Option<(NodeId, bool)> {

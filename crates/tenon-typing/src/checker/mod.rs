@@ -26,6 +26,7 @@ mod mismatch;
 mod notes;
 mod opaque;
 mod operators;
+mod overloads;
 mod path;
 mod pattern;
 mod place;
