@@ -79,7 +79,7 @@ pub(crate) fn collecting_variant(infer: &mut Infer, id: FunctionId, hint: Option
     let bound = Bound::Interface(items.lang.from_iterator, infer.fresh_arguments(1, Span::NONE));
     if !items.names.modules.in_std(function.module)
         || infer.is_vec(wanted)
-        || infer.is_open(wanted)
+        || infer.unknown_kind(wanted).is_some()
         || infer.probe(|infer| infer.solve(wanted, &bound)) == Verdict::No
     {
         return None;
