@@ -59,6 +59,8 @@ pub struct Body {
     /// For a closure, what each field of its tuple of captures stands for.
     pub captures: Vec<Capture>,
     pub has_unsafe: bool,
+    /// It is a `move fn`, so it runs at most once.
+    pub runs_once: bool,
     /// The deferred statements, which run later than their place in the source says.
     pub deferred: Vec<RelativeSpan>,
 }
@@ -68,6 +70,8 @@ pub struct Body {
 pub struct Capture {
     /// Where the variable is declared.
     pub name: RelativeSpan,
+    /// Source text that names the part.
+    pub span: RelativeSpan,
     /// The fields that lead from the variable to the part: `b` and `c` for `a.b.c`.
     pub fields: Box<[String]>,
     /// How the closure borrows it, or `None` if the closure holds the value.
@@ -89,6 +93,8 @@ pub struct LocalDecl {
     /// Some part of its own storage is borrowed or indexed, so it needs an address.
     /// Every such local but a parameter has `Begin` and `End`.
     pub addressed: bool,
+    /// It is the index of a `for` loop over elements, so it picks another one in each turn.
+    pub is_turn: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -198,7 +204,7 @@ pub enum Rvalue {
     /// until the `void` result is read by a [`StatementKind::Touch`]. It guards `v` in `v[f()]`, and the subject of a
     /// `match` during a guard.
     Freeze(Place),
-    /// The address of a `static var`, or of a constant with its own section or alignment, as a `*+T`.
+    /// The address of a static, or of a constant with its own section or alignment, as a `*+T`.
     Static(GlobalId),
     /// It traps where the language says that the operator does, as on overflow.
     Unary(UnaryOp, Operand),
@@ -408,6 +414,16 @@ impl Body {
     pub fn is_taken_capture(&self, place: Place) -> bool {
         let [_, Step { projection: Projection::Field(index), .. }] = *self.steps(place) else { return false };
         place.local == Local(1) && self.captures.get(index as usize).is_some_and(|capture| capture.is_taken)
+    }
+
+    /// Whether a place lies in the element that a `for` loop has come to. The loop never comes back to it.
+    pub fn is_in_turn(&self, place: Place) -> bool {
+        matches!(*self.steps(place), [_, Step { projection: Projection::Index(index), .. }, ..] if self.locals[index].is_turn)
+    }
+
+    /// Whether a step of a place follows a borrow that a `move fn` has captured. Nothing uses that borrow after the call.
+    pub fn follows_spent_capture(&self, place: Place, step: usize) -> bool {
+        self.runs_once && place.local == Local(1) && step == 2
     }
 
     #[inline]

@@ -349,6 +349,7 @@ impl Rewriter<'_> {
         }
         if fields.is_empty() {
             let declared = LocalDecl {
+                is_turn: false,
                 ty: Ty::BOOL,
                 span: place.span,
                 is_named: false,

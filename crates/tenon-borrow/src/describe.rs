@@ -3,10 +3,11 @@
 use tenon_types::Function;
 
 use crate::contracts::{Contract, End};
+use crate::flows::Threading;
 use crate::regions::Position;
 
 /// One sentence for the result, and one for each parameter that comes to hold a borrow from another.
-pub fn describe(function: &Function, contract: &Contract) -> Vec<String> {
+pub fn describe(function: &Function, contract: &Contract, threading: &Threading) -> Vec<String> {
     let signature = &contract.signature;
     let names = |params: Vec<usize>| {
         let names: Vec<String> = params.into_iter().map(|param| format!("`{}`", function.params[param].name)).collect();
@@ -38,7 +39,14 @@ pub fn describe(function: &Function, contract: &Contract) -> Vec<String> {
         } else if !shown.is_empty() {
             sentences.push(format!("`{}` is given borrows from {}, and may keep them", param.name, names(shown)));
         }
+        if threading.lasting.contains(&part) {
+            sentences.push(format!("the borrows in `{}` must last for ever", param.name));
+        }
+        if threading.shared.contains(&part) {
+            sentences.push(format!("`{}` goes to other threads", param.name));
+        }
     }
+    sentences.extend(threading.confines_result.then(|| "the result cannot go to another thread".into()));
     sentences
 }
 

@@ -56,17 +56,48 @@ pub struct Holding {
     pub used_by_drop: BTreeSet<Option<u32>>,
 }
 
+#[derive(Default)]
+pub struct Threading {
+    /// The positions of the parameters whose borrows must last for ever.
+    pub lasting: BTreeSet<usize>,
+    /// Of those that other threads can reach.
+    pub shared: BTreeSet<usize>,
+    /// A closure or `dyn` value in the result must stay on its thread.
+    pub confines_result: bool,
+}
+
 /// Answers questions about contracts, and infers each one only once.
-pub struct Contracts<'a>(Shared<'a>);
+/// It has those of the check of loans, and then those of the check of sharing.
+pub struct Contracts<'a>(Shared<'a>, Shared<'a>);
 
 impl<'a> Contracts<'a> {
     pub fn new(items: &'a Items, bodies: &'a BodyTable) -> Self {
-        Contracts(Shared::new(items, bodies, &Units))
+        Contracts(Shared::new(items, bodies, &Units, false), Shared::new(items, bodies, &Units, true))
+    }
+
+    fn unit_of(&self, id: FunctionId) -> Unit {
+        if self.0.items.function(id).kind == FunctionKind::Required { Unit::Declared(id) } else { Unit::Function(id) }
     }
 
     fn solve(&self, id: FunctionId) -> Option<Arc<Contract>> {
-        let is_declared = self.0.items.function(id).kind == FunctionKind::Required;
-        Worker::new(&self.0).solve(if is_declared { Unit::Declared(id) } else { Unit::Function(id) })
+        Worker::new(&self.0).solve(self.unit_of(id))
+    }
+
+    /// What a function has to do with threads.
+    pub fn threading(&self, id: FunctionId) -> Threading {
+        let params = |shared: &Shared| {
+            let Some(contract) = Worker::new(shared).solve(self.unit_of(id)) else { return BTreeSet::new() };
+            let escaping = contract.constraints.iter().filter(|it| it.to == End::Escapes);
+            let param = |from| if let End::Region(index) = from { contract.signature.param_of(index) } else { None };
+            escaping.filter_map(|it| param(it.from)).collect()
+        };
+        let confines_result = Worker::new(&self.1).solve(self.unit_of(id)).is_some_and(|contract| {
+            let mut held = contract.signature.result().range.clone();
+            held.any(|sink| {
+                contract.signature.is_lasting(sink) && contract.find(End::Confined, End::Region(sink)).is_some()
+            })
+        });
+        Threading { lasting: params(&self.0), shared: params(&self.1), confines_result }
     }
 
     /// As [`describe`](crate::describe()).
@@ -76,7 +107,7 @@ impl<'a> Contracts<'a> {
             Owner::Interface(_) => Worker::new(&self.0).solve(Unit::Declared(id)),
             _ => self.solve(id),
         };
-        contract.map_or_else(Vec::new, |contract| describe(function, &contract))
+        contract.map_or_else(Vec::new, |contract| describe(function, &contract, &self.threading(id)))
     }
 
     pub fn flows(&self, id: FunctionId) -> Flows {

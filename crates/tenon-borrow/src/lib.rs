@@ -18,31 +18,40 @@ mod witness;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use tenon_base::Diagnostic;
 use tenon_body::BodyTable;
 use tenon_names::{FunctionId, Owner};
 use tenon_types::{FunctionKind, Items, TyKind};
 
-use crate::contracts::{Inference, Shared, Signature, Unit, Worker};
-pub use crate::flows::{Contracts, Flow, FlowKind, Flows, Holding, Spot};
+use crate::contracts::{End, Inference, Shared, Signature, Unit, Worker};
+pub use crate::flows::{Contracts, Flow, FlowKind, Flows, Holding, Spot, Threading};
 use crate::units::Units;
 pub use crate::witness::Findings;
 
 /// How many functions a thread takes at once.
 const BATCH: usize = 32;
 
-/// Checks the functions, and whatever they call.
+/// Checks the functions, and whatever they call: first their loans, and then what they share between threads.
 pub fn check<'a>(items: &'a Items, bodies: &'a BodyTable, functions: Vec<FunctionId>) -> Findings<'a> {
-    let (shared, next) = (Shared::new(items, bodies, &Units), AtomicUsize::new(0));
+    let shared = Shared::new(items, bodies, &Units, false);
+    check_all(&shared, &functions);
+    if shared.has_escapes && !items.names.diagnostics.has_errors() {
+        check_all(&Shared::new(items, bodies, &Units, true), &functions);
+    }
+    Findings { shared, functions }
+}
+
+fn check_all(shared: &Shared, functions: &[FunctionId]) {
+    let next = AtomicUsize::new(0);
     let work = || {
-        let mut worker = Worker::new(&shared);
+        let mut worker = Worker::new(shared);
         while let Some(batch) = functions.chunks(BATCH).nth(next.fetch_add(1, Ordering::Relaxed)) {
             batch.iter().for_each(|&id| check_function(&mut worker, id));
         }
-        worker.diagnostics.into_iter().for_each(|diagnostic| items.report(diagnostic));
+        worker.diagnostics.into_iter().for_each(|diagnostic| shared.items.report(diagnostic));
     };
     let threads = rayon::current_num_threads().min(functions.len().div_ceil(BATCH));
     rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| work())));
-    Findings { shared, functions }
 }
 
 fn check_function(worker: &mut Worker, id: FunctionId) {
@@ -54,6 +63,11 @@ fn check_function(worker: &mut Worker, id: FunctionId) {
             let signature = Signature::of(&mut worker.regions, items, id)?;
             body::infer(worker, function, bodies, signature)
         });
+        // Callers never see this body's contract, so nothing may depend on it.
+        if outcome.as_ref().is_ok_and(|it| it.contract.constraints.iter().any(|it| it.to == End::Escapes)) {
+            let message = "a function of the library with `unsafe` inside cannot hand its arguments to a thread";
+            worker.diagnostics.push(Diagnostic::error(function.span, message).note("do that in a safe function"));
+        }
         let too_complex = |_| vec![Units.too_complex(items, Unit::Function(id))];
         worker.diagnostics.extend(outcome.map_or_else(too_complex, |inferred| inferred.diagnostics));
     }

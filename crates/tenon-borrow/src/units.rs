@@ -6,7 +6,7 @@ use tenon_types::{Items, TyKind};
 
 use crate::body;
 use crate::contracts::{
-    Contract, Inference, Inferred, MAX_DECLARED, Signature, Trust, Unit, Worker, declared_contract,
+    Contract, Inference, Inferred, MAX_DECLARED, Signature, Trust, Unit, Worker, declared_contract, requirement,
 };
 use crate::regions::{MAX_REGIONS, Obligation, TooComplex};
 use crate::rules::{declaration, infer_drop, infer_method, trust_of};
@@ -66,6 +66,9 @@ pub fn is_taken_on_trust(worker: &Worker, id: FunctionId) -> bool {
 
 fn infer_function(worker: &mut Worker, id: FunctionId, signature: Signature) -> Result<Inferred, TooComplex> {
     let (items, trust) = (worker.items, trust_of(worker, id));
+    if let Some(constraints) = requirement(&worker.regions, items.function(id), &signature) {
+        return Ok(Inferred { contract: Contract::new(signature, constraints), diagnostics: Vec::new() });
+    }
     let Some(bodies) = worker.shared.bodies.get(items, id).filter(|_| !is_taken_on_trust(worker, id)) else {
         return match trust {
             Some(trust) => declared(worker, id, signature, trust),

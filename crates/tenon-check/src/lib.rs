@@ -18,7 +18,7 @@ pub use program::Program;
 use rayon::prelude::*;
 use tenon_base::{Diagnostic, SourceMap};
 pub use tenon_body::*;
-pub use tenon_borrow::{Contracts, Findings, Flow, FlowKind, Flows, Holding, Spot};
+pub use tenon_borrow::{Contracts, Findings, Flow, FlowKind, Flows, Holding, Spot, Threading};
 pub use tenon_names::{
     AdtId, Anchor, FunctionId, GlobalId, HeaderRequest, ImplId, Input, InterfaceId, ItemId, ItemKey, ModuleId, Owner,
     PackageId, PackageInput, RelativeSpan, Source, item_keys,

@@ -138,7 +138,7 @@ fn uses_of(items: &Items, bodies: &BodyTable, id: FunctionId) -> Uses {
             match &statement.kind {
                 StatementKind::Assign(_, Rvalue::Call(call)) => uses.add_call(call),
                 &StatementKind::Assign(_, Rvalue::Static(global)) => {
-                    uses.system |= items.global(global).is_static;
+                    uses.system |= items.global(global).is_var;
                     uses.add_value(&items.global(global).value);
                 }
                 _ => {}

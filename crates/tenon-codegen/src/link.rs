@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, ObjectFormat, Span, Target};
 use tenon_image::{Machine, Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
-use tenon_ir::{CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Symbol, TEXT};
+use tenon_ir::{
+    CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Symbol, TEXT, THREAD_STACKS,
+};
 
 use crate::convention::Conventions;
 use crate::emit::{Buffer, Emit, MachineCode};
@@ -99,6 +101,9 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
                     &functions,
                 ),
                 FILE_NAMES => tables::file_names::add(&mut linker.object, table, module, options.level, &functions),
+                THREAD_STACKS => {
+                    tables::thread_stacks::add(&mut linker.object, symbol, module, stacks.as_ref(), &functions);
+                }
                 _ => linker.place_global(symbol, global),
             }
             listing.iter_mut().for_each(|listing| listing.add_global(id));

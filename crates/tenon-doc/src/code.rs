@@ -98,6 +98,7 @@ pub fn adt(program: &Program, id: AdtId) -> Code {
         adt.packed.then(|| "@packed ".into()),
         adt.align.map(|bytes| format!("@align({bytes}) ")),
         adt.is_cell.then(|| "@cell ".into()),
+        (adt.is_shareable && !program.names.modules.in_std(adt.module)).then(|| "@shareable ".into()),
     ];
     let keyword = match adt.kind {
         AdtKind::Union => "union ",
@@ -169,7 +170,7 @@ pub fn implementation(program: &Program, id: ImplId) -> Code {
 
 pub fn global(program: &Program, id: GlobalId) -> Code {
     let global = program.global(id);
-    let code = Code::plain(if global.is_static { "static var " } else { "const " });
+    let code = Code::plain(global.keyword()).then(" ");
     let code = code.then(&global.name).then(": ").ty(program, global.ty);
     match (&global.value, global.ty.int_kind()) {
         _ if global.is_static => code,

@@ -55,7 +55,7 @@ pub fn declaration(program: &Program, symbol: Symbol) -> String {
         }
         Symbol::Function(id) => function_declaration(program, id),
         Symbol::Global(id) if program.global(id).is_static => {
-            format!("static var {name}: {}", program.show(program.global(id).ty))
+            format!("{} {name}: {}", program.global(id).keyword(), program.show(program.global(id).ty))
         }
         Symbol::Global(id) => {
             let value = program.text(program.names.syntax.globals[id].syntax.global.value.span());

@@ -1,7 +1,7 @@
 //! Runs IR in memory. It computes the constants that call functions, and is the tests' oracle for the optimiser and the
 //! back ends.
 //!
-//! Every access is checked, and whatever the IR leaves undefined halts the run. The runtime's heap functions are
+//! Every access is checked, and whatever the IR leaves undefined halts the run, a data race too. The runtime's heap functions are
 //! replaced by a heap that knows every block. All else that lies outside the code comes from a [`Host`], so a run
 //! touches nothing of the process that it is in.
 //!
@@ -9,6 +9,7 @@
 
 mod machine;
 mod memory;
+mod races;
 
 pub use machine::Machine;
 pub use memory::{Kind, Memory};
@@ -21,14 +22,36 @@ pub trait Host<'a> {
     /// `None` if there is no such global. An unused value may refer to one that has been removed.
     fn global(&mut self, id: GlobalId) -> Result<Option<&'a Global>, Stop>;
 
-    /// The words are the call's number and its arguments.
-    fn system_call(&mut self, memory: &mut Memory, words: [u64; 7]) -> Result<u64, Stop>;
+    /// The words are the call's number and its arguments. `now` is the nanoseconds that threads have run and slept.
+    fn system_call(&mut self, memory: &mut Memory, words: [u64; 7], now: u64) -> Result<Reply, Stop>;
 
     /// Comes before each volatile access.
     fn volatile_access(&mut self) -> Result<(), Stop>;
 
     /// The function that reports traps, and the file, line and column of the position. With `None`, a trap halts.
     fn trap_handler(&self, position: u32) -> Option<(FunctionId, [u32; 3])>;
+}
+
+/// The result of a system call, or what it asks of the machine, which owns the threads.
+pub enum Reply {
+    Value(u64),
+    ThreadId,
+    /// Sleeps until a `Wake` of the same address, or for so long.
+    Wait {
+        word: u64,
+        nanoseconds: Option<u64>,
+    },
+    /// Wakes one thread.
+    Wake {
+        word: u64,
+    },
+    /// See [`tenon_ir::Control::Clone`] for what lies at `stack`.
+    StartThread {
+        stack: u64,
+        thread_pointer: u64,
+        cleared_at_end: u64,
+    },
+    EndThread,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +97,8 @@ pub enum Halt {
     OutOfFuel,
     OutOfMemory,
     TooDeep,
+    /// Every thread sleeps, with no time limit.
+    Deadlock,
     /// It called a function without a body, or accessed an imported global.
     Import(Symbol),
     /// Undefined behaviour.

@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 
 use tenon_ir::{Align, FunctionId, GlobalId, Symbol, Type};
 
+use crate::races::History;
 use crate::{Halt, Stop, fault};
 
 /// What bytes hold before they are written. It is neither a bool, a small tag nor an address.
@@ -61,6 +62,7 @@ impl Kind {
 pub struct Object {
     pub kind: Kind,
     pub bytes: Vec<u8>,
+    pub(crate) history: Option<Box<History>>,
 }
 
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl Memory {
     /// Leaves a cell of each size unused. After this, a run gives every object another address than it would have had.
     pub fn shift_addresses(&mut self) {
         for region in &mut self.regions {
-            region.cells.push(Object { kind: Kind::Unmapped, bytes: Vec::new() });
+            region.cells.push(Object { kind: Kind::Unmapped, bytes: Vec::new(), history: None });
         }
     }
 
@@ -102,7 +104,7 @@ impl Memory {
         self.find(address).map(|(object, offset)| (object.kind, offset))
     }
 
-    /// Makes an object full of garbage, or nothing if memory is used up.
+    /// Makes an object, or nothing if memory is used up. A mapping is full of zeros, and any other of garbage.
     pub fn allocate(&mut self, kind: Kind, size: u64, align: Align) -> Option<u64> {
         let used = self.used.checked_add(size)?.checked_add(OVERHEAD).filter(|&used| used <= self.capacity)?;
         let cell_bits = (2 * size).max(align.bytes()).next_power_of_two().ilog2().max(self.least_cell_bits);
@@ -111,12 +113,14 @@ impl Memory {
         let cell = if is_full || region.free.len() > QUARANTINE {
             region.free.pop_front()?
         } else {
-            region.cells.push(Object { kind, bytes: Vec::new() });
+            region.cells.push(Object { kind, bytes: Vec::new(), history: None });
             region.cells.len() - 1
         };
         let object = &mut region.cells[cell];
         object.kind = kind;
-        if size as usize > object.bytes.capacity() {
+        if kind == Kind::Mapping {
+            object.bytes = vec![0; size as usize];
+        } else if size as usize > object.bytes.capacity() {
             object.bytes = vec![GARBAGE; size as usize];
         } else {
             object.bytes.resize(size as usize, GARBAGE);
@@ -131,6 +135,7 @@ impl Memory {
         let object = &mut self.regions[region].cells[cell];
         self.used -= object.bytes.len() as u64 + OVERHEAD;
         object.kind = remains;
+        object.history = None;
         object.bytes.clear();
         object.bytes.shrink_to(256);
         self.regions[region].free.push_back(cell);
@@ -155,6 +160,13 @@ impl Memory {
     pub fn object(&mut self, address: u64) -> Option<&mut Object> {
         let (region, cell, offset) = self.split(address);
         self.regions.get_mut(region)?.cells.get_mut(cell).filter(|_| offset == 0)
+    }
+
+    /// What threads have done to the object at an address, and the offset there. `None` if nobody may write to it.
+    pub(crate) fn history(&mut self, address: u64) -> Option<(&mut History, usize)> {
+        let (region, cell, offset) = self.split(address);
+        let object = self.regions.get_mut(region)?.cells.get_mut(cell).filter(|object| object.kind.is_writable())?;
+        Some((object.history.get_or_insert_default(), offset))
     }
 
     #[inline]

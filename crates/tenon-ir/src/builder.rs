@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 use tenon_base::{recycle, settle};
 
 use crate::{
-    Access, Align, BinaryOp, Block, BlockData, Body, Call, CheckedOp, Condition, Conversion, Edge, FloatCondition,
-    Foreign, FunctionId, GlobalId, Instruction, Op, Origin, Slot, SlotData, Switch, Terminator, TrapKind, Type,
-    UnaryOp, Value,
+    Access, Align, Atomic, AtomicOp, BinaryOp, Block, BlockData, Body, Call, CheckedOp, Condition, Control, Conversion,
+    Edge, FloatCondition, Foreign, FunctionId, GlobalId, Instruction, Op, Ordering, Origin, Slot, SlotData, Switch,
+    Terminator, TrapKind, Type, UnaryOp, Value,
 };
 
 thread_local! {
@@ -260,8 +260,15 @@ impl Builder {
         self.push(Op::Fill { to, byte, size, align }, Type::Void);
     }
 
-    pub fn atomic_swap(&mut self, address: Value, value: Value) -> Value {
-        self.push(Op::AtomicSwap { address, value }, Type::I32)
+    /// `ty` is the type that is accessed.
+    pub fn atomic(&mut self, op: AtomicOp, order: Ordering, ty: Type, address_and_values: &[Value]) -> Value {
+        let list = self.body.add_list(address_and_values);
+        self.push(Op::Atomic(Atomic { op, order }, list), if op == AtomicOp::Store { Type::Void } else { ty })
+    }
+
+    pub fn control(&mut self, control: Control, operands: &[Value]) -> Value {
+        let list = self.body.add_list(operands);
+        self.push(Op::Control(control, list), if control.has_result() { self.word } else { Type::Void })
     }
 
     pub fn syscall(&mut self, number_and_arguments: &[Value]) -> Value {

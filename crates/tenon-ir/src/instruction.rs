@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use tenon_base::define_ids;
 
 use crate::{
-    Align, BinaryOp, Block, CheckedOp, Condition, Conversion, FloatCondition, FunctionId, GlobalId, LaneOp, ScopeId,
-    Slot, TrapKind, Type, UnaryOp,
+    Align, Atomic, BinaryOp, Block, CheckedOp, Condition, Control, Conversion, FloatCondition, FunctionId, GlobalId,
+    LaneOp, ScopeId, Slot, TrapKind, Type, UnaryOp,
 };
 
 define_ids! { pub Value; }
@@ -191,11 +191,9 @@ pub enum Op {
         size: Value,
         align: Align,
     },
-    /// Stores an aligned `i32` and gives the old one, atomically. No access moves across it.
-    AtomicSwap {
-        address: Value,
-        value: Value,
-    },
+    /// Unless it is relaxed, no access to memory that another thread can reach moves across it.
+    Atomic(Atomic, List),
+    Control(Control, List),
     /// Starts the slot's lifetime, with undefined contents. The slot may be live already. A slot that no instruction
     /// starts is live from the function's entry.
     SlotStart(Slot),
@@ -228,7 +226,8 @@ impl Op {
             | Op::Store { .. }
             | Op::Copy { .. }
             | Op::Fill { .. }
-            | Op::AtomicSwap { .. }
+            | Op::Atomic(..)
+            | Op::Control(..)
             | Op::SlotStart(_)
             | Op::SlotEnd(_)
             | Op::Call(_)
@@ -241,7 +240,9 @@ impl Op {
     #[inline]
     pub fn list_mut(&mut self) -> Option<&mut List> {
         match self {
-            Op::Call(Call { arguments, .. }) | Op::Syscall(arguments) => Some(arguments),
+            Op::Call(Call { arguments: list, .. }) | Op::Syscall(list) | Op::Atomic(_, list) | Op::Control(_, list) => {
+                Some(list)
+            }
             _ => None,
         }
     }
@@ -269,8 +270,7 @@ impl Op {
             | Op::Checked(_, first, second)
             | Op::Lanes(_, _, first, second)
             | Op::Check { left: first, right: second, .. }
-            | Op::Store { address: first, value: second, .. }
-            | Op::AtomicSwap { address: first, value: second } => {
+            | Op::Store { address: first, value: second, .. } => {
                 visit(first);
                 visit(second);
             }
@@ -285,7 +285,7 @@ impl Op {
                 visit(&mut call.callee);
                 return call.arguments;
             }
-            Op::Syscall(arguments) => return *arguments,
+            Op::Syscall(list) | Op::Atomic(_, list) | Op::Control(_, list) => return *list,
         }
         List::EMPTY
     }

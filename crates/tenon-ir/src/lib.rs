@@ -5,6 +5,7 @@
 //! parallel. Internal to the Tenon compiler; nothing here is a stable API.
 
 pub mod analysis;
+mod atomic;
 mod body;
 mod builder;
 pub mod debug;
@@ -20,6 +21,7 @@ mod text;
 mod types;
 mod verify;
 
+pub use atomic::{Atomic, AtomicOp, Control, Ordering};
 pub use body::{BlockData, Body, Edge, Scope, SlotData, Switch, Terminator};
 pub use builder::Builder;
 pub use helper::Helper;
@@ -28,6 +30,7 @@ pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, No
 pub use lanes::LaneOp;
 pub use module::{
     CALL_TABLE, Contents, Declaration, FILE_NAMES, Global, Inline, Linkage, Module, Relocation, Runtime, Symbol, TEXT,
+    THREAD_STACKS,
 };
 pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapKind, UnaryOp};
 pub use signature::{Borrow, Foreign, Parameter, Place, Signature, max_result_words};

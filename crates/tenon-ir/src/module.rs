@@ -9,6 +9,8 @@ use crate::{Align, Body, FunctionId, GlobalId, Helper, Signature, Type};
 
 /// The name of the global that a back end replaces with its table for backtraces.
 pub const CALL_TABLE: &str = "std.call_table";
+/// The name of the global that a back end replaces with the stack bound of each thread.
+pub const THREAD_STACKS: &str = "std.thread_stacks";
 /// The name of the global that holds each source file's name and a NUL. A back end leaves out those that it never prints.
 pub const FILE_NAMES: &str = "std.file_names";
 /// The name of every string literal.
@@ -66,6 +68,8 @@ pub struct Declaration {
     pub is_system: bool,
     /// Compile it even if it is unreachable, so that its stack use can be measured.
     pub kept: bool,
+    /// It is the first function of the program that a thread runs.
+    pub is_thread: bool,
     pub details: Option<Arc<Details>>,
 }
 
@@ -88,6 +92,7 @@ impl Declaration {
             system_stack: None,
             is_system: false,
             kept: false,
+            is_thread: false,
             details: None,
         }
     }

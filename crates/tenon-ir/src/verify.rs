@@ -6,8 +6,8 @@ use tenon_base::{Id, IdVec};
 
 use crate::analysis::{Cfg, Dominators};
 use crate::{
-    BinaryOp, Block, Body, Call, Conversion, Foreign, FunctionId, Global, Linkage, Module, NoWrap, Op, Origin,
-    Signature, Symbol, Terminator, Type, Value, max_result_words,
+    Atomic, AtomicOp, BinaryOp, Block, Body, Call, Conversion, Foreign, FunctionId, Global, Linkage, Module, NoWrap,
+    Op, Origin, Signature, Symbol, Terminator, Type, Value, max_result_words,
 };
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -229,7 +229,21 @@ impl Verifier<'_> {
             Op::Store { address, .. } => ty == Type::Void && body.ty(address) == word,
             Op::Copy { to, from, size, .. } => ty == Type::Void && all(&[to, from, size], word),
             Op::Fill { to, byte, size, .. } => ty == Type::Void && all(&[to, size], word) && body.ty(byte) == Type::I8,
-            Op::AtomicSwap { address, value: new } => body.ty(address) == word && all(&[value, new], Type::I32),
+            Op::Atomic(Atomic { op, .. }, list) => match body.list(list) {
+                [address, values @ ..] if values.len() == op.value_count() => {
+                    let accessed = values.first().map_or(ty, |&value| body.ty(value));
+                    body.ty(*address) == word
+                        && [Type::I32, word].contains(&accessed)
+                        && all(values, accessed)
+                        && ty == if op == AtomicOp::Store { Type::Void } else { accessed }
+                }
+                _ => false,
+            },
+            Op::Control(control, list) => {
+                list.len() == control.operand_count()
+                    && all(body.list(list), word)
+                    && ty == if control.has_result() { word } else { Type::Void }
+            }
             Op::SlotStart(slot) | Op::SlotEnd(slot) => ty == Type::Void && slot.index() < body.slots.len(),
             Op::Call(call) => {
                 self.call(&call, &body.results(value).map(|result| body.ty(result)).collect::<Vec<_>>())?;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, Platform, Span};
-use tenon_check::{CConvention, Tys};
+use tenon_check::{BodyId, CConvention, Tys};
 use tenon_ir::{FunctionId, GlobalId, Helper, Inline, Linkage, Module, Runtime};
 
 use crate::context::{Context, Lowered};
@@ -164,7 +164,9 @@ pub fn needed_hosting(context: &Context, graph: &Graph, runtime: &[Item]) -> Hos
     let items = || reached.iter().map(|&node| &graph.nodes[node].item);
     let is_own = |function| !program.names.modules.in_std(program.function(function).module);
     let calls_back = items().any(|item| matches!(*item, Item::AsC(function, ..) if is_own(function)));
-    Hosting::new(program, context.output, items().any(|item| item.is_own_import(program)), calls_back)
+    let launch = program.lang.threads.map(|threads| threads.launch);
+    let starts_threads = items().any(|item| matches!(*item, Item::Code(id, BodyId::FUNCTION, _) if Some(id) == launch));
+    Hosting::new(program, context.output, items().any(|item| item.is_own_import(program)), calls_back, starts_threads)
 }
 
 /// Searches depth first, which places a function near its first caller.

@@ -33,7 +33,7 @@ pub fn variable(context: &Context, id: GlobalId) -> Lowered<(Product, References
         return Ok((Product::Data(global), References::default()));
     }
     let (mut global, references) = global(context, declared.name.clone(), &declared.value, declared.ty, declared.span)?;
-    global.writable = declared.is_static;
+    global.writable = context.program.can_change(declared);
     global.align = global.align.max(Align::new(declared.align.unwrap_or(1).into()));
     global.section = declared.section.as_deref().map(Arc::from);
     Ok((Product::Data(global), references))
@@ -72,9 +72,9 @@ fn terminated<'a>(context: &Context, item: &Item, texts: impl IntoIterator<Item 
     Global::constant(item.name(context.program), bytes, Vec::new(), Align::BYTE)
 }
 
-/// A placeholder for the table of call sites that backtraces read, which the back end fills in. It is marked writable
-/// so that the optimiser does not fold loads from it.
-pub fn call_table(context: &Context, item: &Item) -> (Product, References) {
+/// A placeholder for a table that the back end fills in: that of call sites, or that of threads' stacks. It is marked
+/// writable so that the optimiser does not fold loads from it.
+pub fn back_end_table(context: &Context, item: &Item) -> (Product, References) {
     const HEADER_WORDS: u32 = 7;
     let global = Global::constant(item.name(context.program), Vec::new(), Vec::new(), Align::of(context.word));
     let contents = Contents::Zeroed((HEADER_WORDS * context.word.bytes()).into());

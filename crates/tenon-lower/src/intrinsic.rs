@@ -1,6 +1,6 @@
 //! The functions that the standard library declares with `@intrinsic`, whose bodies the compiler supplies.
 
-use tenon_ir::{BinaryOp, CheckedOp, UnaryOp};
+use tenon_ir::{AtomicOp, BinaryOp, CheckedOp, Control, UnaryOp};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Intrinsic {
@@ -43,7 +43,16 @@ pub enum Intrinsic {
     /// Tests for overflow, with the first operation if the type is signed and the second if not.
     Overflows(CheckedOp, CheckedOp),
     MultiplyHigh,
-    AtomicSwap,
+    Atomic(AtomicOp),
+    Control(Control),
+    /// Whether the CPU has atomic instructions for a type.
+    IsAtomic,
+    /// Refuses a type that is neither an integer nor `bool`.
+    RequireWhole,
+    /// Only the borrow checker looks at it.
+    Requirement,
+    RefuseThreads,
+    ThreadStacks,
     SourceFileNames,
     CallTable,
     HasCallNames,
@@ -96,7 +105,14 @@ impl Intrinsic {
             "sub_overflows" => Self::Overflows(CheckedOp::SignedSub, CheckedOp::UnsignedSub),
             "mul_overflows" => Self::Overflows(CheckedOp::SignedMul, CheckedOp::UnsignedMul),
             "multiply_high" => Self::MultiplyHigh,
-            "atomic_swap" => Self::AtomicSwap,
+            _ if let Some(op) = name.strip_prefix("atomic_").and_then(AtomicOp::named) => Self::Atomic(op),
+            "clone_thread" => Self::Control(Control::Clone),
+            _ if let Some(control) = Control::named(name) => Self::Control(control),
+            "is_atomic" => Self::IsAtomic,
+            "require_whole" => Self::RequireWhole,
+            "require_lasting" | "require_shareable" => Self::Requirement,
+            "refuse_threads" => Self::RefuseThreads,
+            "thread_stacks" => Self::ThreadStacks,
             "source_file_names" => Self::SourceFileNames,
             "call_table" => Self::CallTable,
             "has_call_names" => Self::HasCallNames,

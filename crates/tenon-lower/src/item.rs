@@ -43,6 +43,7 @@ pub enum Item {
     Vtable(Ty, Ty),
     FileNames,
     CallTable,
+    ThreadStacks,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -118,6 +119,7 @@ impl Item {
             Item::Vtable(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
             Item::FileNames => ir::FILE_NAMES.to_owned(),
             Item::CallTable => ir::CALL_TABLE.to_owned(),
+            Item::ThreadStacks => ir::THREAD_STACKS.to_owned(),
         }
     }
 

@@ -65,8 +65,8 @@ pub fn lower_with(program: &Program, output: Output, options: LowerOptions) -> R
         Ok((graph, roots))
     };
     let (mut graph, mut roots) = explore(&context)?;
-    // The runtime was lowered for a guess at how much C the program uses. If that was wrong, start again.
-    if context.hosting.uses_c {
+    // The runtime was lowered for a guess at the program's use of C and of threads. If that was wrong, start again.
+    if context.hosting.is_in_doubt(program) {
         let found = assemble::needed_hosting(&context, &graph, &roots);
         if found != context.hosting {
             context.hosting = found;

@@ -2,12 +2,12 @@
 //! measure it.
 
 use rustc_hash::FxHashMap;
-use tenon_check::{BodyId, FunctionKind, Program};
+use tenon_check::{BodyId, FunctionKind, Program, Ty};
 use tenon_ir::{Declaration, Inline};
 
 use crate::context::Context;
 use crate::graph::Graph;
-use crate::item::{Item, Product};
+use crate::item::{Item, Product, closure_code};
 
 /// Whether any function promises a bound on its stack.
 pub fn has_stack_bounds(program: &Program) -> bool {
@@ -41,6 +41,24 @@ pub fn mark(context: &Context, graph: &mut Graph) -> Vec<Item> {
     kept
 }
 
+/// The function that a thread runs is named after the closure that it is made for. On a chip, its bound becomes the size
+/// of the thread's stack.
+fn mark_thread(context: &Context, types: &[Ty], declaration: &mut Declaration) {
+    let program = context.program;
+    let work = types.last().and_then(|&code| closure_code(program, code));
+    let name = match &work {
+        Some(Item::AsClosure(function, types)) => program.function_name(*function, types),
+        Some(closure) => closure.name(program),
+        None => "closure".into(),
+    };
+    declaration.name = format!("thread<{name}>").into();
+    if let Some((function, _)) = work.as_ref().and_then(Item::source) {
+        declaration.position = program.function(function).span.start;
+    }
+    declaration.is_thread = true;
+    declaration.kept = context.options.keeps_all || program.target.is_chip();
+}
+
 fn mark_function(context: &Context, stated: &FxHashMap<String, u64>, item: &Item, declaration: &mut Declaration) {
     let program = context.program;
     let (id, is_whole) = match *item {
@@ -49,6 +67,11 @@ fn mark_function(context: &Context, stated: &FxHashMap<String, u64>, item: &Item
             declaration.is_system = program.names.modules.in_std(declared.module);
             declaration.stack = declared.attributes.stack.or_else(|| stated.get(&*declaration.name).copied());
             return;
+        }
+        Item::Code(id, body, ref types)
+            if body != BodyId::FUNCTION && program.lang.threads.is_some_and(|it| it.launch == id) =>
+        {
+            return mark_thread(context, types, declaration);
         }
         Item::Code(id, body, _) => (id, body == BodyId::FUNCTION),
         Item::Spread(id, _) => (id, true),

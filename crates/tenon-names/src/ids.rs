@@ -12,7 +12,7 @@ define_ids! {
     pub InterfaceId;
     pub ImplId;
     pub FunctionId;
-    /// A `const` or a `static var`.
+    /// A `const` or a `static`.
     pub GlobalId;
     pub AliasId;
 }

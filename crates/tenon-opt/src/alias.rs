@@ -6,7 +6,9 @@
 //! and nothing writes what a `&T` parameter points to.
 
 use tenon_base::{Id, IdVec};
-use tenon_ir::{AliasClass, BinaryOp, Block, Body, Borrow, GlobalId, Op, Slot, Terminator, Value};
+use tenon_ir::{
+    AliasClass, Atomic, BinaryOp, Block, Body, Borrow, Control, GlobalId, Op, Ordering, Slot, Terminator, Value,
+};
 
 use crate::edit::{argument, pointer_base, readable_bytes};
 use crate::effects::Effects;
@@ -251,7 +253,12 @@ impl Aliases {
             Op::Load { access, .. } if access.volatile => visit(Write::Barrier),
             Op::Copy { to, size, .. } | Op::Fill { to, size, .. } => visit(Write::At(self.range(unit, to, size))),
             Op::SlotStart(slot) | Op::SlotEnd(slot) => visit(Write::Lifetime(slot)),
-            Op::AtomicSwap { .. } | Op::Syscall(_) => visit(Write::Barrier),
+            // A relaxed load counts as a write too, so that it is never removed or hoisted.
+            Op::Atomic(Atomic { order: Ordering::Relaxed, .. }, operands) => {
+                visit(Write::At(self.locate(unit, unit.body.list(operands)[0], 0, None, AliasClass::ANY)));
+            }
+            Op::Control(Control::ThreadPointer, _) => {}
+            Op::Atomic(..) | Op::Control(..) | Op::Syscall(_) => visit(Write::Barrier),
             Op::Call(ref call) => self.for_each_write_of_call(unit, call, visit),
             _ => {}
         }

@@ -61,7 +61,6 @@ pub enum ItemKind {
     Use(Use),
     UseC(UseC),
     Const(Global),
-    /// `static var`.
     Static(Global),
     Alias(Alias),
     Struct(Struct),
@@ -108,6 +107,8 @@ pub struct Text {
 
 #[derive(Clone, Debug)]
 pub struct Global {
+    /// It is a `static var`.
+    pub is_var: bool,
     pub name: Name,
     pub ty: Type,
     pub value: Body,

@@ -108,6 +108,8 @@ pub struct Adt {
     pub owns: Vec<u32>,
     /// `@cell`: what it holds can be changed through a `&`.
     pub is_cell: bool,
+    /// `@shareable`: its author vouches that its raw pointers and cells are safe to use from several threads.
+    pub is_shareable: bool,
 }
 
 impl Adt {
@@ -249,6 +251,8 @@ pub struct Global {
     pub ty: Ty,
     pub value: Value,
     pub is_static: bool,
+    /// It is a `static var`.
+    pub is_var: bool,
     /// It is defined in C, so `value` is unused.
     pub is_imported: bool,
     pub section: Option<String>,
@@ -256,6 +260,15 @@ pub struct Global {
 }
 
 impl Global {
+    /// The words that declare it.
+    pub fn keyword(&self) -> &'static str {
+        match (self.is_static, self.is_var) {
+            (false, _) => "const",
+            (true, false) => "static",
+            (true, true) => "static var",
+        }
+    }
+
     /// Whether it has an address of its own. Other constants may share memory with equal ones, or have none.
     pub fn has_own_place(&self) -> bool {
         self.is_static || self.section.is_some() || self.align.is_some()

@@ -1,6 +1,6 @@
 //! The library's types and interfaces that the language itself refers to.
 
-use tenon_names::{AdtId, Definition, InterfaceId, Module};
+use tenon_names::{AdtId, Definition, FunctionId, InterfaceId, ModuleId, Modules};
 
 use crate::ty::{Ty, TyKind, Types};
 
@@ -22,11 +22,43 @@ pub struct LangItems {
     pub error: Ty,
     pub owned_text: Ty,
     pub writer: Ty,
+    /// `sync.Shared`, if the program uses its module.
+    pub shared: Option<AdtId>,
+    pub threads: Option<ThreadItems>,
+}
+
+/// Those of `std.thread`.
+#[derive(Clone, Copy)]
+pub struct ThreadItems {
+    pub scope: AdtId,
+    /// Every thread is started here, and runs this function's closure.
+    pub launch: FunctionId,
+    /// Is told each result that `main` is about to return.
+    pub note_result: FunctionId,
+}
+
+fn in_library(modules: &Modules, module: &str, name: &str) -> Option<Definition> {
+    let module = modules.ids().find(|&id| modules.in_std(id) && modules[id].name == module)?;
+    modules[module].names.get(name).map(|binding| binding.definition)
+}
+
+impl ThreadItems {
+    fn find(modules: &Modules) -> Option<ThreadItems> {
+        match ["Scope", "launch", "note_result"].map(|name| in_library(modules, "std.thread", name)) {
+            [
+                Some(Definition::Adt(scope)),
+                Some(Definition::Function(launch)),
+                Some(Definition::Function(note_result)),
+            ] => Some(ThreadItems { scope, launch, note_result }),
+            _ => None,
+        }
+    }
 }
 
 impl LangItems {
     /// Finds them in the prelude. The error is a name that is missing.
-    pub fn find(prelude: &Module, types: &Types) -> Result<LangItems, &'static str> {
+    pub fn find(modules: &Modules, types: &Types) -> Result<LangItems, &'static str> {
+        let prelude = &modules[ModuleId::PRELUDE];
         let definition = |name: &str| prelude.names.get(name).map(|binding| binding.definition);
         let interface = |name| match definition(name) {
             Some(Definition::Interface(interface)) => Ok(interface),
@@ -55,6 +87,11 @@ impl LangItems {
             error: ty("error")?,
             owned_text: ty("String")?,
             writer: ty("Writer")?,
+            shared: match in_library(modules, "std.sync", "Shared") {
+                Some(Definition::Adt(adt)) => Some(adt),
+                _ => None,
+            },
+            threads: ThreadItems::find(modules),
         })
     }
 }

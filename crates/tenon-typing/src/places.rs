@@ -18,6 +18,10 @@ pub(crate) fn write_problem(
             Some(("it is not a `var`", node))
         }
         Kind::Global(global) if !infer.items.global(global).is_static => Some(("it is a constant", node)),
+        Kind::Global(global) if !infer.items.global(global).is_var => Some(("a `static` is read-only", node)),
+        Kind::Contents(base) if infer.items.shared_contents(infer.kind(typed.nodes[base].ty)).is_some() => {
+            Some(("what a `Shared` holds is read-only", node))
+        }
         Kind::Global(global) if infer.items.headers.is_read_only_variable(global) => Some(("it is `const` in C", node)),
         Kind::Deref(base) => match infer.kind(typed.nodes[base].ty) {
             TyKind::Ref(Access::Read, _) => Some(("it is behind a read-only `&`", base)),

@@ -30,9 +30,7 @@ pub fn volatility(items: &Items, typed: &Typed, place: NodeId, resolve: impl Fn(
         root = base;
     }
     let is_certain = match typed.nodes[root].kind {
-        Kind::Global(global) if items.global(global).is_static => {
-            in_volatile_field || items.is_volatile_variable(global)
-        }
+        Kind::Global(global) if items.global(global).is_var => in_volatile_field || items.is_volatile_variable(global),
         Kind::Deref(_) | Kind::Contents(_) => in_volatile_field || in_volatile_record,
         Kind::Variable(variable) if typed.variables[variable].mutable => in_volatile_field,
         // Nothing can change a `let`, a constant or a temporary.

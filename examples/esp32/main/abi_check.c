@@ -2,11 +2,14 @@
    that is building it, so that a difference stops the build. It adds no code. */
 #include <dirent.h>
 #include <errno.h>
+#include <esp_chip_info.h>
 #include <esp_private/cache_utils.h>
 #include <esp_random.h>
 #include <esp_rom_sys.h>
 #include <esp_timer.h>
 #include <freertos/FreeRTOS.h>
+#include <freertos/queue.h>
+#include <freertos/task.h>
 #include <lwip/netdb.h>
 #include <lwip/sockets.h>
 #include <stddef.h>
@@ -38,9 +41,16 @@ GIVES(4, fwrite(P, 1, 1, P)); GIVES(4, fflush(P)); GIVES(4, fileno(P)); GIVES(4,
 GIVES(1, spi_flash_cache_enabled()); GIVES(4, xPortInIsrContext()); GIVES(4, (abort(), 0));
 
 GIVES(4, malloc(1)); GIVES(4, realloc(P, 1)); GIVES(4, (free(P), _exit(0), 0));
-GIVES(4, (_lock_acquire(P), _lock_release(P), 0)); ASSUME(sizeof(_lock_t) == 4);
 GIVES(8, esp_timer_get_time()); GIVES(4, esp_random()); GIVES(4, gettimeofday(P, P)); GIVES(4, usleep(1));
 FIELD(timeval, tv_sec, 0, 8); FIELD(timeval, tv_usec, 8, 4); ASSUME(sizeof(struct timeval) == 16);
+
+GIVES(4, (_lock_acquire(P), _lock_release(P), _lock_close(P), _lock_try_acquire(P))); ASSUME(sizeof(_lock_t) == 4);
+GIVES(4, xTaskCreatePinnedToCore(0, "", 0, P, 0, P, 0)); GIVES(4, xTaskGetCurrentTaskHandle());
+GIVES(4, (vTaskDelete(P), vTaskDelay(0), uxTaskPriorityGet(P))); ASSUME(tskNO_AFFINITY == 0x7fffffff && pdPASS == 1);
+GIVES(4, xQueueGenericCreateStatic(1, 0, P, P, 0)); GIVES(4, xQueueGenericSend(P, P, 0, 0));
+GIVES(4, (vQueueDelete(P), xQueueSemaphoreTake(P, 0))); ASSUME(sizeof(StaticQueue_t) <= 128 && sizeof(TickType_t) == 4);
+ASSUME(queueQUEUE_TYPE_BINARY_SEMAPHORE == 3 && queueSEND_TO_BACK == 0);
+GIVES(4, (esp_chip_info(P), 0)); ASSUME(offsetof(esp_chip_info_t, cores) == 10 && sizeof(esp_chip_info_t) == 12);
 
 GIVES(4, fopen(P, "r")); GIVES(4, read(0, P, 1)); GIVES(4, write(1, P, 1)); GIVES(4, fclose(P));
 GIVES(4, unlink(P)); GIVES(4, rmdir(P)); GIVES(4, rename(P, P)); GIVES(4, mkdir(P, 0)); GIVES(4, stat(P, P));

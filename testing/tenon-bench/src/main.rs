@@ -9,11 +9,13 @@ mod code_size;
 mod compiler;
 mod editor;
 mod extremes;
+mod http;
 mod instructions;
 mod json;
 mod measure;
 mod packages;
 mod run_time;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -69,6 +71,10 @@ enum Task {
         #[arg(long, default_value_t = 10_000)]
         lines: usize,
     },
+    /// Requests a second and memory of a JSON service under wrk, beside Go's net/http
+    Http,
+    /// Wall time of threads, a lock and a channel, over Rust's, and how much two threads gain over one
+    Threads,
     /// CPU time to decode JSON, over serde_json's
     Json,
     /// The twin that `json` runs
@@ -124,6 +130,8 @@ fn main() -> Result<()> {
         Some(Task::Growth) => check_growth::report(&bench),
         Some(Task::Limits) => extremes::report(&bench),
         Some(Task::Packages) => packages::report(&bench),
+        Some(Task::Http) => http::report(&bench),
+        Some(Task::Threads) => threads::report(&bench),
         Some(Task::Json) => json::report(&bench),
         Some(Task::Editor { lines }) => editor::report(&bench, lines),
         _ => {

@@ -12,7 +12,7 @@ mod mutate;
 pub mod parsers;
 mod runner;
 
-pub use borrows::{BorrowFinding, BorrowOptions, BorrowReport, Form, borrowing_program, hunt_borrows};
+pub use borrows::{BorrowFinding, BorrowOptions, BorrowReport, Subject, borrowing_program, hunt_borrows};
 pub use judge::{Finding, Verdict, hunt};
 pub use mutate::{Corpus, Mutant, mutant_of, survives};
 pub use runner::Mode;

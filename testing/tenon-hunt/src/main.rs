@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
 use tenon_base::{OptLevel, Target};
-use tenon_hunt::{BorrowFinding, BorrowOptions, Corpus, Form, Mode, Mutant, Verdict};
+use tenon_hunt::{BorrowFinding, BorrowOptions, Corpus, Mode, Mutant, Subject, Verdict};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -31,6 +31,8 @@ enum HuntKind {
     Crashes,
     /// Programs that borrow at random must be refused, or else touch no dead memory
     Borrows,
+    /// Programs that share values between threads at random must be refused, or else have no race either
+    Sharing,
 }
 
 #[derive(Parser)]
@@ -139,12 +141,13 @@ fn crashes(arguments: &Arguments, corpus: &Corpus, seed: u64) -> Outcome<Tally> 
 
 /// A seed gives several programs, of which all but the last are refused.
 fn borrows(arguments: &Arguments, seeds: Range<u64>) -> Outcome<Tally> {
+    let subject = if arguments.kind == HuntKind::Sharing { Subject::Sharing } else { Subject::Borrows };
     if arguments.print {
-        seeds.for_each(|seed| println!("// Seed {seed}\n{}", tenon_hunt::borrowing_program(seed)));
+        seeds.for_each(|seed| println!("// Seed {seed}\n{}", tenon_hunt::borrowing_program(subject, seed)));
         return Ok(Tally::new());
     }
     let Arguments { no_shrink, unchecked, verify, .. } = *arguments;
-    let report = tenon_hunt::hunt_borrows(seeds, BorrowOptions { shrink: !no_shrink, unchecked, verify });
+    let report = tenon_hunt::hunt_borrows(seeds, BorrowOptions { subject, shrink: !no_shrink, unchecked, verify });
     for (prefix, findings) in [("borrows", &report.faults), ("ill-typed", &report.ill_typed)] {
         for BorrowFinding { seed, program, complaint } in findings {
             let path = arguments.findings.join(format!("{prefix}-{seed}.tn"));
@@ -160,7 +163,7 @@ fn borrows(arguments: &Arguments, seeds: Range<u64>) -> Outcome<Tally> {
         ("were accepted, and trapped or did not end", report.stopped),
         (FAULTS, report.faults.len() as u64),
     ];
-    let forms = Form::ALL.iter().map(|form| format!("accepted programs have {}", form.description()));
+    let forms = subject.forms().iter().map(|form| format!("accepted programs have {}", form.description()));
     Ok(forms.zip(report.forms).chain(totals.map(|(what, count)| (what.into(), count))).collect())
 }
 
@@ -173,7 +176,7 @@ fn main() -> Outcome<ExitCode> {
     let step = match arguments.kind {
         HuntKind::WrongCode => BATCH,
         HuntKind::Crashes => 1,
-        HuntKind::Borrows => arguments.batch,
+        HuntKind::Borrows | HuntKind::Sharing => arguments.batch,
     };
     let end = arguments.from + arguments.count;
     let (next, totals) = (AtomicU64::new(arguments.from), Mutex::new(BTreeMap::from([(FAULTS.to_owned(), 0)])));
@@ -188,7 +191,7 @@ fn main() -> Outcome<ExitCode> {
                 let tally = match arguments.kind {
                     HuntKind::WrongCode => wrong_code(&arguments, seed..end.min(seed + step))?,
                     HuntKind::Crashes => crashes(&arguments, &corpus, seed)?,
-                    HuntKind::Borrows => borrows(&arguments, seed..end.min(seed + step))?,
+                    HuntKind::Borrows | HuntKind::Sharing => borrows(&arguments, seed..end.min(seed + step))?,
                 };
                 let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
                 tally.into_iter().for_each(|(what, count)| *totals.entry(what).or_default() += count);

@@ -17,6 +17,11 @@ pub struct LinuxCalls {
     pub clock_gettime: u64,
     pub clock_nanosleep: u64,
     pub sched_yield: u64,
+    pub sched_getaffinity: u64,
+    pub futex: u64,
+    pub clone: u64,
+    pub gettid: u64,
+    pub mprotect: u64,
     pub exit: u64,
     pub exit_group: u64,
 }
@@ -45,6 +50,11 @@ const X86_64: LinuxCalls = LinuxCalls {
     clock_gettime: 228,
     clock_nanosleep: 230,
     sched_yield: 24,
+    sched_getaffinity: 204,
+    futex: 202,
+    clone: 56,
+    gettid: 186,
+    mprotect: 10,
     exit: 60,
     exit_group: 231,
 };
@@ -63,11 +73,16 @@ const GENERIC: LinuxCalls = LinuxCalls {
     clock_gettime: 113,
     clock_nanosleep: 115,
     sched_yield: 124,
+    sched_getaffinity: 123,
+    futex: 98,
+    clone: 220,
+    gettid: 178,
+    mprotect: 226,
     exit: 93,
     exit_group: 94,
 };
 
-const GENERIC_32: LinuxCalls = LinuxCalls { clock_gettime: 403, clock_nanosleep: 407, ..GENERIC };
+const GENERIC_32: LinuxCalls = LinuxCalls { clock_gettime: 403, clock_nanosleep: 407, futex: 422, ..GENERIC };
 
 const XTENSA: LinuxCalls = LinuxCalls {
     read: 12,
@@ -82,6 +97,11 @@ const XTENSA: LinuxCalls = LinuxCalls {
     clock_gettime: 403,
     clock_nanosleep: 407,
     sched_yield: 219,
+    sched_getaffinity: 157,
+    futex: 422,
+    clone: 116,
+    gettid: 127,
+    mprotect: 82,
     exit: 118,
     exit_group: 119,
 };

@@ -27,7 +27,7 @@ macro_rules! support {
 pub(crate) const FREESTANDING: Support = support!("freestanding.c");
 pub(crate) const LIBSYSTEM: Support = support!("libSystem.tbd");
 pub(crate) const MACHO_RUN: Support =
-    support!("macho-run.c" after "macho-sockets.c", "macho-files.c", "macho-children.c");
+    support!("macho-run.c" after "macho-sockets.c", "macho-files.c", "macho-children.c", "macho-threads.c");
 pub(crate) const START: Support = support!("start.S");
 pub(crate) const XTENSA_WINDOWED: Support = support!("xtensa-windowed.inc");
 

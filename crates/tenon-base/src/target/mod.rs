@@ -38,6 +38,8 @@ pub enum Feature {
     Neon,
     /// A register that the platform leaves free for `--shadow-call-stack`.
     ShadowCallStack,
+    /// Instructions that read and change a word of memory in one step.
+    Atomics,
 }
 
 /// A set of [`Feature`]s.

@@ -24,7 +24,8 @@ impl Target {
     ];
 }
 
-const SINGLE_FLOATS: Features = Features::NONE.with(Feature::SingleFloats);
+const ATOMICS: Features = Features::NONE.with(Feature::Atomics);
+const FLOATS_AND_ATOMICS: Features = ATOMICS.with(Feature::SingleFloats);
 
 const NO_TOOLS: Tools = Tools { preprocessors: &[], system_macro: None, gnu_triple: None, emulator: None };
 
@@ -35,7 +36,7 @@ const fn qemu(command: &'static str) -> Option<Emulator> {
 const X86_64_LINUX: Target = Target {
     name: "x86_64-linux",
     cpu: Cpu::X86_64,
-    features: SINGLE_FLOATS.with(Feature::Sse2),
+    features: FLOATS_AND_ATOMICS.with(Feature::Sse2),
     platform: Platform::Linux,
     format: ObjectFormat::Elf,
     system_abi: Abi::X86_64Linux,
@@ -82,7 +83,7 @@ const X86_64_WINDOWS: Target = Target {
 const AARCH64_LINUX: Target = Target {
     name: "aarch64-linux",
     cpu: Cpu::Aarch64,
-    features: SINGLE_FLOATS.with(Feature::Neon).with(Feature::ShadowCallStack),
+    features: FLOATS_AND_ATOMICS.with(Feature::Neon).with(Feature::ShadowCallStack),
     platform: Platform::Linux,
     format: ObjectFormat::Elf,
     system_abi: Abi::Aarch64Linux,
@@ -99,7 +100,7 @@ const AARCH64_LINUX: Target = Target {
 
 const ARM64_DARWIN: Target = Target {
     name: "arm64-darwin",
-    features: SINGLE_FLOATS.with(Feature::Neon),
+    features: FLOATS_AND_ATOMICS.with(Feature::Neon),
     platform: Platform::Darwin,
     format: ObjectFormat::MachO,
     system_abi: Abi::Arm64Darwin,
@@ -119,7 +120,7 @@ const RISCV32_GCC: &[&str] =
 const RISCV32_LINUX: Target = Target {
     name: "riscv32-linux",
     cpu: Cpu::Riscv32,
-    features: Features::NONE,
+    features: ATOMICS,
     platform: Platform::Linux,
     format: ObjectFormat::Elf,
     system_abi: Abi::Riscv32Linux,
@@ -131,6 +132,7 @@ const RISCV32_LINUX: Target = Target {
 
 const ESP32C3: Target = Target {
     name: "esp32c3",
+    features: Features::NONE,
     platform: Platform::Esp,
     tools: &Tools { preprocessors: RISCV32_GCC, ..NO_TOOLS },
     ..RISCV32_LINUX
@@ -143,7 +145,7 @@ const ESP32_GCC: &[&str] = &["xtensa-esp32-elf-gcc", "xtensa-esp-elf-gcc -mdynco
 const XTENSA_LINUX: Target = Target {
     name: "xtensa-linux",
     cpu: Cpu::Xtensa,
-    features: SINGLE_FLOATS,
+    features: FLOATS_AND_ATOMICS,
     platform: Platform::Linux,
     format: ObjectFormat::Elf,
     system_abi: Abi::XtensaLinux,

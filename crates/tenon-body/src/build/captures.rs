@@ -21,8 +21,6 @@ pub(super) struct Captured {
     pub path: Vec<Step>,
     /// The type of the part.
     pub ty: Ty,
-    /// Source text that names the part, for diagnostics.
-    pub span: RelativeSpan,
     pub capture: Capture,
 }
 
@@ -80,10 +78,10 @@ pub(super) fn narrow(items: &Items, body: &mut Body, variables: &[Captured], fie
     let describe = |&((variable, path), access): &(Path, Access)| {
         let whole = &variables[variable];
         let named = path.iter().rposition(is_field).map_or(0, |last| last + 1);
-        let span = spellings.get(&(variable, &path[..named])).copied().unwrap_or(whole.span);
+        let span = spellings.get(&(variable, &path[..named])).copied().unwrap_or(whole.capture.span);
         let borrow = whole.capture.borrow.map(|allowed| allowed.min(access));
-        let capture = Capture { fields: field_names(items, whole.ty, path), borrow, ..whole.capture };
-        Captured { variable, path: path.to_vec(), ty: path.last().map_or(whole.ty, |step| step.ty), span, capture }
+        let capture = Capture { fields: field_names(items, whole.ty, path), span, borrow, ..whole.capture };
+        Captured { variable, path: path.to_vec(), ty: path.last().map_or(whole.ty, |step| step.ty), capture }
     };
     let captured: Vec<Captured> = parts.iter().map(describe).collect();
 
@@ -140,6 +138,7 @@ fn capturable_prefix<'a>(items: &Items, variable: &Captured, steps: &'a [Step]) 
             (Projection::Deref, TyKind::Ref(Access::Read, _)) if is_borrowed => return &steps[..=index],
             // Opening a box helps only if a later step picks a part of its value.
             (Projection::Contents, TyKind::Boxed(_)) if is_borrowed => {}
+            (Projection::Contents, kind) if is_borrowed && items.shared_contents(kind).is_some() => {}
             _ => break,
         }
     }
@@ -147,12 +146,13 @@ fn capturable_prefix<'a>(items: &Items, variable: &Captured, steps: &'a [Step]) 
 }
 
 /// Whether a field can be borrowed apart from the others. A union's fields overlap, a packed field may be misaligned,
-/// and a borrow of a C record's field would forget that it is volatile or a bit-field.
+/// a borrow of a C record's field would forget that it is volatile or a bit-field, and `@shareable` covers only the whole.
 fn has_separate_field(items: &Items, owner: Ty, field: u32) -> bool {
     let TyKind::Adt(adt, _) = *items.kind(owner) else { return true };
     let adt = items.adt(adt);
     adt.kind == AdtKind::Struct
         && !adt.packed
+        && !adt.is_shareable
         && items.c_record(owner).is_none()
         && !items.is_volatile_field(owner, field)
 }

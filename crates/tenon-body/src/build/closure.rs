@@ -58,7 +58,7 @@ impl Builder<'_, '_> {
         let mut taken = Vec::new();
         for (whole, variable) in captured.iter().zip(variables()) {
             let steps = whole.steps_from_environment(items, tuple, whole.variable);
-            let place = steps.fold(environment, |place, step| inner.body.project(place, step, whole.span));
+            let place = steps.fold(environment, |place, step| inner.body.project(place, step, whole.capture.span));
             inner.shared.variable_places[variable] =
                 VariablePlace::Pinned(place, if closure.may_move { NOT_TAKEN } else { CAPTURED });
             taken.extend(whole.capture.is_taken.then_some((variable, place)));
@@ -80,6 +80,7 @@ impl Builder<'_, '_> {
             self.shared.captured_fields.truncate(first_field);
             body.locals[ENVIRONMENT].ty = items.types.borrow(access, tuple_of(items, &captured));
         }
+        body.runs_once = matches!(items.kind(self.node(id).ty), TyKind::Closure(_, signature) if signature.is_move);
         body.captures = captured.iter().map(|part| part.capture.clone()).collect();
         (self.shared.bodies.push(body), captured)
     }
@@ -98,11 +99,20 @@ impl Builder<'_, '_> {
     fn whole_variable(&self, closure: &Closure, index: usize) -> Captured {
         let (variable, access) = closure.captures[index];
         let (is_taken, variable) = (closure.moved.contains(&variable), &self.typed.variables[variable]);
-        let by_value = is_taken || closure.by_move || (access == Access::Read && self.is_copy(variable.ty));
+        let is_copied = access == Access::Read && self.is_copy(variable.ty) && !self.takes_scope(closure);
+        let by_value = is_taken || closure.by_move || is_copied;
         let name = self.relative(variable.name);
-        let capture = Capture { name, fields: Box::default(), borrow: (!by_value).then_some(access), is_taken };
+        let capture =
+            Capture { name, span: name, fields: Box::default(), borrow: (!by_value).then_some(access), is_taken };
         let ty = if is_taken { self.items.types.intern(TyKind::Optional(variable.ty)) } else { variable.ty };
-        Captured { variable: index, path: Vec::new(), ty, span: name, capture }
+        Captured { variable: index, path: Vec::new(), ty, capture }
+    }
+
+    /// The threads of a scope outlive its closure, so they could not borrow from the closure's own copy of a variable.
+    fn takes_scope(&self, closure: &Closure) -> bool {
+        let Some(threads) = self.items.lang.threads else { return false };
+        let mut params = closure.params.iter().map(|&param| self.items.kind(self.typed.variables[param].ty));
+        params.any(|kind| matches!(*kind, TyKind::Adt(adt, _) if adt == threads.scope))
     }
 
     /// Borrows, copies or moves each capture.
@@ -133,10 +143,10 @@ impl Builder<'_, '_> {
 
     /// A diagnostic names a capture by the span of this place, and shows the closure by the span of the statement.
     fn captured_place(&mut self, variable: VariableId, part: &Captured) -> Place {
-        let name = self.absolute(part.span);
+        let name = self.absolute(part.capture.span);
         let (start, path) = match (self.shared.variable_places[variable], &part.path[..]) {
             // In a guard the pattern's `&+` is not made yet, so the first step goes straight to what it will borrow.
-            (VariablePlace::Lent(target), [_, rest @ ..]) => (Place { span: part.span, ..target }, rest),
+            (VariablePlace::Lent(target), [_, rest @ ..]) => (Place { span: part.capture.span, ..target }, rest),
             (_, path) => (self.variable_place(variable, name), path),
         };
         path.iter().fold(start, |base, step| self.project(base, step.projection, step.ty, name))

@@ -238,6 +238,7 @@ impl<'a, 's> Builder<'a, 's> {
     fn local(&mut self, ty: Ty, span: Span) -> Local {
         let span = self.relative(span);
         self.body.locals.push(LocalDecl {
+            is_turn: false,
             ty,
             span,
             is_named: false,

@@ -32,7 +32,13 @@ impl Builder<'_, '_> {
             Kind::Variable(variable) => return self.variable_place(variable, span),
             Kind::Global(global) if self.items.global(global).has_own_place() => {
                 let pointer = self.items.types.intern(TyKind::Pointer(Access::Write, ty));
-                (self.assign_to_new(Rvalue::Static(global), pointer, span), Projection::Deref)
+                let mut address = self.assign_to_new(Rvalue::Static(global), pointer, span);
+                // Safe code reaches a static through a `&`, so that nothing can be moved out of it.
+                if self.items.global(global).is_static && !self.items.global(global).is_var {
+                    let borrow = Rvalue::Borrow(Access::Read, self.project(address, Projection::Deref, ty, span));
+                    address = self.assign_to_new(borrow, self.items.types.borrow(Access::Read, ty), span);
+                }
+                (address, Projection::Deref)
             }
             Kind::Global(global) => {
                 (self.read_only(self.items.global(global).value.clone(), ty, span), Projection::Deref)
@@ -47,11 +53,14 @@ impl Builder<'_, '_> {
                 _ => (Place::whole(self.temporary(base), self.relative(self.node(base).span)), Projection::Deref),
             },
             Kind::Index { base, index, checked } => {
+                let is_turn = !checked && matches!(self.node(index).kind, Kind::Variable(_));
                 let base = self.place(base, access);
                 let [index] =
                     self.while_frozen(base, [Some(index)]).map(|index| index.unwrap_or(Operand::Int(0, Ty::USIZE)));
                 let rvalue = if checked { Rvalue::CheckIndex(base, index) } else { Rvalue::Use(index) };
-                (base, Projection::Index(self.assign_to_new(rvalue, Ty::USIZE, span).local))
+                let index = self.assign_to_new(rvalue, Ty::USIZE, span).local;
+                self.body.locals[index].is_turn = is_turn;
+                (base, Projection::Index(index))
             }
             Kind::Slice { base, start, end, inclusive } => {
                 let base = self.place(base, access);
@@ -153,7 +162,7 @@ impl Builder<'_, '_> {
             root = base;
         }
         let obstacle = match self.node(root).kind {
-            Kind::Global(_) => Some("a `static var` always has a value".into()),
+            Kind::Global(id) => Some(format!("a `{}` always has a value", self.items.global(id).keyword())),
             Kind::Variable(variable) if let VariablePlace::Pinned(_, why) = self.shared.variable_places[variable] => {
                 match why {
                     NOT_TAKEN if !is_field => self.obstacle_to_moving(place),
@@ -207,6 +216,9 @@ impl Builder<'_, '_> {
                 (Projection::Deref, _) => Some("it is behind a borrow".into()),
                 (Projection::Contents, TyKind::Boxed(_)) => {
                     Some("it is inside a `Box`, which `.into_inner()` opens".into())
+                }
+                (Projection::Contents, kind) if self.items.shared_contents(kind).is_some() => {
+                    Some("it is inside a `Shared`, which may have other owners".into())
                 }
                 (Projection::Contents | Projection::Index(_) | Projection::Slice(_), _) => {
                     Some("it is an element".into())

@@ -27,7 +27,7 @@ pub fn claims(
         let types = body.params().chain([Local::RESULT]).map(|local| body.locals[local].ty);
         let is_closure = id != BodyId::FUNCTION;
         let signature = if is_closure { Signature::new(&mut worker.regions, types)? } else { signature.clone() };
-        let (plan, graph) = statements::translate(worker, function, body, signature, &closures)?;
+        let (plan, graph) = statements::translate(worker, function, bodies, id, signature, &closures)?;
         let (constraints, _, states) = solve::solve(items, function, body, &plan, &graph.signature);
         let mut contract = Contract::new(graph.signature, constraints);
         if is_closure && body.has_unsafe {
@@ -65,6 +65,7 @@ fn claim(body: &Body, plan: &Plan, contract: Contract, states: &IdVec<BlockId, T
         Element::Input(index) => Some(Node::Signature(index as usize)),
         Element::Loan(loan) => Some(numbers[loan as usize]),
         Element::Link(variable) => nodes[variable as usize],
+        Element::Confined(_) => None,
     };
     let regions = nodes.iter().enumerate().filter_map(|(key, node)| Some((key, (*node)?)));
     let regions: Vec<(usize, Node)> = regions.filter(|(_, node)| !matches!(node, Node::Backward(..))).collect();

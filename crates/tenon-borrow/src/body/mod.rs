@@ -14,7 +14,7 @@ mod statements;
 
 pub use claims::claims;
 use tenon_base::{Diagnostic, IdVec};
-use tenon_body::{Bodies, Body, BodyId, Local};
+use tenon_body::{Bodies, BodyId, Local};
 use tenon_types::Function;
 
 use crate::contracts::{Contract, End, Inferred, Signature, Trust, Worker, declared_contract};
@@ -32,26 +32,26 @@ pub fn infer(
     for (id, body) in bodies.entries().skip(1) {
         let types = body.params().chain([Local::RESULT]).map(|local| body.locals[local].ty);
         let signature = Signature::new(&mut worker.regions, types)?;
-        let mut contract = check(worker, function, body, signature, &closures, &mut diagnostics)?;
+        let mut contract = check(worker, function, (bodies, id), signature, &closures, &mut diagnostics)?;
         if body.has_unsafe {
             contract = with_unchecked_results(worker, contract)?;
         }
         closures[id] = Some(contract);
     }
-    let contract = check(worker, function, &bodies[BodyId::FUNCTION], signature, &closures, &mut diagnostics)?;
+    let contract = check(worker, function, (bodies, BodyId::FUNCTION), signature, &closures, &mut diagnostics)?;
     Ok(Inferred { contract, diagnostics })
 }
 
 fn check(
     worker: &mut Worker,
     function: &Function,
-    body: &Body,
+    (bodies, id): (&Bodies, BodyId),
     signature: Signature,
     closures: &IdVec<BodyId, Option<Contract>>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Contract, TooComplex> {
-    let items = worker.items;
-    let (plan, graph) = statements::translate(worker, function, body, signature, closures)?;
+    let (items, body) = (worker.items, &bodies[id]);
+    let (plan, graph) = statements::translate(worker, function, bodies, id, signature, closures)?;
     let (constraints, errors, _) = solve::solve(items, function, body, &plan, &graph.signature);
     diagnostics.extend(errors);
     let contract = Contract::new(graph.signature, constraints);

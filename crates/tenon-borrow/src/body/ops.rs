@@ -58,6 +58,8 @@ pub enum Use {
     /// They are in this region of the signature, where the caller sees them.
     Caller(usize),
     TailCall(Span),
+    /// A static or another thread gets them, here.
+    Escape(Span),
 }
 
 #[derive(Debug)]

@@ -95,6 +95,9 @@ impl Translator<'_, '_> {
                     is_exclusive.clear();
                     if step.projection == Projection::Deref {
                         self.follow(&mut at, ty, step.ty, (position == 0).then_some(place.local))?;
+                        if self.body.follows_spent_capture(place, position) {
+                            at.support_count = at.support_count.min(1);
+                        }
                     }
                 }
             }
@@ -110,9 +113,10 @@ impl Translator<'_, '_> {
     fn follow(&mut self, at: &mut Located, ty: Ty, target: Ty, local: Option<Local>) -> Result<(), TooComplex> {
         let count = self.graph.worker.regions.count(target)?;
         let TyKind::Ref(access, _) = *self.graph.items.kind(ty) else {
-            let constant = local.and_then(|local| self.constants.get(&local));
-            at.read = match constant {
-                Some(&global) => self.graph.constant(&self.graph.items.global(global).value, target)?,
+            let items = self.graph.items;
+            at.read = match local.and_then(|local| self.globals.get(&local)).map(|&id| items.global(id)) {
+                Some(global) if items.can_change(global) => self.graph.shared_static(global)?,
+                Some(global) => self.graph.constant(&global.value, target)?,
                 None => {
                     Value { latents: self.graph.worker.regions.of(target)?.latents.clone(), ..Value::nothing(count) }
                 }

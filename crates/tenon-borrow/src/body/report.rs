@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use tenon_base::{Diagnostic, Id, Span};
 use tenon_body::{Body, Local};
 use tenon_names::Anchor;
-use tenon_types::{Access, Items};
+use tenon_types::{Access, Items, TyKind};
 
 use super::ops::{Action, Loan, Plan, Use};
 use crate::contracts::{Cause, Constraint, Contract, End, Signature, Via};
@@ -80,6 +80,11 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    fn is_scope(&self, local: Local) -> bool {
+        let scope = self.items.lang.threads.map(|threads| threads.scope);
+        matches!(*self.items.kind(self.body.locals[local].ty), TyKind::Adt(adt, _) if Some(adt) == scope)
+    }
+
     fn is_capture(&self, loan: &Loan) -> bool {
         self.body.is_capture(self.anchor.relative(loan.name), self.anchor.relative(loan.span))
     }
@@ -106,7 +111,12 @@ impl<'a> Reporter<'a> {
             }
             Use::Result(span) => (span, "the borrow is returned here".into()),
             Use::TailCall(span) => (span, "the frame is released before this call".into()),
+            Use::Escape(span) => (span, "a static or a thread gets the borrow here, and may keep it for ever".into()),
             Use::Caller(sink) => match self.signature.param_of(sink).map(|position| Local::new(position + 1)) {
+                Some(param) if self.is_scope(param) => (
+                    self.anchor.absolute(self.body.locals[param].span),
+                    "a thread of this scope has the borrow until the scope ends".into(),
+                ),
                 Some(param) if self.body.locals[param].is_named => (
                     self.anchor.absolute(self.body.locals[param].span),
                     format!("the borrow is stored where the caller sees it, through {}", self.name_of(param)),
@@ -151,6 +161,7 @@ impl<'a> Reporter<'a> {
         let message = match usage {
             Use::TailCall(_) => format!("`become` releases the frame, but the call borrows {name} from it"),
             Use::Result(_) => format!("cannot return a borrow of {name}, which ends with this function"),
+            Use::Escape(_) => format!("{name} ends with this function, so a static or a thread cannot borrow it"),
             _ => format!("{name} does not live long enough"),
         };
         let diagnostic = with_cause(Diagnostic::error(loan.span, message).label(self.beginning(loan)), cause);
@@ -160,8 +171,34 @@ impl<'a> Reporter<'a> {
             _ if self.is_capture(loan) => self.with_advice(diagnostic, loan),
             _ => diagnostic.note("hand on an owned value, such as a `String` for a `&str`, or borrow from a parameter"),
         };
+        let diagnostic = match usage {
+            Use::Escape(_) => diagnostic.note("a thread that `thread.scope` starts may borrow from its caller"),
+            _ => diagnostic,
+        };
         // A closure and its captures are two loans, and one mistake.
         self.report_once(if let Use::TailCall(call) = usage { call } else { loan.span }, diagnostic);
+    }
+
+    /// A value that must stay on its thread would leave it, in the statement at `span`.
+    pub fn confined(&mut self, hidden: Cause, span: Span, step: Cause) {
+        let Some((ty, found)) = hidden.confined.and_then(|ty| Some((ty, self.items.confinement(ty)?))) else { return };
+        let owner = match *self.items.kind(ty) {
+            TyKind::Ref(_, target) => target,
+            _ => ty,
+        };
+        let (name, article) = match hidden.lent {
+            Span::NONE => (self.items.show(owner), "a "),
+            name => (self.items.text(name).to_owned(), ""),
+        };
+        let diagnostic = Diagnostic::error(span, format!("{article}`{name}` cannot go to another thread"));
+        let is_here = span.start <= hidden.ended.start && hidden.ended.end <= span.end;
+        let mut diagnostic = with_label(diagnostic, step.at, "it is handed on here");
+        if !is_here {
+            let how =
+                if hidden.lent == Span::NONE { "it becomes a `dyn` value here" } else { "this closure captures it" };
+            diagnostic = with_label(diagnostic, hidden.ended, how);
+        }
+        self.report_once(span, self.items.explain_confinement(diagnostic, &name, &found));
     }
 
     fn expired(&mut self, cause: Cause, call: Span, usage: Use) {

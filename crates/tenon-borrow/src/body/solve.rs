@@ -31,6 +31,8 @@ struct Solver<'a> {
     reporter: Reporter<'a>,
     /// Whether the caller needs to hear where its loans go. It does not if there is nowhere.
     has_sinks: bool,
+    /// The latest statement that handed something to a static or a thread.
+    escape: Span,
     last_uses: &'a [usize],
     state: Table<Holder>,
     /// The current operation.
@@ -51,7 +53,13 @@ pub fn solve(
     plan: &Plan,
     signature: &Signature,
 ) -> (Vec<Constraint>, Vec<Diagnostic>, IdVec<BlockId, Table<Holder>>) {
-    let is_idle = (0..signature.regions.len()).all(|index| signature.is_always_used(index));
+    let escape = plan.ops.iter().find_map(|op| match op {
+        Op::Flows { edges, span, .. } if plan.edges[edges.clone()].iter().any(|it| it.to == Node::Escapes) => {
+            Some(*span)
+        }
+        _ => None,
+    });
+    let is_idle = escape.is_none() && (0..signature.regions.len()).all(|index| signature.is_always_used(index));
     if is_idle && !plan.is_literal && plan.loans.is_empty() && !plan.edges.iter().any(|edge| edge.from == Node::Expired)
     {
         return Default::default();
@@ -65,9 +73,12 @@ pub fn solve(
             plan,
             signature,
             reporter: Reporter::new(items, function.anchor(), body, plan, signature),
-            has_sinks: plan.is_literal || (0..signature.regions.len()).any(|index| signature.is_sink(index)),
+            escape: escape.unwrap_or(Span::NONE),
+            has_sinks: plan.is_literal
+                || escape.is_some()
+                || (0..signature.regions.len()).any(|index| signature.is_sink(index)),
             last_uses: &last_uses,
-            state: Table::new(plan.is_backward.len() + signature.regions.len() + body.locals.len()),
+            state: Table::new(plan.is_backward.len() + signature.regions.len() + 1 + body.locals.len()),
             position: 0,
             faults: Vec::new(),
             fault_ids: FxHashMap::default(),
@@ -95,8 +106,11 @@ pub fn solve(
     }
     // A message does not lead its reader into the library.
     let is_shown = !items.names.modules.in_std(function.module);
-    let constraint =
-        |((from, to), cause)| Constraint { from, to, cause: if is_shown { cause } else { Cause::default() } };
+    let constraint = |((from, to), cause): (_, Cause)| Constraint {
+        from,
+        to,
+        cause: if is_shown { cause } else { Cause { confined: cause.confined, ..Cause::default() } },
+    };
     (solver.constraints.into_iter().map(constraint).collect(), solver.reporter.diagnostics, states)
 }
 
@@ -137,13 +151,22 @@ impl Solver<'_> {
         self.plan.is_backward.len() + index
     }
 
-    /// The region of the signature that a key stands for, if it is no variable's.
+    /// The sink that stands for [`End::Escapes`], which follows those of the signature.
+    fn escapes(&self) -> usize {
+        self.signature.regions.len()
+    }
+
+    fn end_of(&self, sink: usize) -> End {
+        if sink == self.escapes() { End::Escapes } else { End::Region(sink) }
+    }
+
+    /// The sink that a key stands for, if it is no variable's.
     fn sink_of(&self, key: usize) -> Option<usize> {
         key.checked_sub(self.plan.is_backward.len())
     }
 
     fn lender_key(&self, local: Local) -> usize {
-        self.sink_key(self.signature.regions.len()) + local.index()
+        self.sink_key(self.escapes() + 1) + local.index()
     }
 
     fn is_live(&self, key: usize) -> bool {
@@ -262,6 +285,7 @@ impl Solver<'_> {
                 only(Element::Input(index))
             }
             Node::Loan(loan) => only(Element::Loan(loan)),
+            Node::Confined => only(Element::Confined(step.edge as u32)),
             Node::Expired => Holder::default(),
             _ => return false,
         };
@@ -278,6 +302,10 @@ impl Solver<'_> {
             }
             Node::Variable(variable) => self.add(variable as usize, &given, step),
             Node::Outside(index) => self.add(self.sink_key(index as usize), &given, step),
+            Node::Escapes => {
+                self.escape = step.span;
+                self.add(self.sink_key(self.escapes()), &given, step)
+            }
             _ => false,
         }
     }
@@ -290,7 +318,22 @@ impl Solver<'_> {
                 (Element::Input(input), Some(sink)) => {
                     let is_result = self.signature.result().range.contains(&sink);
                     let cause = Cause::new(if is_result { Via::Returns } else { Via::Stores }, step.span);
-                    self.constrain(End::Region(input as usize), End::Region(sink), cause);
+                    self.constrain(End::Region(input as usize), self.end_of(sink), cause);
+                    continue;
+                }
+                (Element::Confined(edge), Some(sink)) => {
+                    let hidden = self.plan.edges[edge as usize].cause;
+                    match self.end_of(sink) {
+                        End::Escapes => self.reporter.confined(hidden, step.span, step.cause),
+                        end => self.constrain(End::Confined, end, hidden),
+                    }
+                    continue;
+                }
+                (Element::Loan(loan), Some(sink))
+                    if sink == self.escapes() && !self.plan.loans[loan as usize].is_reborrow() =>
+                {
+                    let earlier = step.source.map_or_else(Cause::default, |source| self.cause_of(element, source));
+                    self.reporter.escape(loan, Use::Escape(self.escape), earlier.then(step.cause));
                     continue;
                 }
                 (Element::Link(variable), _) if !self.is_live(variable as usize) => continue,
@@ -338,7 +381,9 @@ impl Solver<'_> {
             return is_new;
         };
         let fault = self.faults[fault as usize];
-        if self.signature.is_lasting(sink) {
+        if sink == self.escapes() {
+            self.reporter.fault(&fault, Use::Escape(self.escape));
+        } else if self.signature.is_lasting(sink) {
             self.reporter.fault(&fault, self.use_of(sink, returning));
         } else {
             // A closure is given something that does not last. Whether it keeps that, only the caller knows.
@@ -371,7 +416,7 @@ impl Solver<'_> {
     /// Where it is recorded that a key has an element, and as what.
     fn index_entry(&self, element: Element, key: usize) -> Option<(usize, u64)> {
         match element {
-            Element::Input(_) => None,
+            Element::Input(_) | Element::Confined(_) => None,
             Element::Loan(loan) => {
                 Some((self.lender_key(self.plan.loans[loan as usize].local), pair(loan, key as u32)))
             }

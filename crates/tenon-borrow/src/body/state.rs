@@ -13,15 +13,18 @@ pub enum Element {
     Loan(u32),
     /// Whatever later flows into this backward variable.
     Link(u32),
+    /// A value that must stay on its thread, by the edge that hides it.
+    Confined(u32),
 }
 
 impl Element {
-    /// Inputs sort first, and links last.
+    /// Inputs sort first.
     pub fn pack(self) -> u64 {
         match self {
             Element::Input(index) => pair(0, index),
             Element::Loan(loan) => pair(1, loan),
             Element::Link(variable) => pair(2, variable),
+            Element::Confined(edge) => pair(3, edge),
         }
     }
 
@@ -29,7 +32,8 @@ impl Element {
         match unpair(bits) {
             (0, index) => Element::Input(index),
             (1, loan) => Element::Loan(loan),
-            (_, variable) => Element::Link(variable),
+            (2, variable) => Element::Link(variable),
+            (_, edge) => Element::Confined(edge),
         }
     }
 }

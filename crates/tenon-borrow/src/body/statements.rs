@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tenon_base::{IdVec, Span};
 use tenon_body::{
-    Body, BodyId, Call, Callee, Environment, Exit, Local, Operand, Place, Projection, Rvalue, Statement, StatementKind,
-    shown_at,
+    Bodies, Body, BodyId, Call, Callee, Environment, Exit, Local, Operand, Place, Projection, Rvalue, Statement,
+    StatementKind, shown_at,
 };
 use tenon_names::{Anchor, GlobalId};
 use tenon_types::{Access, Function, Ty, TyKind};
@@ -27,9 +27,10 @@ pub struct Translator<'w, 'a> {
     /// Positions in `values`, for the locals that have regions and have been mentioned.
     pub local_values: IdVec<Local, Option<u32>>,
     pub values: Vec<Value>,
-    /// The locals that hold the address of a constant.
-    pub constants: FxHashMap<Local, GlobalId>,
+    /// The locals that hold the address of a constant, or of a static that is no `var`.
+    pub globals: FxHashMap<Local, GlobalId>,
     anchor: Anchor,
+    bodies: &'w Bodies,
     closures: &'w IdVec<BodyId, Option<Contract>>,
     /// Whether any part of the local is ever borrowed. Accesses to the others cannot conflict.
     is_lent: IdVec<Local, bool>,
@@ -42,12 +43,14 @@ pub struct Translator<'w, 'a> {
 pub fn translate<'w, 'a>(
     worker: &'w mut Worker<'a>,
     function: &'w Function,
-    body: &'w Body,
+    bodies: &'w Bodies,
+    id: BodyId,
     signature: Signature,
     closures: &'w IdVec<BodyId, Option<Contract>>,
 ) -> Result<(Plan, Graph<'w, 'a>), TooComplex> {
+    let body = &bodies[id];
     let mut is_lent = IdVec::filled(false, body.locals.len());
-    for statement in &body.statements {
+    for statement in body.statements.iter().filter(|_| !worker.regions.is_sharing()) {
         if let StatementKind::Assign(
             _,
             Rvalue::Borrow(_, place) | Rvalue::ViewClosure(_, place) | Rvalue::Freeze(place),
@@ -69,8 +72,9 @@ pub fn translate<'w, 'a>(
         body,
         local_values: IdVec::filled(None, body.locals.len()),
         values: Vec::with_capacity(body.locals.len() / 2),
-        constants: FxHashMap::default(),
+        globals: FxHashMap::default(),
         anchor: function.anchor(),
+        bodies,
         closures,
         is_lent,
         uses: Vec::new(),
@@ -378,7 +382,7 @@ impl Translator<'_, '_> {
         self.access(place, if access == Access::Write { Action::BorrowExclusively } else { Action::Borrow }, true);
         let (located, region) = (self.reach(place, true)?, self.graph.temporary());
         located.supports().iter().for_each(|&support| self.graph.flow(support, region));
-        if !located.is_detached {
+        if !located.is_detached && !self.body.is_in_turn(place) {
             let loan = self.loan(place, access, is_view, false);
             self.graph.flow(loan, region);
         }
@@ -386,6 +390,9 @@ impl Translator<'_, '_> {
     }
 
     fn loan(&mut self, place: Place, access: Access, is_view: bool, is_freeze: bool) -> Node {
+        if self.graph.worker.regions.is_sharing() {
+            return Node::Nothing;
+        }
         let mut path = path(self.body, place);
         path.extend(is_view.then_some(Projection::Deref));
         let (name, span) = (self.anchor.absolute(place.span), self.graph.span);
@@ -395,17 +402,19 @@ impl Translator<'_, '_> {
 
     fn closure(&mut self, body: BodyId, environment: &Environment) -> Result<Value, TooComplex> {
         let Some(contract) = &self.closures[body] else { return Ok(Value::default()) };
-        match environment {
-            Environment::None => self.graph.closure(contract, Captures::None),
-            Environment::Owned(operand) => {
-                let value = self.operand(operand)?;
-                self.graph.closure(contract, Captures::Owned(self.body.operand_ty(operand), &value))
-            }
-            Environment::Borrowed(operand) => {
-                let value = self.operand(operand)?;
-                self.graph.closure(contract, Captures::Borrowed(&value))
-            }
+        let (Environment::Owned(operand) | Environment::Borrowed(operand)) = environment else {
+            return self.graph.closure(contract, Captures::None);
+        };
+        let (value, ty, items) = (self.operand(operand)?, self.body.operand_ty(operand), self.graph.items);
+        let (tuple, captures) = match *items.kind(ty) {
+            TyKind::Ref(_, tuple) => (tuple, Captures::Borrowed(&value)),
+            _ => (ty, Captures::Owned(ty, &value)),
+        };
+        let closure = self.graph.closure(contract, captures)?;
+        for (capture, ty) in self.bodies[body].captures.iter().zip(items.kind(tuple).parts()) {
+            self.graph.confine(ty, self.anchor.absolute(capture.span), closure.nodes[0]);
         }
+        Ok(closure)
     }
 
     /// The flows from the sources of an rvalue to the place that it is assigned to.
@@ -435,8 +444,8 @@ impl Translator<'_, '_> {
                 self.plan.ops.push(Op::Clear(self.plan.is_backward.len() as u32 - 1));
                 self.graph.flow(loan, region);
             }
-            Rvalue::Static(global) if !self.graph.items.global(global).is_static => {
-                _ = self.constants.insert(place.local, global)
+            Rvalue::Static(global) if !self.graph.items.global(global).is_var => {
+                _ = self.globals.insert(place.local, global)
             }
             Rvalue::Call(ref call) => {
                 let sources = self.sources(rvalue)?;

@@ -14,6 +14,10 @@ pub enum End {
     Expired,
     /// Only as a target: the callee follows the borrows, so their loans must be valid.
     Used,
+    /// Only as a target: a static or another thread gets the value, and may keep it for ever.
+    Escapes,
+    /// Only as a source, in the check of sharing: a hidden value that must stay on its thread.
+    Confined,
 }
 
 /// What kind of step a constraint is. Of several on one path, a message tells of the greatest.
@@ -41,6 +45,8 @@ pub struct Cause {
     pub lent: Span,
     /// And where it ends.
     pub ended: Span,
+    /// The type of a confined value. `lent` is then the text that names it, and `ended` where it is hidden.
+    pub confined: Option<Ty>,
 }
 
 impl Cause {
@@ -75,6 +81,16 @@ impl Contract {
         constraints.sort_unstable_by_key(|it| (it.from, it.to, it.cause.via == Via::Trusted, it.cause));
         constraints.dedup_by_key(|it| (it.from, it.to));
         Contract { signature, constraints }
+    }
+
+    /// Leaves what the check of sharing follows: the flows among hidden values and those of type parameters.
+    pub fn keep_only_sharing(&mut self) {
+        let counts = |end| match end {
+            End::Region(index) => !self.signature.regions[index].is_borrow(),
+            End::Expired | End::Used => false,
+            End::Escapes | End::Confined => true,
+        };
+        self.constraints.retain(|it| counts(it.from) && counts(it.to));
     }
 
     pub fn find(&self, from: End, to: End) -> Option<&Constraint> {
@@ -112,6 +128,12 @@ impl Contract {
                 (Some(regions), None) => {
                     let usable = regions.iter().enumerate().filter(|(_, region)| region.role.is_usable());
                     usable.for_each(|(offset, _)| add(at(from, offset), at(to, 0)));
+                    let End::Region(index) = from else { continue };
+                    let ty = self.signature.regions[index].param().map(|param| types[param as usize]);
+                    if let Some(ty) = ty.filter(|&ty| table.is_confined(ty)) {
+                        let cause = Cause { confined: Some(ty), ..Cause::default() };
+                        constraints.push(Constraint { from: End::Confined, to: at(to, 0), cause });
+                    }
                 }
                 (None, Some(_)) => unreachable!("generic code cannot put a loan into a value of a type parameter"),
             }

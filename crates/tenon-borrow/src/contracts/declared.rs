@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tenon_base::Span;
 use tenon_names::FunctionId;
-use tenon_types::{Bound, Function, GenericParam, Generics, Items, Ty};
+use tenon_types::{Bound, Function, FunctionKind, GenericParam, Generics, Items, Ty};
 
 use super::contract::{Cause, Constraint, Contract, End, Via};
 use super::signature::Signature;
@@ -60,11 +60,29 @@ pub fn declared_contract(
         draft.call_back(function);
     }
     match (trust, function) {
+        (Trust::Interface(_), Some(_)) if table.is_sharing() => draft.pass_through_impl(),
         (Trust::Interface(_), Some(function)) => draft.keep(function),
         (Trust::Unchecked, _) => draft.store_anything(),
         _ => {}
     }
-    Ok(Contract::new(draft.signature, draft.constraints))
+    let mut contract = Contract::new(draft.signature, draft.constraints);
+    if table.is_sharing() {
+        contract.keep_only_sharing();
+    }
+    Ok(contract)
+}
+
+/// The contract of `require_lasting(&value)` or `require_shareable(&value)`, if the function is one of those.
+pub fn requirement(table: &RegionTable, function: &Function, signature: &Signature) -> Option<Vec<Constraint>> {
+    let is_about_sharing = match &function.name[..] {
+        _ if function.kind != FunctionKind::Intrinsic => return None,
+        "require_lasting" => false,
+        "require_shareable" => true,
+        _ => return None,
+    };
+    let value = End::Region(signature.parts[0].range.start + 1);
+    let escape = Constraint { from: value, to: End::Escapes, cause: Cause::default() };
+    Some(Vec::from_iter((is_about_sharing == table.is_sharing()).then_some(escape)))
 }
 
 /// All that code can do with the values of a type parameter.
@@ -308,6 +326,14 @@ impl Draft<'_> {
                 self.connect(&later, &self.sinks(kept.range, is_plain));
             }
         }
+    }
+
+    /// In the check of sharing no impl is refused. Whatever it does with hidden values goes through its dictionary.
+    fn pass_through_impl(&mut self) {
+        let inherited = self.inherited;
+        let is_carried = |origin, _| !matches!(origin, Origin::Param(param) if (param as usize) < inherited);
+        self.connect(&self.sources(self.all(), is_carried), &self.own(Dictionary::KEPT_VALUES));
+        self.connect(&self.own(Dictionary::GIVEN), &self.sinks(self.all(), is_plain));
     }
 
     /// It may store any input through any other's `&+` where the types fit.

@@ -6,6 +6,6 @@ mod signature;
 mod worker;
 
 pub use contract::{Cause, Constraint, Contract, End, Via};
-pub use declared::{MAX_DECLARED, Trust, declared_contract};
+pub use declared::{MAX_DECLARED, Trust, declared_contract, requirement};
 pub use signature::Signature;
 pub use worker::{Inference, Inferred, Shared, Unit, Worker};

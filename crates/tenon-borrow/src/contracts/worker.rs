@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, IdVec};
 use tenon_body::BodyTable;
 use tenon_names::{AdtId, Declared, FunctionId, InterfaceSyntax};
-use tenon_types::{FunctionKind, Items, Ty, Tys};
+use tenon_types::{FunctionKind, Generics, Global, Items, Ty, Tys};
 
 use super::contract::Contract;
 use super::signature::Signature;
@@ -52,6 +52,8 @@ pub struct Shared<'a> {
     pub bodies: &'a BodyTable,
     /// Whether any generic impl or default method lies outside the standard library.
     pub has_generic_impls: bool,
+    /// Whether any code can hand a borrow, a closure or a `dyn` value to a static or to another thread.
+    pub has_escapes: bool,
     inference: &'a dyn Inference,
     adts: AdtTable,
     functions: IdVec<FunctionId, [Slot; 3]>,
@@ -59,7 +61,7 @@ pub struct Shared<'a> {
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(items: &'a Items, bodies: &'a BodyTable, inference: &'a dyn Inference) -> Self {
+    pub fn new(items: &'a Items, bodies: &'a BodyTable, inference: &'a dyn Inference, is_sharing: bool) -> Self {
         let is_users = |id| !items.names.modules.in_std(items.names.syntax.impls[id].module);
         let runs_unseen = |id| {
             let block = items.implementation(id);
@@ -70,13 +72,17 @@ impl<'a> Shared<'a> {
             let has_body = |&method: &FunctionId| items.names.syntax.functions[method].syntax.function.body.is_some();
             !items.names.modules.in_std(interface.module) && interface.syntax.methods.iter().any(has_body)
         };
+        let takes_values = |global: &Global| {
+            !global.is_var && items.can_change(global) && items.may_hold_borrows(global.ty, &Generics::default())
+        };
         Shared {
             items,
             bodies,
+            has_escapes: items.lang.threads.is_some() || items.global_ids().any(|id| takes_values(items.global(id))),
             has_generic_impls: items.impl_ids().any(|id| is_users(id) && runs_unseen(id))
                 || items.names.syntax.interfaces.iter().any(has_defaults),
             inference,
-            adts: AdtTable::new(items),
+            adts: AdtTable::new(items, is_sharing),
             functions: items.function_ids().map(|_| Default::default()).collect(),
             drops: items.adt_ids().map(|_| Slot::default()).collect(),
         }
@@ -191,6 +197,9 @@ impl<'a> Worker<'a> {
         let Some(mut open) = self.open.remove(&unit) else { return };
         match inferred {
             Ok(Inferred { mut contract, diagnostics }) => {
+                if self.regions.is_sharing() {
+                    contract.keep_only_sharing();
+                }
                 if !known.constraints.is_empty() {
                     contract.constraints.extend(&known.constraints);
                     contract = Contract::new(contract.signature, contract.constraints);

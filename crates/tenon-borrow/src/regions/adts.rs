@@ -43,14 +43,16 @@ pub struct FieldRegions {
 }
 
 pub struct AdtTable {
+    /// The regions are for the check of sharing, and not for that of loans.
+    pub is_sharing: bool,
     solved: IdVec<AdtId, OnceLock<Result<AdtRegions, TooComplex>>>,
     /// Held while types are worked out, so that no thread sees half of a group.
     filling: Mutex<()>,
 }
 
 impl AdtTable {
-    pub fn new(items: &Items) -> AdtTable {
-        AdtTable { solved: items.adt_ids().map(|_| OnceLock::new()).collect(), filling: Mutex::default() }
+    pub fn new(items: &Items, is_sharing: bool) -> AdtTable {
+        AdtTable { is_sharing, solved: items.adt_ids().map(|_| OnceLock::new()).collect(), filling: Mutex::default() }
     }
 
     pub fn get(&self, items: &Items, adt: AdtId) -> Result<&AdtRegions, TooComplex> {
@@ -169,6 +171,10 @@ struct Group<'a> {
 }
 
 impl Builder for Group<'_> {
+    fn is_sharing(&self) -> bool {
+        self.table.is_sharing
+    }
+
     fn part(&mut self, ty: Ty) -> Result<Rc<Regions>, TooComplex> {
         let items = self.items;
         build(self, items, ty).map(Rc::new)

@@ -21,6 +21,8 @@ use super::table::{Dictionary, may_keep};
 const MAX_SIGNATURE: usize = 128;
 
 pub(super) trait Builder {
+    fn is_sharing(&self) -> bool;
+
     /// The regions of a type that is written inside the one being built.
     fn part(&mut self, ty: Ty) -> Result<Rc<Regions>, TooComplex>;
 
@@ -61,8 +63,12 @@ pub(super) fn build(builder: &mut impl Builder, items: &Items, ty: Ty) -> Result
         TyKind::Closure(_, signature) | TyKind::ClosureView(_, signature) => all = closure(builder, items, signature)?,
         TyKind::Dyn(interface, arguments) => {
             all.list.push(builder.region(Role::HELD, Origin::Hidden));
-            if may_keep(items, *interface) {
+            if builder.is_sharing() || may_keep(items, *interface) {
                 all.list.extend(Dictionary::KEPT_ROLES.map(|role| builder.region(role, Origin::Hidden)));
+            }
+            // A value that threads may share can still make one that they may not.
+            if builder.is_sharing() {
+                all.list.push(builder.region(Role::OUTPUT, Origin::Hidden));
             }
             for &argument in arguments {
                 let argument = builder.part(argument)?;
@@ -85,8 +91,9 @@ fn closure(builder: &mut impl Builder, items: &Items, signature: &FnType) -> Res
         parts.push(Part { ty, range: unflipped.append(Role::HELD, &part)? });
     }
     if unflipped.len() <= MAX_SIGNATURE {
-        let flows =
+        let mut flows =
             default_flows(items, &unflipped, &parts, Callee::Closure, |ty, param| items.types.mentions(ty, param));
+        flows.retain(|&(from, to)| !builder.is_sharing() || !unflipped[from].is_borrow() && !unflipped[to].is_borrow());
         all.latents.extend(flows.into_iter().map(|(from, to)| Latent { closure: 0, from: from + 1, to: to + 1 }));
         all.latents.sort_unstable();
     }

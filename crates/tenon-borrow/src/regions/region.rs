@@ -79,6 +79,10 @@ impl Region {
         Region { role, origin, is_behind: false, site: (0, 0) }
     }
 
+    pub fn is_borrow(self) -> bool {
+        matches!(self.origin, Origin::Borrow(..))
+    }
+
     pub fn param(self) -> Option<u32> {
         match self.origin {
             Origin::Param(index) => Some(index),

@@ -102,9 +102,16 @@ pub struct RegionTable<'a> {
     none: Rc<Regions>,
     types: FxHashMap<Ty, Rc<Regions>>,
     fields: FxHashMap<(Ty, u32, u32), Rc<FieldMap>>,
+    confined: FxHashMap<Ty, bool>,
+    /// The structs and enums whose fields are known to confine nothing.
+    shareable: FxHashSet<AdtId>,
 }
 
 impl Builder for RegionTable<'_> {
+    fn is_sharing(&self) -> bool {
+        self.adts.is_sharing
+    }
+
     fn part(&mut self, ty: Ty) -> Result<Rc<Regions>, TooComplex> {
         self.of(ty)
     }
@@ -120,7 +127,27 @@ impl Builder for RegionTable<'_> {
 
 impl<'a> RegionTable<'a> {
     pub fn new(items: &'a Items, adts: &'a AdtTable) -> Self {
-        RegionTable { items, adts, none: Rc::default(), types: FxHashMap::default(), fields: FxHashMap::default() }
+        let (none, types, fields, confined, shareable) = Default::default();
+        RegionTable { items, adts, none, types, fields, confined, shareable }
+    }
+
+    pub fn is_sharing(&self) -> bool {
+        self.adts.is_sharing
+    }
+
+    /// Whether this is the check of sharing, and the type's values must stay on their thread.
+    pub fn is_confined(&mut self, ty: Ty) -> bool {
+        if !self.is_sharing() || ty.is_primitive() {
+            return false;
+        }
+        *self.confined.entry(ty).or_insert_with(|| {
+            let is_confined = self.items.confinement_beyond(ty, &mut self.shareable).is_some();
+            // The search stopped early, so some of the types that it added may be at fault.
+            if is_confined {
+                self.shareable.clear();
+            }
+            is_confined
+        })
     }
 
     pub fn of(&mut self, ty: Ty) -> Result<Rc<Regions>, TooComplex> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tenon_names::{FunctionId, Owner};
+use tenon_names::{FunctionId, ModuleId, Owner};
 use tenon_types::{FnType, Generics, Ty, TyKind};
 
 use super::graph::{Graph, Node, Value};
@@ -41,6 +41,9 @@ impl Graph<'_, '_> {
     /// Whether the types alone show that a call has no flows, so that its body need not be read.
     fn is_inert(&mut self, id: FunctionId, types: &[Ty]) -> Result<bool, TooComplex> {
         let function = self.items.function(id);
+        if self.worker.shared.has_escapes && function.module != ModuleId::PRELUDE {
+            return Ok(false);
+        }
         // Generic code may pass borrows of its own to impls that only its caller knows.
         let may_run_unseen = self.worker.shared.has_generic_impls || !self.items.names.modules.in_std(function.module);
         if !types.is_empty() && (may_run_unseen || self.worker.regions.of_all(types)?.iter().any(|it| !it.is_empty())) {
@@ -137,6 +140,8 @@ impl Graph<'_, '_> {
             End::Region(index) => nodes[index],
             End::Expired => Node::Expired,
             End::Used => self.used,
+            End::Escapes => Node::Escapes,
+            End::Confined => Node::Confined,
         };
         self.flow_because(node(constraint.from), node(constraint.to), constraint.cause);
     }

@@ -34,6 +34,7 @@ struct Check<'a> {
     sides: Vec<Side>,
     constraints: Vec<Constraint>,
     diagnostics: Vec<Diagnostic>,
+    is_sharing: bool,
 }
 
 /// What a method of an impl, or a default one, does with the regions of its dictionary.
@@ -99,6 +100,7 @@ pub fn infer_method(worker: &mut Worker, id: FunctionId, mut signature: Signatur
         sides,
         constraints: Vec::new(),
         diagnostics,
+        is_sharing: worker.regions.is_sharing(),
     };
     if check.diagnostics.is_empty() {
         let broken: Vec<&Constraint> = proved.iter().filter(|flow| !check.admit(flow)).collect();
@@ -146,7 +148,7 @@ impl Check<'_> {
         let is_returned = matches!(target, End::Region(index) if goes_on(index));
         // What an argument holds goes this way only into the result, or on to a bound. To keep it takes `@keeps`.
         let is_only_returned = region.param().is_none() && signature.is_always_used(source);
-        let is_open = |kept| kept != Dictionary::KEPT_VALUES || is_returned || !is_only_returned;
+        let is_open = |kept| kept != Dictionary::KEPT_VALUES || is_returned || !is_only_returned || self.is_sharing;
         let kept = [Dictionary::KEPT_STORAGE, Dictionary::KEPT_HELD, Dictionary::KEPT_VALUES];
         kept.into_iter()
             .find(|&kept| is_open(kept) && self.is_declared(End::Region(source), self.own(kept)))
@@ -187,7 +189,8 @@ impl Check<'_> {
     }
 
     fn is_lasting(&self, end: End) -> bool {
-        matches!(end, End::Region(index) if self.seen.regions[index].role.position == Position::Held)
+        end == End::Escapes
+            || matches!(end, End::Region(index) if self.seen.regions[index].role.position == Position::Held)
     }
 
     /// The parameter that a region belongs to. For a dictionary's, that is one whose type has the dictionary's `Self`.
@@ -247,6 +250,17 @@ impl Check<'_> {
         };
         let param = |position: usize| &self.method.params[position].name;
         match pair {
+            (Some(from), _) if flow.to == End::Escapes => {
+                let message = format!(
+                    "`{name}` hands a borrow from `{}` to a static or a thread, which its interface does not say",
+                    param(from)
+                );
+                let diagnostic = error(message, "handed on here");
+                if from == 0 || !self.interface.has_receiver {
+                    return diagnostic.note("hand on an owned value, or start the thread in `thread.scope`");
+                }
+                self.with_keeps(diagnostic, from, 0, false)
+            }
             (Some(from), Some(to)) if from == to && self.is_storage(flow.from) => {
                 error(format!("this leaves `{}` holding a borrow of its own storage", param(from)), "stored here")
                     .note("a call that sees only its signature would not expect that")

@@ -1,5 +1,6 @@
 //! Meets obligations: with an impl, with a `dyn` value's own regions, or by passing them on to the caller.
 
+use tenon_base::Span;
 use tenon_names::{FunctionId, InterfaceId, Owner};
 use tenon_types::{Access, Bound, Ty, TyKind};
 
@@ -15,6 +16,8 @@ const MAX_DEPTH: u32 = 2000;
 /// The regions of a `dyn` value, by what they are for.
 struct DynParts {
     hidden: Node,
+    /// What its methods give out. Only the check of sharing tells this from what it hides.
+    given: Node,
     /// As the first regions of a [`Dictionary`].
     kept: [Node; 3],
     /// For each of the interface's arguments, the values that go in and those that come out.
@@ -32,7 +35,9 @@ impl Graph<'_, '_> {
             return Err(TooComplex);
         }
         let layout = self.worker.regions.dictionary(obligation)?;
-        let is_empty = layout.inputs.iter().all(|range| range.is_empty()) && !self.worker.shared.has_generic_impls;
+        let is_empty = layout.inputs.iter().all(|range| range.is_empty())
+            && !self.worker.shared.has_generic_impls
+            && !self.worker.regions.is_sharing();
         if (is_empty || self.is_for_every_number(obligation)) && !self.takes_borrows(obligation)? {
             return Ok(Value { latents: layout.regions.latents.clone(), ..Value::nothing(layout.regions.len()) });
         }
@@ -91,7 +96,7 @@ impl Graph<'_, '_> {
             }
             (Resolved::Virtual, TyKind::Dyn(interface, arguments)) => {
                 let receiver = self.dyn_parts(*interface, arguments, &dictionary.slice(layout.inputs[0].clone()))?;
-                self.flow(receiver.hidden, dictionary.nodes[Dictionary::GIVEN]);
+                self.flow(receiver.given, dictionary.nodes[Dictionary::GIVEN]);
                 dictionary.nodes.iter().zip(receiver.kept).for_each(|(&given, kept)| self.flow(given, kept));
                 for (index, (input, output)) in (1..).zip(&receiver.arguments) {
                     self.relate_as(types[index], &dictionary.slice(layout.inputs[index].clone()), input)?;
@@ -105,10 +110,12 @@ impl Graph<'_, '_> {
     }
 
     fn dyn_parts(&mut self, interface: InterfaceId, arguments: &[Ty], value: &Value) -> Result<DynParts, TooComplex> {
-        let keeps = may_keep(self.items, interface);
+        let is_sharing = self.worker.regions.is_sharing();
+        let keeps = is_sharing || may_keep(self.items, interface);
         let kept = if keeps { [1, 2, 3].map(|index| value.nodes[index]) } else { [Node::Nothing; 3] };
-        let mut parts = DynParts { hidden: value.nodes[0], kept, arguments: Vec::new() };
-        let mut start = if keeps { 4 } else { 1 };
+        let given = value.nodes[if is_sharing { 4 } else { 0 }];
+        let mut parts = DynParts { hidden: value.nodes[0], given, kept, arguments: Vec::new() };
+        let mut start = if keeps { 4 + usize::from(is_sharing) } else { 1 };
         for &argument in arguments {
             let count = self.worker.regions.count(argument)?;
             parts.arguments.push((value.slice(start..start + count), value.slice(start + count..start + 2 * count)));
@@ -144,6 +151,7 @@ impl Graph<'_, '_> {
         self.relate_as(hiding, &object, &into.slice(start..start + object.nodes.len()))?;
         let regions = self.worker.regions.of(subject)?;
         self.gather(&regions, &read, parts.hidden);
+        self.confine(subject, Span::NONE, parts.hidden);
         for method in self.items.virtual_methods(*interface) {
             let is_changing =
                 matches!(self.items.kind(self.items.function(method).params[0].ty), TyKind::Ref(Access::Write, _));
@@ -152,7 +160,7 @@ impl Graph<'_, '_> {
             }
             let obligation = Obligation::Method(method, [subject].iter().chain(arguments).copied().collect());
             let (layout, dictionary) = (self.worker.regions.dictionary(&obligation)?, self.evidence(&obligation)?);
-            self.flow(dictionary.nodes[Dictionary::GIVEN], parts.hidden);
+            self.flow(dictionary.nodes[Dictionary::GIVEN], parts.given);
             dictionary.nodes.iter().zip(parts.kept).for_each(|(&taken, kept)| self.flow(kept, taken));
             self.relate(&regions, &read, &dictionary.slice(layout.inputs[0].clone()));
             if let Some(write) = &write {

@@ -21,6 +21,8 @@ pub enum Node {
     Loan(u32),
     Expired,
     Used,
+    Escapes,
+    Confined,
     /// A region that holds nothing and leads nowhere, as in a constant or behind a raw pointer.
     Nothing,
 }
@@ -122,8 +124,19 @@ impl<'w, 'a> Graph<'w, 'a> {
     }
 
     pub fn flow_because(&mut self, from: Node, to: Node, cause: Cause) {
-        if from != to && from != Node::Nothing && to != Node::Nothing {
+        if from != to && from != Node::Escapes && to != Node::Expired && self.counts(from) && self.counts(to) {
             self.edges.push(Edge { from, to, cause });
+        }
+    }
+
+    #[inline]
+    fn counts(&self, node: Node) -> bool {
+        match node {
+            Node::Nothing => false,
+            _ if !self.worker.regions.is_sharing() => true,
+            Node::Outside(index) => !self.signature.regions[index as usize].is_borrow(),
+            Node::Expired | Node::Used => false,
+            _ => true,
         }
     }
 
@@ -227,6 +240,8 @@ impl<'w, 'a> Graph<'w, 'a> {
             Node::Outside(index) => End::Region(index as usize),
             Node::Expired => End::Expired,
             Node::Used => End::Used,
+            Node::Escapes => End::Escapes,
+            Node::Confined => End::Confined,
             _ => unreachable!("only a body has variables and loans"),
         };
         edges.into_iter().map(|Edge { from, to, cause }| Constraint { from: end(from), to: end(to), cause }).collect()

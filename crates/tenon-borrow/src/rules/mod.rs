@@ -8,6 +8,7 @@ mod drops;
 mod evidence;
 mod graph;
 mod resolve;
+mod threads;
 mod values;
 
 pub use closures::Captures;

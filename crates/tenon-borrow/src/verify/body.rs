@@ -47,7 +47,7 @@ pub struct Frame<'f, 'v, 'a> {
 impl<'f, 'v, 'a> Frame<'f, 'v, 'a> {
     pub fn new(rules: Rules<'v, 'a>, body: &'f Body, claim: &'f Claim, closures: &'f IdVec<BodyId, Claim>) -> Self {
         let constants = body.statements.iter().filter_map(|statement| match statement.kind {
-            StatementKind::Assign(place, Rvalue::Static(it)) if !rules.items.global(it).is_static => {
+            StatementKind::Assign(place, Rvalue::Static(it)) if !rules.items.can_change(rules.items.global(it)) => {
                 Some((place.local, it))
             }
             _ => None,
@@ -111,6 +111,9 @@ impl<'f, 'v, 'a> Frame<'f, 'v, 'a> {
                         at.write = at.read.slice(1 + count..1 + 2 * count);
                     } else {
                         (at.write, at.supports, at.is_shared) = (self.rules.nothing(step.ty)?, Vec::new(), true);
+                    }
+                    if self.body.follows_spent_capture(place, position) {
+                        at.supports.clear();
                     }
                     at.followed.push(at.read.nodes[0]);
                     at.supports.push(at.read.nodes[0]);
@@ -301,7 +304,8 @@ impl<'f, 'v, 'a> Frame<'f, 'v, 'a> {
     fn borrow(&mut self, place: Place, path: Vec<Projection>, access: Access) -> Verdict<(Node, Located)> {
         let at = self.access(place, if access == Access::Write { Action::Take } else { Action::Read })?;
         self.rules.gather(self.body.place_ty(place), &at.read, Node::Used)?;
-        let loan = if at.is_shared { Node::Nothing } else { self.loan(place, path, access, false)? };
+        let is_unguarded = at.is_shared || self.body.is_in_turn(place);
+        let loan = if is_unguarded { Node::Nothing } else { self.loan(place, path, access, false)? };
         let region = self.rules.fresh_node();
         at.supports.iter().chain([&loan]).for_each(|&node| self.rules.flow(node, region));
         Ok((region, at))

@@ -93,6 +93,7 @@ impl Rules<'_, '_> {
                 End::Region(index) => own.nodes[index],
                 End::Expired => Node::Expired,
                 End::Used => self.user,
+                End::Escapes | End::Confined => Node::Nothing,
             });
             self.flow(from, to);
         }

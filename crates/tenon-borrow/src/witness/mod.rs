@@ -27,7 +27,7 @@ impl Findings<'_> {
     /// Has the verifier check an accepted program. An objection is a fault in the compiler, so it panics.
     pub fn verify(&self) {
         let (items, bodies, units) = (self.shared.items, self.shared.bodies, self.units());
-        let (adts, mut witness) = (AdtTable::new(items), Checker::new(&self.shared));
+        let (adts, mut witness) = (AdtTable::new(items, false), Checker::new(&self.shared));
         let mut verifier = Verifier { items, bodies, table: RegionTable::new(items, &adts), witness: &mut witness };
         if let Some(objection) = units.into_iter().find_map(|unit| verifier.verify(unit).err()) {
             panic!("the borrow verifier objects {}", objection.0);

@@ -98,7 +98,7 @@ impl Findings<'_> {
     fn judge(&self, unit: Unit, omit: Option<usize>, change: &dyn Fn(&mut IdVec<BodyId, Claim>)) -> Verdict {
         let (items, bodies) = (self.shared.items, self.shared.bodies);
         let witness = &mut Liar { checker: Checker::new(&self.shared), omitted: omit.map(|it| (unit, it)), change };
-        Verifier { items, bodies, table: RegionTable::new(items, &AdtTable::new(items)), witness }.verify(unit)
+        Verifier { items, bodies, table: RegionTable::new(items, &AdtTable::new(items, false)), witness }.verify(unit)
     }
 
     /// The units of the program itself that are not taken as given.

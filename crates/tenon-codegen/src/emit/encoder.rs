@@ -37,6 +37,8 @@ pub trait Emit: Select {
     fn emit(emitter: &mut Emitter<Self>, op: Self::Op);
     fn emit_move(emitter: &mut Emitter<Self>, step: Move);
     fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer);
+    /// What follows the system call in a [`tenon_ir::Control::Clone`]. The caller's thread passes through unchanged.
+    fn enter_new_thread(emitter: &mut Emitter<Self>);
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64);
     fn emit_zero_extension(buffer: &mut Buffer<Self>, register: Reg, from: Type);
     /// An executable's entry point. It calls `start` with the initial stack pointer in `argument`, after reserving

@@ -152,6 +152,10 @@ impl<C: Emit> Emitter<'_, C> {
             Action::Entry => {}
             Action::Call(callee) => self.call(CallKind::Call, callee, self.origin),
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
+            Action::Clone => {
+                C::emit_transfer(self, Transfer::Syscall);
+                C::enter_new_thread(self);
+            }
             Action::TailCall(callee) => {
                 self.leave("jump to the callee, which returns in its place");
                 self.call(CallKind::Tail, callee, self.origin);

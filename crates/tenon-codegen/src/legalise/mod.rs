@@ -191,12 +191,12 @@ impl Rewriter<'_> {
                 self.call(value, call);
                 return None;
             }
-            Op::Syscall(inputs) => {
-                let inputs = self.sent(inputs);
-                Parts::One(self.ir.syscall(&inputs))
-            }
             _ => {
                 op.visit_direct_operands(|operand| *operand = self.one(*operand));
+                if let Some(list) = op.list_mut() {
+                    let operands = self.sent(*list);
+                    *list = self.ir.body.add_list(&operands);
+                }
                 Parts::One(self.ir.push(op, ty))
             }
         })

@@ -273,7 +273,7 @@ impl<'a, C: Select> Selector<'a, C> {
         foreign == self.own_foreign() || registers(foreign).eq(registers(self.own_foreign()))
     }
 
-    pub(super) fn select_syscall(&mut self, value: Value, inputs: List) {
+    pub(super) fn select_syscall(&mut self, value: Value, inputs: List, action: Action<C::Op>) {
         let (body, syscall) = (self.body, C::LINUX_SYSCALL);
         self.emit_action(|selector| {
             for (&input, register) in body.list(inputs).iter().zip(syscall.inputs) {
@@ -284,7 +284,7 @@ impl<'a, C: Select> Selector<'a, C> {
                 selector.write_in(result, syscall.result);
             }
             selector.clobber(syscall.clobbers | syscall.result);
-            Action::Syscall
+            action
         });
     }
 }

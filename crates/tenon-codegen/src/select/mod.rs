@@ -11,6 +11,7 @@
 //!
 //! Here the rule for the load folds `%2` and `%1` into its address, and never asks for them, so they emit nothing.
 
+mod atomic;
 mod block_memory;
 mod call;
 mod carry;
@@ -24,9 +25,10 @@ mod switch;
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, IdVec, OptLevel, Span};
 use tenon_ir::{
-    Block, Body, Conversion, Declaration, FunctionId, Module, Op, Origin, Slot, Symbol, TrapKind, Type, Value,
+    Block, Body, Control, Conversion, Declaration, FunctionId, Module, Op, Origin, Slot, Symbol, TrapKind, Type, Value,
 };
 
+pub use atomic::AtomicOperands;
 pub use carry::{Carried, Pairs};
 pub use pattern::{Address, Base, Test};
 pub use rules::{Select, Syscall};
@@ -66,6 +68,7 @@ pub enum Action<C> {
     Entry,
     Call(Callee),
     Syscall,
+    Clone,
     TailCall(Callee),
     Return,
     Jump,
@@ -260,10 +263,11 @@ impl<C: Select> Selector<'_, C> {
     fn select_instruction(&mut self, value: Value) {
         match self.body.op(value) {
             Op::Call(call) => self.select_call(value, call),
-            Op::Syscall(inputs) => self.select_syscall(value, inputs),
+            Op::Syscall(inputs) => self.select_syscall(value, inputs, Action::Syscall),
+            Op::Control(Control::Clone, inputs) => self.select_syscall(value, inputs, Action::Clone),
             Op::Copy { to, from, size, align, may_overlap } => self.select_copy(to, from, size, align, may_overlap),
             Op::Fill { to, byte, size, align } => self.select_fill(to, byte, size, align),
-            Op::SlotStart(_) | Op::SlotEnd(_) => {}
+            Op::SlotStart(_) | Op::SlotEnd(_) | Op::Control(Control::Publish, _) => {}
             _ => C::select(self, value),
         }
     }

@@ -5,6 +5,7 @@ mod dwarf;
 mod dwarf_types;
 pub mod file_names;
 mod section_writer;
+pub mod thread_stacks;
 mod unwind;
 mod unwind_index;
 

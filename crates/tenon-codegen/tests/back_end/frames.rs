@@ -2,7 +2,9 @@
 
 use tenon_base::{Cpu, OptLevel, Target};
 use tenon_codegen::Output;
-use tenon_ir::{Access, Align, BinaryOp, Builder, Condition, FunctionId, Terminator, TrapKind, Type, Value};
+use tenon_ir::{
+    Access, Align, AtomicOp, BinaryOp, Builder, Condition, FunctionId, Ordering, Terminator, TrapKind, Type, Value,
+};
 
 use crate::harness::{Script, build, call, for_each_cpu, for_each_target, mix, run};
 
@@ -29,7 +31,8 @@ fn add_frame(script: &mut Script, callee: FunctionId, size: u32, align: u64) {
         let mut seen = call(ir, callee, &reversed, &[Type::I64]);
         seen.extend(offsets.map(|offset| ir.load(Type::I32, start, offset, VOLATILE)));
         let last = ir.offset_constant(start, (size - 4).into());
-        seen.extend([ir.atomic_swap(last, inputs[0]), ir.binary_constant(BinaryOp::And, start, align - 1)]);
+        let old = ir.atomic(AtomicOp::Swap, Ordering::Sequential, Type::I32, &[last, inputs[0]]);
+        seen.extend([old, ir.binary_constant(BinaryOp::And, start, align - 1)]);
         seen.extend(inputs);
         let hash = hash_of(ir, &seen);
         ir.return_values(&[hash]);

@@ -6,7 +6,10 @@ use std::path::Path;
 use rayon::prelude::*;
 use tenon_base::{OptLevel, Platform, Target};
 use tenon_codegen::{Options, Output};
-use tenon_ir::{Builder, Conversion, Declaration, FloatCondition, FunctionId, Inline, Module, Signature, Type, Value};
+use tenon_ir::{
+    AtomicOp, Builder, Conversion, Declaration, FloatCondition, FunctionId, Inline, Module, Ordering, Signature, Type,
+    Value,
+};
 use tenon_ir_testing::interpret::{self, Ending};
 use tenon_rig::Rig;
 
@@ -125,7 +128,7 @@ impl Script {
         // The trap function comes back here, and then no case may run again.
         let (stage, first, end) = (ir.global_address(tenon_ir::GlobalId(1)), ir.block(), ir.block());
         let one = ir.constant(Type::I32, 1);
-        let before = ir.atomic_swap(stage, one);
+        let before = ir.atomic(AtomicOp::Swap, Ordering::Sequential, Type::I32, &[stage, one]);
         ir.switch(before, &[(0, first)], end);
         ir.switch_to(first);
         for &case in &self.cases {

@@ -1,6 +1,8 @@
 //! Compares what no signature says: borrow contracts, effects, and how a type holds borrows.
 
-use tenon_check::{AdtId, Flow, FlowKind, Flows, Function, FunctionId, FunctionKind, Owner, Program, Spot};
+use tenon_check::{
+    AdtId, Flow, FlowKind, Flows, Function, FunctionId, FunctionKind, Owner, Program, Spot, Threading, TyKind,
+};
 use tenon_lower::{Effects, effects_of};
 
 use super::Comparison;
@@ -12,6 +14,12 @@ impl Comparison<'_> {
             (None, Some(_)) => self.report(name, "now has a `drop`"),
             (Some(before), Some(after)) => self.bodies.push((format!("{name}.drop"), before, after)),
             _ => {}
+        }
+        let is_confined = |program: &Program, id| {
+            program.confinement(program.types.intern(TyKind::Adt(id, program.adt(id).generics.identity()))).is_some()
+        };
+        if is_confined(self.new, after) && !is_confined(self.old, before) {
+            self.report(name, "can no longer go to another thread");
         }
         if self.new.declares_borrows(after) && !self.old.declares_borrows(before) {
             return self.report(name, "now holds borrows");
@@ -39,6 +47,8 @@ impl Comparison<'_> {
                 versions.push((old.declared_flows(*before), new.declared_flows(*after)));
             }
             versions.iter().for_each(|(old, new)| self.compare_contracts(name, self.new.function(*after), old, new));
+            let (old, new) = (self.contracts.0.threading(*before), self.contracts.1.threading(*after));
+            self.compare_threading(name, self.new.function(*after), &old, &new);
         }
         let has_body = |program: &Program, id| program.function(id).kind != FunctionKind::Required;
         bodies.retain(|&(_, before, after)| has_body(self.old, before) && has_body(self.new, after));
@@ -50,6 +60,18 @@ impl Comparison<'_> {
             self.compare_effects(name, old, new);
         }
         Ok(())
+    }
+
+    fn compare_threading(&mut self, name: &str, function: &Function, old: &Threading, new: &Threading) {
+        for &param in new.lasting.difference(&old.lasting) {
+            self.report(name, format!("now needs the borrows in `{}` to last for ever", function.params[param].name));
+        }
+        for &param in new.shared.difference(&old.shared) {
+            self.report(name, format!("now hands `{}` to other threads", function.params[param].name));
+        }
+        if new.confines_result && !old.confines_result {
+            self.report(name, "has a result that can no longer go to another thread");
+        }
     }
 
     fn compare_effects(&mut self, name: &str, old: Effects, new: Effects) {

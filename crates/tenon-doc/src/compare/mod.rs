@@ -205,7 +205,7 @@ impl Comparison<'_> {
     /// `arguments` are those of the new constant's impl.
     fn compare_global(&mut self, name: &str, before: GlobalId, after: GlobalId, arguments: &[Ty]) {
         let (old, new) = (self.old.global(before), self.new.global(after));
-        if old.is_static != new.is_static || !self.is_same(old.ty, new.ty, arguments) {
+        if old.keyword() != new.keyword() || !self.is_same(old.ty, new.ty, arguments) {
             self.report_change(
                 name,
                 "has another type",

@@ -5,6 +5,7 @@ use tenon_ir::{Align, BinaryOp, CheckedOp, Instruction, NoWrap, Op, TrapKind, Ty
 
 use super::{Frame, Machine, Transfer};
 use crate::memory::{GARBAGE, Kind};
+use crate::races::Access;
 use crate::{Stop, fault};
 
 impl Machine<'_, '_> {
@@ -76,23 +77,29 @@ impl Machine<'_, '_> {
                 );
             }
             Op::Splat(operand) => return self.set_vector(frame, value, lanes::splat(body.ty(operand), get(operand))),
-            Op::Load { address, offset, access } if ty == Type::V128 => {
-                let bytes = self.memory.read(place(address, offset, access.align)?, ty.bytes().into())?;
-                return self.set_vector(
-                    frame,
-                    value,
-                    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
-                );
+            Op::Load { address, offset, access } => {
+                let (address, size) = (place(address, offset, access.align)?, ty.bytes().into());
+                let read = Access { writes: false, is_atomic: access.volatile };
+                if ty == Type::V128 {
+                    let bits =
+                        self.memory.read(address, size)?.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+                    self.observe(read, address, size)?;
+                    return self.set_vector(frame, value, bits);
+                }
+                let bits = self.memory.load(address, ty)?;
+                self.observe(read, address, size)?;
+                bits
             }
-            Op::Store { address, offset, value, access } if body.ty(value) == Type::V128 => {
-                let (address, bytes) = (place(address, offset, access.align)?, self.vector(frame, value).to_le_bytes());
-                self.memory.write(address, bytes.len() as u64)?.copy_from_slice(&bytes);
-                return Ok(None);
-            }
-            Op::Load { address, offset, access } => self.memory.load(place(address, offset, access.align)?, ty)?,
             Op::Store { address, offset, value, access } => {
-                let (address, bits) = (place(address, offset, access.align)?, get(value));
-                return self.memory.store(address, body.ty(value), bits).map(|()| None);
+                let (address, ty) = (place(address, offset, access.align)?, body.ty(value));
+                if ty == Type::V128 {
+                    let bytes = self.vector(frame, value).to_le_bytes();
+                    self.memory.write(address, bytes.len() as u64)?.copy_from_slice(&bytes);
+                } else {
+                    self.memory.store(address, ty, self.get(frame, value))?;
+                }
+                let write = Access { writes: true, is_atomic: access.volatile };
+                return self.observe(write, address, ty.bytes().into()).map(|()| None);
             }
             Op::Copy { size, .. } | Op::Fill { size, .. } if get(size) == 0 => return Ok(None),
             Op::Copy { to, from, size, align, may_overlap } => {
@@ -105,17 +112,15 @@ impl Machine<'_, '_> {
             Op::Fill { to, byte, size, align } => {
                 let (to, byte, size) = (place(to, 0, align)?, get(byte), get(size));
                 self.memory.write(to, size)?.fill(byte as u8);
+                self.observe(Access::WRITE, to, size)?;
                 return self.charge(size).map(|()| None);
             }
-            Op::AtomicSwap { address, value } => {
-                let (address, new) = (place(address, 0, Align::of(ty))?, get(value));
-                let old = self.memory.load(address, ty)?;
-                self.memory.store(address, ty, new)?;
-                old
-            }
+            Op::Atomic(atomic, operands) => return self.atomic(frame, value, atomic, body.list(operands)),
+            Op::Control(control, operands) => return self.control(frame, value, control, body.list(operands)),
             Op::SlotStart(slot) | Op::SlotEnd(slot) => {
-                if let Some(object) = self.memory.object(self.registers[frame.base + body.values.len() + slot.index()])
-                {
+                let address = self.registers[frame.base + body.values.len() + slot.index()];
+                self.observe_end(address)?;
+                if let Some(object) = self.memory.object(address) {
                     object.kind = if matches!(op, Op::SlotStart(_)) { Kind::Slot } else { Kind::EndedSlot };
                     object.bytes.fill(GARBAGE);
                     self.charge(body.slots[slot].size.into())?;
@@ -126,11 +131,7 @@ impl Machine<'_, '_> {
                 let results = body.results(value).map(|result| body.ty(result));
                 return self.prepare_call(frame, call, results).map(|function| Some(Transfer::Call(function)));
             }
-            Op::Syscall(list) => {
-                let mut words = [0; 7];
-                words.iter_mut().zip(body.list(list)).for_each(|(word, &value)| *word = get(value));
-                self.host.system_call(&mut self.memory, words)? & ty.mask()
-            }
+            Op::Syscall(operands) => return self.system_call(frame, value, body.list(operands)),
             _ => return Err(fault("a block lists a value that is no instruction")),
         };
         self.registers[frame.base + value.index()] = bits;

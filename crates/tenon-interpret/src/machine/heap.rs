@@ -48,7 +48,7 @@ impl Machine<'_, '_> {
             let place = self.memory.describe(address);
             return Err(fault(format_args!("cannot release {size} bytes of alignment {align} at {place}")));
         }
-        self.memory.free(address, Kind::ReleasedBlock);
+        self.free(address, Kind::ReleasedBlock)?;
         self.live_blocks -= 1;
         Ok(())
     }

@@ -3,6 +3,8 @@
 mod execute;
 mod heap;
 mod load;
+mod sharing;
+mod threads;
 
 use std::rc::Rc;
 
@@ -13,7 +15,9 @@ use tenon_ir::{
 };
 
 use self::load::Loaded;
+use self::threads::Threads;
 use crate::memory::{Kind, Memory};
+use crate::races::Access;
 use crate::{Halt, Host, Limits, Stop, fault};
 
 /// Copying, filling or allocating this many bytes takes one step of fuel.
@@ -57,6 +61,7 @@ pub struct Machine<'a, 'h> {
     copying: Vec<u8>,
     /// The values of the registers that hold vectors.
     vectors: FxHashMap<usize, u128>,
+    threads: Threads<'a>,
     live_blocks: u64,
     steps: u64,
     /// Its fuel goes down as bytes are moved, while instructions count up in `steps`.
@@ -77,6 +82,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             passing: Vec::new(),
             copying: Vec::new(),
             vectors: FxHashMap::default(),
+            threads: Threads::new(),
             live_blocks: 0,
             steps: 0,
         }
@@ -176,12 +182,13 @@ impl<'a, 'h> Machine<'a, 'h> {
         Ok(())
     }
 
-    fn leave(&mut self, frame: Frame<'a>) {
-        for &address in &self.registers[frame.base + frame.body.values.len()..] {
-            self.memory.free(address, Kind::DeadSlot);
+    fn leave(&mut self, frame: Frame<'a>) -> Result<(), Stop> {
+        for index in frame.base + frame.body.values.len()..self.registers.len() {
+            self.free(self.registers[index], Kind::DeadSlot)?;
         }
         self.registers.truncate(frame.base);
         self.frames.pop();
+        Ok(())
     }
 
     /// Stores the values in `self.passing` as the results of the pending call.
@@ -201,6 +208,8 @@ impl<'a, 'h> Machine<'a, 'h> {
         self.copying.clear();
         self.copying.extend_from_slice(self.memory.read(from, size)?);
         self.memory.write(to, size)?.copy_from_slice(&self.copying);
+        self.observe(Access::READ, from, size)?;
+        self.observe(Access::WRITE, to, size)?;
         self.charge(2 * size)
     }
 
@@ -214,7 +223,7 @@ impl<'a, 'h> Machine<'a, 'h> {
         self.passing.extend(values.iter().map(|value| self.registers[frame.base + value.index()]));
     }
 
-    /// Runs the innermost frame until it calls, returns or traps.
+    /// Runs the innermost frame until it calls, returns or traps, or its thread's turn ends.
     fn run_frame(&mut self) -> Result<(), Stop> {
         let depth = self.frames.len() - 1;
         let mut frame = self.frames[depth];
@@ -223,14 +232,16 @@ impl<'a, 'h> Machine<'a, 'h> {
         match transfer? {
             Transfer::Call(function) => self.enter(function),
             Transfer::TailCall(function) => {
-                self.leave(frame);
+                self.leave(frame)?;
                 self.enter(function)
             }
             Transfer::Return if frame.declaration.no_return => Err(fault("a function that never returns returned")),
             Transfer::Return => {
-                self.leave(frame);
+                self.leave(frame)?;
                 self.deliver_results()
             }
+            Transfer::EndTurn => self.next_turn(),
+            Transfer::EndThread => self.end_thread(),
             Transfer::Trap(kind, details) => {
                 let position = frame.origin().position;
                 let details = if kind.has_details() { details.map(|bits| bits & self.word.mask()) } else { [0; 2] };
@@ -285,6 +296,9 @@ impl<'a, 'h> Machine<'a, 'h> {
                 self.pass_vectors(frame, body.list(arguments), &body[target].parameters);
             }
             (frame.block, frame.next) = (target, 0);
+            if self.steps > self.threads.turn_ends {
+                return Ok(Transfer::EndTurn);
+            }
         }
     }
 
@@ -316,4 +330,6 @@ enum Transfer {
     TailCall(FunctionId),
     Return,
     Trap(TrapKind, [u64; 2]),
+    EndTurn,
+    EndThread,
 }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::lexer::{Cursor, LINE_END, Parsed, integer};
 use super::parse::{Symbols, align, foreign, ty};
 use crate::{
-    Access, AliasClass, Align, BinaryOp, Block, Body, Call, CheckedOp, Condition, Conversion, Edge, FloatCondition,
-    LaneOp, List, NoWrap, Op, Origin, Scope, ScopeId, Signature, Slot, SlotData, Switch, Symbol, Terminator, TrapKind,
-    Type, UnaryOp, Value, eval,
+    Access, AliasClass, Align, Atomic, AtomicOp, BinaryOp, Block, Body, Call, CheckedOp, Condition, Control,
+    Conversion, Edge, FloatCondition, LaneOp, List, NoWrap, Op, Ordering, Origin, Scope, ScopeId, Signature, Slot,
+    SlotData, Switch, Symbol, Terminator, TrapKind, Type, UnaryOp, Value, eval,
 };
 
 /// Reads from after the opening brace to after the closing one.
@@ -245,8 +245,8 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat("load") {
             let (address, offset) = self.place()?;
             Op::Load { address, offset, access: self.access(ty)? }
-        } else if self.cursor.eat("atomic_swap") {
-            Op::AtomicSwap { address: self.operand(Some(word))?, value: self.next_operand(Type::I32)? }
+        } else if let Some(op) = self.for_threads()? {
+            op
         } else if self.cursor.eat("syscall") {
             Op::Syscall(self.operands(|_| Some(word))?)
         } else {
@@ -274,6 +274,8 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat("fill") {
             let (to, byte, size) = (self.operand(Some(word))?, self.next_operand(Type::I8)?, self.next_operand(word)?);
             Op::Fill { to, byte, size, align: align(&mut self.cursor, Align::BYTE)? }
+        } else if let Some(op) = self.for_threads()? {
+            op
         } else if self.cursor.eat("start") {
             Op::SlotStart(self.slot()?)
         } else if self.cursor.eat("end") {
@@ -281,6 +283,19 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.cursor.expected("an instruction or a terminator"));
         })
+    }
+
+    /// An atomic or control instruction, with or without a value.
+    fn for_threads(&mut self) -> Parsed<Option<Op>> {
+        let word = self.word;
+        if self.cursor.eat("atomic") {
+            let op = self.cursor.read("an atomic operator", AtomicOp::named)?;
+            let order = self.cursor.read("an ordering", Ordering::named)?;
+            return Ok(Some(Op::Atomic(Atomic { op, order }, self.operands(|index| (index == 0).then_some(word))?)));
+        }
+        let Some(control) = self.cursor.try_read(Control::named) else { return Ok(None) };
+        let operands = if control.operand_count() == 0 { List::EMPTY } else { self.operands(|_| Some(word))? };
+        Ok(Some(Op::Control(control, operands)))
     }
 
     fn edge(&mut self) -> Parsed<Edge> {

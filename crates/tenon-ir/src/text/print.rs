@@ -314,7 +314,15 @@ impl<'a> BodyPrinter<'a> {
             Op::Fill { to, byte, size, align } => {
                 write!(out, "fill {}, {}, {} align {}", bare(to), bare(byte), bare(size), align.bytes())
             }
-            Op::AtomicSwap { address, value } => write!(out, "atomic_swap {}, {}", bare(address), bare(value)),
+            Op::Atomic(atomic, list) => {
+                let (address, values) = (body.list(list)[0], &body.list(list)[1..]);
+                write!(out, "atomic {} {} {}", atomic.op, atomic.order, bare(address))?;
+                values.iter().try_for_each(|&value| write!(out, ", {}", self.typed(value)))
+            }
+            Op::Control(control, list) => {
+                write!(out, "{control}{}", if list.is_empty() { "" } else { " " })?;
+                separated(out, body.list(list), |out, &value| bare(value).fmt(out))
+            }
             Op::SlotStart(slot) => write!(out, "start ${}", slot.0),
             Op::SlotEnd(slot) => write!(out, "end ${}", slot.0),
             Op::Call(call) => self.call(out, "call", &call),

@@ -176,7 +176,11 @@ fn the_librarys_assumptions_hold_for_xtensa_too() {
     for (name, _) in
         files.flat_map(|(_, text)| text.split("extern fn ").skip(1)).filter_map(|rest| rest.split_once('('))
     {
-        assert!(checked.contains(&format!("{name}(")), "abi_check.c does not call `{name}`");
+        // GCC fixes the types of its own routines, and no header declares them.
+        assert!(
+            name.starts_with("__atomic_") || checked.contains(&format!("{name}(")),
+            "abi_check.c does not call `{name}`"
+        );
     }
 }
 

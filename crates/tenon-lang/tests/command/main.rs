@@ -12,6 +12,7 @@ mod faults;
 mod firmware;
 mod formatting;
 mod frames;
+mod http;
 mod library;
 mod limits;
 mod lsp;
@@ -28,6 +29,7 @@ mod stable_items;
 mod streams;
 mod system;
 mod testing;
+mod threads;
 mod warnings;
 
 use std::path::PathBuf;

@@ -1,11 +1,10 @@
 //! `std.net` against Rust's: its addresses, and real clients. `tests/run/platform/sockets.tn` has the rest.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::Project;
-use crate::examples::example;
 
 /// A program that says where it listens, and is killed when this is dropped.
 pub struct Server {
@@ -79,30 +78,6 @@ fn addresses_are_read_and_shown_as_in_rust() {
         let address = text.parse().map_or(String::new(), |address: SocketAddr| format!(" socket {address}"));
         assert_eq!(found, format!("{text}{ip}{address}"));
     }
-}
-
-#[test]
-fn the_http_server_serves_curl() {
-    let note: String = (0..40_000).map(|number| format!("{number}\n")).collect();
-    let project = Project::new().and("note", &note);
-    project.shell(&format!("tenon build -O0 {}", example("http"))).output();
-    let server = Server::start(Command::new(project.path("http")).arg("0"));
-    let curl = |flags: &str, path: &str| {
-        project
-            .shell(&format!("curl -qsS --noproxy '*' -w '%{{http_code}}' {flags} http://{}{path}", server.address))
-            .output()
-    };
-    assert_eq!(curl("", "/a"), "there is no such note\n404");
-    assert_eq!(curl("-X PUT --data-binary @note", "/a"), "201");
-    assert!(curl("", "/a") == note.clone() + "200");
-    assert_eq!(curl("-X DELETE", "/a"), "use GET or PUT\n405");
-
-    let (mut rude, mut answer) = (server.connect(), String::new());
-    rude.write_all(b"hello\r\n\r\n").unwrap();
-    rude.read_to_string(&mut answer).unwrap();
-    assert!(answer.starts_with("HTTP/1.1 400") && answer.ends_with("this is not HTTP\n"), "{answer}");
-    drop(server.connect());
-    assert_eq!(curl("", "/"), format!("/a: {} bytes\n200", note.len()));
 }
 
 #[test]

@@ -17,6 +17,7 @@
 //! | | `native` keeps it from the interpreter, `hosted` from the chips, and `windowless` from register windows |
 //! | `//~ chips: PLATFORM...` | It also runs on the chips that stand for these platforms, `esp` or `bare` |
 //! | `//~ level: N` | It is built at `-ON` alone, since its subject is not the compiler |
+//! | `//~ schedules: N` | The interpreter runs its threads in N orders, every other time on the library's own heap |
 //! | `//~ leaks` | It may end with live heap blocks |
 //!
 //! Each runs at `-O0` and `-O2` on every target, and on the IR interpreter with 64-bit and 32-bit words, which detects

@@ -57,6 +57,7 @@ struct Script {
     /// The start and the end of a trap's report.
     trap: Option<(String, String)>,
     may_leak: bool,
+    schedules: u64,
 }
 
 impl Script {
@@ -83,6 +84,7 @@ impl Script {
                     let trap = traps.last_mut().ok_or("`at` must follow `trap`")?;
                     trap.1 = format!(":{}{}", before.chars().count() + 1, trap.1);
                 }
+                "schedules" => script.schedules = mark.text.parse()?,
                 "leaks" => script.may_leak = true,
                 "only" | "chips" | "level" => {}
                 other => return Err(format!("line {}: there is no mark `{other}`", mark.line).into()),
@@ -135,7 +137,8 @@ fn test(case: &Case, target: Target, is_interpreted: bool) -> Result<(), Failed>
             let blame = |machine, failure: Failed| format!("{machine} at {flag}: {}", failure.message().unwrap_or(""));
             let module = compilation.module(emit).ok_or_else(|| refusal(&compilation))?;
             for script in scripts.iter().filter(|_| is_interpreted) {
-                run_interpreted(script, &module).map_err(|failure| blame("the interpreter", failure))?;
+                let run = |schedule| run_interpreted(script, &module, schedule);
+                (0..script.schedules.max(1)).try_for_each(run).map_err(|failure| blame("the interpreter", failure))?;
             }
             let executable = compilation.emit(&module, emit).ok_or_else(|| refusal(&compilation))?;
             run_natively(&scripts, target, &executable).map_err(|failure| blame("machine code", failure))?;
@@ -144,8 +147,9 @@ fn test(case: &Case, target: Target, is_interpreted: bool) -> Result<(), Failed>
     })
 }
 
-fn run_interpreted(script: &Script, module: &tenon_ir::Module) -> Result<(), Failed> {
-    let mut world = interpret::Options { stdin: script.stdin.clone().into(), ..interpret::Options::default() };
+fn run_interpreted(script: &Script, module: &tenon_ir::Module, schedule: u64) -> Result<(), Failed> {
+    let (stdin, uses_own_heap) = (script.stdin.clone().into(), schedule % 2 == 1);
+    let mut world = interpret::Options { stdin, schedule, uses_own_heap, ..interpret::Options::default() };
     world.arguments.extend(script.arguments.iter().cloned().map(String::into_bytes));
     world.environment.extend(script.environment.iter().cloned().map(String::into_bytes));
     let outcome = interpret::run(module, world);

@@ -16,7 +16,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_base::IdVec;
-use tenon_check::{Anchor, BlockId, Body, BodyId, FunctionId, GlobalId, Inlining, Local, Statement, StatementKind, Ty};
+use tenon_check::{
+    Anchor, BlockId, Body, BodyId, FunctionId, FunctionKind, GlobalId, Inlining, Local, Statement, StatementKind, Ty,
+    TyKind,
+};
 use tenon_ir::{Block, Slot, Value};
 
 use crate::context::{Context, Lowered, Usage, has_become};
@@ -269,6 +272,9 @@ impl<'a> Translator<'a> {
                 if self.shows_variables {
                     self.describe_variable(place.local)?;
                 }
+                if place.as_local() == Some(Local::RESULT) {
+                    self.note_result()?;
+                }
             }
             StatementKind::Drop { place, flag } => {
                 let repr = self.emit.repr(self.body.place_ty(place))?;
@@ -291,6 +297,24 @@ impl<'a> Translator<'a> {
             StatementKind::Begin(_) | StatementKind::End(_) | StatementKind::Touch(_) | StatementKind::Forget(_) => {}
         }
         self.emit.end_temporaries();
+        Ok(())
+    }
+
+    /// Tells `std.thread` whether `main` or a test is failing, before its variables are dropped.
+    fn note_result(&mut self) -> Lowered<()> {
+        let program = self.emit.context.program;
+        let Some(threads) = program.lang.threads else { return Ok(()) };
+        let is_outermost =
+            program.main == Some(self.function) || program.function(self.function).kind == FunctionKind::Test;
+        if is_outermost
+            && self.body_id == BodyId::FUNCTION
+            && matches!(program.kind(self.result.repr.ty), TyKind::Fallible(_))
+            && self.emit.ir.current_block().is_some()
+        {
+            let failure = self.local_part(Local::RESULT, 0)?;
+            let (arguments, void) = (smallvec::smallvec![self.emit.word_argument(failure)], self.emit.repr(Ty::VOID)?);
+            self.emit.call_named(threads.note_result, &[], arguments, Destination::small(void))?;
+        }
         Ok(())
     }
 

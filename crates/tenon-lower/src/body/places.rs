@@ -85,9 +85,11 @@ impl<'a> Translator<'a> {
         })
     }
 
-    /// Reads one word of a borrow, `Box`, `Vec` or `String`: 0 for the pointer, and 1 for the length or vtable.
+    /// Reads one word of a borrow, `Box`, `Shared`, `Vec` or `String`: 0 for the pointer, and 1 for the length or vtable.
     fn pointer_word(&mut self, mut owner: Location, repr: &Repr, index: u32) -> Value {
-        if let (Location::Memory(address), false) = (&mut owner, repr.variants.is_empty()) {
+        let program = self.emit.context.program;
+        let is_header = !repr.variants.is_empty() && program.shared_contents(program.kind(repr.ty)).is_none();
+        if let (Location::Memory(address), true) = (&mut owner, is_header) {
             *address = address.within(Some(HEADER));
         }
         self.emit.read_word(&owner, index)

@@ -73,7 +73,9 @@ pub fn halt(
         // Apart from the heap, the library's statics and imports all serve I/O.
         (Halt::Import(_), _) | (_, Some(Cause::SystemCall)) => effect("does I/O"),
         (Halt::Fault(fault), _) => (format!("undefined behaviour in a constant: {fault}"), "does so here", None),
-        (Halt::Returned(_) | Halt::Host, _) => ("this cannot be computed while compiling".into(), "stops here", None),
+        (Halt::Returned(_) | Halt::Host | Halt::Deadlock, _) => {
+            ("this cannot be computed while compiling".into(), "stops here", None)
+        }
     };
 
     // The library's internal calls would not help the user. Each step is a call in the user's code, and its callee.

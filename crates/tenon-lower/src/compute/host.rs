@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tenon_base::Diagnostic;
 use tenon_check::{BodyId, FunctionKind, Ty};
-use tenon_interpret::{Callee, Halt, HeapRole, Host, Memory, Stop};
+use tenon_interpret::{Callee, Halt, HeapRole, Host, Memory, Reply, Stop};
 use tenon_ir::{Align, Contents, Declaration, FunctionId, Global, GlobalId, Linkage, Signature};
 
 use super::MEMORY_HELD;
@@ -160,7 +160,7 @@ impl<'a> Host<'a> for Code<'a> {
         let program = self.context.program;
         let variable = match *self.item(id.0) {
             Item::Static(global) if program.global(global).is_static => Some(program.global(global).ty),
-            Item::FileNames | Item::CallTable => Some(Ty::VOID),
+            Item::FileNames | Item::CallTable | Item::ThreadStacks => Some(Ty::VOID),
             _ => None,
         };
         let product = match variable {
@@ -177,7 +177,7 @@ impl<'a> Host<'a> for Code<'a> {
         Ok(Some(global))
     }
 
-    fn system_call(&mut self, _: &mut Memory, _: [u64; 7]) -> Result<u64, Stop> {
+    fn system_call(&mut self, _: &mut Memory, _: [u64; 7], _: u64) -> Result<Reply, Stop> {
         Err(self.stop(Cause::SystemCall))
     }
 

@@ -197,7 +197,7 @@ impl<'a> Reader<'a> {
         match *program.kind(target) {
             TyKind::Dyn(..) => Err(format!("cannot hold a `&{}`", program.show(target))),
             _ if program.may_change_when_shared(target) => {
-                Err(format!("cannot borrow a `{}`, which can change behind a `&`", program.show(target)))
+                Err(format!("cannot hold a `&{}`, since that value can change", program.show(target)))
             }
             TyKind::Str => {
                 let bytes = self.bytes(pointer, self.word(address, 1)?)?;

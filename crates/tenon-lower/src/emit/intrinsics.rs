@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use tenon_base::Platform;
 use tenon_check::{Ty, TyKind};
-use tenon_ir::{AliasClass, Align, BinaryOp, TrapKind, Type, UnaryOp, Value};
+use tenon_ir::{AliasClass, Align, AtomicOp, BinaryOp, TrapKind, Type, UnaryOp, Value};
 
 use super::{Address, Argument, Arguments, Destination, Emitter, Location, Ownership, Parts};
 use crate::context::Lowered;
@@ -68,7 +68,20 @@ impl<'a> Emitter<'a> {
             Intrinsic::Overflows(_, unsigned) => self.ir.overflows(unsigned, words[0], words[1]),
             Intrinsic::MultiplyHigh if repr.is_signed => self.ir.binary(BinaryOp::SignedMulHigh, words[0], words[1]),
             Intrinsic::MultiplyHigh => self.ir.binary(BinaryOp::UnsignedMulHigh, words[0], words[1]),
-            Intrinsic::AtomicSwap => self.ir.atomic_swap(words[0], words[1]),
+            Intrinsic::Atomic(op) => return Ok(self.atomic(op, repr, &words, result.repr)),
+            Intrinsic::Control(control) => return Ok(self.control(control, &words)),
+            Intrinsic::IsAtomic => self.ir.bool_constant(self.has_atomic(AtomicOp::CompareSwap, repr)),
+            Intrinsic::RequireWhole if repr.ty != Ty::BOOL && repr.ty.int_kind().is_none() => {
+                let error = self
+                    .refusal(format!("an `Atomic` holds an integer or a `bool`, not a `{}`", program.show(repr.ty)));
+                return Err(error.note("a `Mutex` holds any value").into());
+            }
+            Intrinsic::RequireWhole | Intrinsic::Requirement => return Ok(Parts::new()),
+            Intrinsic::RefuseThreads => {
+                let error = self.refusal("a bare chip cannot start a thread");
+                return Err(error.note("it has no scheduler; `--platform esp` runs threads as FreeRTOS tasks").into());
+            }
+            Intrinsic::ThreadStacks => self.data_address(Item::ThreadStacks),
             Intrinsic::SourceFileNames => self.data_address(Item::FileNames),
             Intrinsic::CallTable => self.data_address(Item::CallTable),
             Intrinsic::HasCallNames => self.ir.bool_constant(!self.context.options.omits_call_names),

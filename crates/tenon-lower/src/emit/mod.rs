@@ -2,6 +2,7 @@
 //!
 //! Checked bodies and the functions that the compiler adds are both written through an [`Emitter`].
 
+mod atomics;
 mod calls;
 mod drop_chains;
 mod drops;

@@ -148,19 +148,18 @@ impl Parser<'_> {
 
     fn global(&mut self) -> Parsed<Global> {
         let is_static = self.at(TokenKind::Static);
-        let keyword = self.bump();
-        if is_static && self.at_word("mut") {
+        self.bump();
+        let is_foreign = is_static && self.at_word("mut");
+        if is_foreign {
             self.foreign_token("a global variable is a `static var`", "var");
-        } else if is_static && !self.eat(TokenKind::Var) {
-            let error = Diagnostic::error(keyword, "`static` is followed by `var`");
-            self.report(error.fix("for a value that never changes, write `const`", keyword, "const"));
         }
+        let is_var = is_foreign || is_static && self.eat(TokenKind::Var);
         let name = self.name("a name")?;
         let ty = self.declared_type(name)?;
         self.expect(TokenKind::Equal)?;
         let value = self.constant(Self::expression)?;
         self.semicolon()?;
-        Ok(Global { name, ty, value })
+        Ok(Global { is_var, name, ty, value })
     }
 
     fn alias(&mut self) -> Parsed<ItemKind> {

@@ -44,7 +44,7 @@ const CALLABLE: &[Site] = &[Site::Function, Site::Extern, Site::FunctionType];
 const ITEMS: &[Site] =
     &[Site::Function, Site::Extern, Site::Header, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
 
-const RULES: [Rule; 25] = [
+const RULES: [Rule; 26] = [
     rule("inline", 0, &[Site::Function]),
     rule("noinline", 0, &[Site::Function]),
     rule("pure", 0, CALLABLE),
@@ -57,6 +57,7 @@ const RULES: [Rule; 25] = [
     rule("align", 1, &[Site::Struct, Site::Static, Site::Constant]),
     rule("json", 1, &[Site::Field]),
     rule("cell", 0, &[Site::Struct]),
+    rule("shareable", 0, &[Site::Struct]),
     Rule { name: "owns", arguments: None, sites: &[Site::Struct], trusted_only: false },
     Rule { name: "keeps", arguments: None, sites: &[Site::Function], trusted_only: false },
     Rule { name: "derive", arguments: None, sites: &[Site::Struct, Site::Enum], trusted_only: false },
@@ -81,6 +82,7 @@ pub struct Attributes {
     pub imported: bool,
     pub packed: bool,
     pub is_cell: bool,
+    pub is_shareable: bool,
     pub align: Option<u32>,
 }
 
@@ -108,6 +110,7 @@ pub fn read_attributes(items: &Items, module: ModuleId, written: &[Attribute], s
             "intrinsic" => found.intrinsic = true,
             "packed" => found.packed = true,
             "cell" => found.is_cell = true,
+            "shareable" => found.is_shareable = true,
             "stack" => found.function.stack = attribute_number(items, module, attribute),
             "system_stack" => found.function.system_stack = attribute_number(items, module, attribute),
             "section" => found.function.section = attribute_text(items, attribute),

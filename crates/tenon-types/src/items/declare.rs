@@ -182,6 +182,7 @@ fn adt_outline(items: &Items, id: AdtId) -> Adt {
         align: None,
         owns: Vec::new(),
         is_cell: false,
+        is_shareable: false,
     }
 }
 
@@ -214,7 +215,18 @@ fn resolve_adt(items: &Items, id: AdtId) -> Adt {
     let owns = read_owns(items, &declared.header.attributes, &generics);
     let named = variants.iter().filter(|_| outline.kind == AdtKind::Enum).map(|variant| variant.name.clone());
     let variant_positions = named.zip(0..).collect();
-    Adt { generics, variants, variant_positions, tag, packed, align, owns, is_cell, ..outline }
+    Adt {
+        generics,
+        variants,
+        variant_positions,
+        tag,
+        packed,
+        align,
+        owns,
+        is_cell,
+        is_shareable: attributes.is_shareable,
+        ..outline
+    }
 }
 
 fn resolve_field(items: &Items, scope: Scope, anchor: Anchor, field: &ast::Field) -> Field {
@@ -369,6 +381,7 @@ fn global_outline(items: &Items, id: GlobalId) -> Global {
         ty: Ty::ERROR,
         value: Value::Int(0),
         is_static: declared.syntax.is_static,
+        is_var: declared.syntax.global.is_var,
         is_imported: false,
         section: None,
         align: None,

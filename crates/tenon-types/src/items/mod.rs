@@ -13,6 +13,7 @@ pub mod opaque;
 mod properties;
 pub mod resolve;
 mod rights;
+mod sharing;
 mod volatile;
 
 use std::sync::{Arc, OnceLock};
@@ -94,7 +95,7 @@ impl Items {
     /// gives the names back.
     pub fn new(names: Names, headers: Headers, const_eval: Box<dyn ConstEval>) -> Result<Items, Box<Names>> {
         let types = Types::default();
-        let lang = match LangItems::find(&names.modules[ModuleId::PRELUDE], &types) {
+        let lang = match LangItems::find(&names.modules, &types) {
             Ok(lang) => lang,
             Err(missing) => {
                 names.report(Diagnostic::error(Span::NONE, format!("the standard library has no `{missing}`")));

@@ -110,6 +110,14 @@ impl Items {
         }
     }
 
+    /// The `T` of a `Shared<T>`, which is read through as a `Box` is.
+    pub fn shared_contents(&self, kind: &TyKind) -> Option<Ty> {
+        match kind {
+            TyKind::Adt(adt, arguments) if Some(*adt) == self.lang.shared => arguments.first().copied(),
+            _ => None,
+        }
+    }
+
     pub fn is_from_header(&self, ty: Ty) -> bool {
         self.c_record(ty).is_some()
     }

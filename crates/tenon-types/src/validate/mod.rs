@@ -9,7 +9,7 @@ use tenon_syntax::ast;
 
 use self::conformance::{refuse_conflicting_members, validate_impl};
 use crate::infer::{Infer, Verdict};
-use crate::item::{Adt, AdtKind, Bound, Function, FunctionKind, Generics};
+use crate::item::{Adt, AdtKind, Bound, Function, FunctionKind, Generics, Global};
 use crate::items::Items;
 use crate::items::attributes::{Site, read_attributes};
 use crate::ty::{Ty, TyKind};
@@ -37,7 +37,7 @@ pub fn resolve_declarations(items: &Items, wanted: impl Fn(ModuleId) -> bool) ->
         }
     }
     for global in items.global_ids().map(|id| items.global(id)).filter(|global| wanted(global.module)) {
-        validate_type(items, global.ty, &Generics::default(), global.span);
+        validate_global(items, global);
     }
     let functions: Vec<FunctionId> =
         items.function_ids().filter(|&id| wanted(items.names.syntax.functions[id].module)).collect();
@@ -123,6 +123,14 @@ pub fn validate_type(items: &Items, ty: Ty, generics: &Generics, span: Span) {
     });
     if let Some(diagnostic) = first {
         items.report(diagnostic);
+    }
+}
+
+fn validate_global(items: &Items, global: &Global) {
+    validate_type(items, global.ty, &Generics::default(), global.span);
+    if let Some(found) = (global.is_static && !global.is_var).then(|| items.confinement(global.ty)).flatten() {
+        let message = format!("`{}` cannot be a `static`, since threads cannot share it", global.name);
+        items.report(items.explain_confinement(Diagnostic::error(global.span, message), &global.name, &found));
     }
 }
 

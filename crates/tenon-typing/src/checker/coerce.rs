@@ -172,6 +172,7 @@ impl Checker<'_> {
             let ty = self.ty(place);
             if access == Access::Write
                 && (ty == Ty::STR
+                    || matches!(*self.node(place), Kind::Contents(base) if self.items.shared_contents(self.kind(self.ty(base))).is_some())
                     || matches!(self.node(place), Kind::Deref(base) if matches!(self.kind(self.ty(*base)), TyKind::Ref(Access::Read, _))))
             {
                 return None;

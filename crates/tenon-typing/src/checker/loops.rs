@@ -156,7 +156,8 @@ impl Checker<'_> {
         let mut place = written;
         loop {
             let ty = self.require_known(self.ty(place), span);
-            mode = mode.through(self.kind(ty));
+            let is_shared = self.items.shared_contents(self.kind(ty)).is_some();
+            mode = if is_shared { Mode::Shared } else { mode.through(self.kind(ty)) };
             match self.auto_deref(place) {
                 Some(inner) => place = inner,
                 None => break,

@@ -99,6 +99,9 @@ impl Checker<'_> {
                 kind @ TyKind::Boxed(inner) => {
                     PatternKind::Contents(Box::new(self.pattern(id, *inner, mode.through(kind), bindings)))
                 }
+                kind if let Some(inner) = self.items.shared_contents(kind) => {
+                    PatternKind::Contents(Box::new(self.pattern(id, inner, Mode::Shared, bindings)))
+                }
                 TyKind::Adt(adt, _) if *adt == self.items.lang.string => {
                     PatternKind::Contents(Box::new(self.pattern(id, Ty::STR, Mode::Shared, bindings)))
                 }

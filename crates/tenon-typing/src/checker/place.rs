@@ -22,7 +22,7 @@ impl Checker<'_> {
 
     pub(super) fn global(&mut self, id: GlobalId, span: Span) -> NodeId {
         let global = self.items.global(id);
-        if global.is_static {
+        if global.is_var {
             self.require_unsafe(span, "a `static var`");
         }
         self.add(Kind::Global(id), global.ty, span)
@@ -35,12 +35,12 @@ impl Checker<'_> {
         node
     }
 
-    /// One step through a borrow or a `Box`.
+    /// One step through a borrow, a `Box` or a `Shared`.
     pub(super) fn auto_deref(&mut self, node: NodeId) -> Option<NodeId> {
         match self.kind(self.ty(node)) {
             TyKind::Ref(_, target) => Some(self.typed.deref(node, *target)),
             TyKind::Boxed(inner) => Some(self.typed.contents(node, *inner)),
-            _ => None,
+            kind => self.items.shared_contents(kind).map(|inner| self.typed.contents(node, inner)),
         }
     }
 
@@ -77,6 +77,9 @@ impl Checker<'_> {
         match self.kind(ty) {
             TyKind::Ref(_, target) => self.add(Kind::Deref(pointer), *target, span),
             TyKind::Boxed(inner) => self.add(Kind::Contents(pointer), *inner, span),
+            kind if let Some(inner) = self.items.shared_contents(kind) => {
+                self.add(Kind::Contents(pointer), inner, span)
+            }
             TyKind::Pointer(_, target) => {
                 self.require_unsafe(span, "following a raw pointer");
                 self.add(Kind::Deref(pointer), *target, span)
@@ -229,7 +232,11 @@ impl Checker<'_> {
         }
         let span = self.span(node);
         let mut diagnostic = Diagnostic::error(span, format!("cannot {action} `{}`: {why}", self.text(span)));
-        if let Kind::Variable(variable) = *self.node(culprit) {
+        if matches!(self.node(culprit), Kind::Contents(_)) && self.ty(culprit) != Ty::STR
+            || matches!(*self.node(culprit), Kind::Global(id) if self.items.global(id).is_static && !self.items.global(id).is_var)
+        {
+            diagnostic = diagnostic.note("put what must change in a `Mutex` or an `Atomic`, from `std.sync`");
+        } else if let Kind::Variable(variable) = *self.node(culprit) {
             if !self.errors.probing && !self.errors.unwritable.insert(variable) {
                 return;
             }

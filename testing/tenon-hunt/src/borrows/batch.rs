@@ -8,10 +8,9 @@ use tenon_ir_testing::interpret::{self, Ending};
 use tenon_lang::{library, report};
 use tenon_lower::Output;
 
+use super::Subject;
 use crate::guard::{Failure, reference_target};
 
-const SUPPORT: &str = include_str!("../../support/borrows.tn");
-const IMPORTS: [(&str, &str); 2] = [("Buffer", "use std.mem.Buffer;\n"), ("Deque", "use std.collections.Deque;\n")];
 /// How many instructions a program may run. Few need a hundredth of it.
 const FUEL: u64 = 2_000_000;
 
@@ -23,13 +22,9 @@ pub enum Behaviour {
     Misbehaved(Failure),
 }
 
-fn imports(program: &str) -> String {
-    IMPORTS.iter().filter(|(name, _)| program.contains(name)).map(|(_, import)| *import).collect()
-}
-
 /// The program as one file.
-pub fn standalone(program: &str) -> String {
-    format!("{}\n{program}\n{SUPPORT}", imports(program))
+pub fn standalone(subject: Subject, program: &str) -> String {
+    format!("{}\n{program}\n{}", subject.imports(program), subject.support())
 }
 
 /// It runs the programs from `$FIRST` on, and after each writes whether that leaked.
@@ -53,19 +48,18 @@ fn root(count: usize) -> String {
 /// Programs whose types and moves have been checked.
 pub struct Batch {
     program: std::sync::Arc<Program>,
-    count: usize,
+    subject: Subject,
+    /// For each program, whether it may leave heap blocks behind.
+    may_leak: Vec<bool>,
 }
 
 impl Batch {
     /// Also gives the errors, none of which is the borrow checker's.
-    pub fn check_types(programs: &[&str]) -> (Batch, Vec<Diagnostic>) {
+    pub fn check_types(subject: Subject, programs: &[&str]) -> (Batch, Vec<Diagnostic>) {
         let load = |path: &str| {
             let text = match index_of(path).map(|index| programs[index]) {
-                Some(program) => {
-                    let support = "use support.{Ref, Mut, see, see_bytes, see_number, yes, failure, one, same, once, once_inline, once_kept};\n";
-                    [program, support, &imports(program)].concat()
-                }
-                None => SUPPORT.into(),
+                Some(program) => [program, &subject.use_support(), &subject.imports(program)].concat(),
+                None => subject.imports("") + subject.support(),
             };
             Ok(Source { name: path.into(), text })
         };
@@ -86,7 +80,7 @@ impl Batch {
             validate::validate_function(&program, function);
             program.bodies(function);
         }
-        let batch = Batch { program, count: programs.len() };
+        let batch = Batch { program, subject, may_leak: programs.iter().map(|it| subject.may_leak(it)).collect() };
         let errors = batch.take_errors();
         (batch, errors)
     }
@@ -119,15 +113,28 @@ impl Batch {
     /// Interprets each program, unoptimised. The checker must have accepted them all.
     pub fn run(&self) -> Result<Vec<Behaviour>, Failure> {
         let module = tenon_lower::lower(&self.program, Output::Executable).map_err(|errors| self.explain(&errors))?;
+        let mut worst = self.run_in_order(&module, 0);
+        for schedule in 1..self.subject.schedules() {
+            let behaviours = worst.iter_mut().zip(self.run_in_order(&module, schedule));
+            behaviours.filter(|(_, new)| matches!(new, Behaviour::Misbehaved(_))).for_each(|(old, new)| *old = new);
+        }
+        Ok(worst)
+    }
+
+    fn run_in_order(&self, module: &tenon_ir::Module, schedule: u64) -> Vec<Behaviour> {
         let mut behaviours = Vec::new();
-        while behaviours.len() < self.count {
+        while behaviours.len() < self.may_leak.len() {
             let first = behaviours.len();
             let environment = vec![format!("FIRST={first}").into_bytes()];
-            let outcome = interpret::run(&module, interpret::Options { environment, fuel: FUEL, ..Default::default() });
-            behaviours.extend(outcome.stderr.iter().map_while(|verdict| match verdict {
-                b'.' => Some(Behaviour::Finished),
-                b'!' => Some(Behaviour::Misbehaved("heap blocks leak".into())),
-                _ => None,
+            let outcome =
+                interpret::run(module, interpret::Options { environment, fuel: FUEL, schedule, ..Default::default() });
+            behaviours.extend(outcome.stderr.iter().zip(&self.may_leak[first..]).map_while(|(verdict, &may_leak)| {
+                match verdict {
+                    b'.' => Some(Behaviour::Finished),
+                    b'!' if may_leak => Some(Behaviour::Finished),
+                    b'!' => Some(Behaviour::Misbehaved("heap blocks leak".into())),
+                    _ => None,
+                }
             }));
             match outcome.ending {
                 Ending::Exited(0) => {}
@@ -137,7 +144,7 @@ impl Batch {
                 _ => behaviours.push(Behaviour::Stopped),
             }
         }
-        Ok(behaviours)
+        behaviours
     }
 }
 

@@ -49,6 +49,20 @@ forms! {
     Iterator: "an iterator",
     IteratorAdapter: "an iterator's adapter",
     IteratorImpl: "an impl of `Iterator`",
+    // The rest are those of the programs that share values.
+    ScopedThread: "a thread in a scope",
+    FreeThread: "a thread outside any scope",
+    NestedThread: "a thread started in an inner block or another thread",
+    ThreadFromGeneric: "a thread started by a generic function",
+    ThreadResult: "a thread with a result",
+    Mutex: "a `Mutex`",
+    Static: "a static `Mutex`",
+    Channel: "a `Channel`",
+    Weak: "a `Weak`",
+    Atomic: "an `Atomic`",
+    PointerInDyn: "a raw pointer in a `dyn` value",
+    PointerInClosure: "a raw pointer in a closure",
+    MadeJob: "a `dyn` value that a closure or another `dyn` value made",
 }
 
 /// A set of forms.

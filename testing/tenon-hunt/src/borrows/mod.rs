@@ -1,4 +1,4 @@
-//! Hunts for programs that the borrow checker accepts, and that then touch dead memory, free twice or leak.
+//! Hunts for programs that the borrow checker accepts, and that then touch dead memory, free twice, leak or race.
 //!
 //! A refused program loses a statement for each of its errors and is tried again. So the programs that run lie right
 //! next to ones that do not pass.
@@ -7,6 +7,8 @@ mod batch;
 mod draft;
 mod forms;
 mod generate;
+mod sharing;
+mod subject;
 
 use std::ops::Range;
 
@@ -15,13 +17,14 @@ use tenon_base::Diagnostic;
 use crate::guard::{Failure, without_panic};
 use batch::{Batch, Behaviour};
 use draft::Draft;
-pub use forms::Form;
+pub use subject::Subject;
 
 /// How many programs one seed may give.
 const MAX_ATTEMPTS: u32 = 5;
 
 #[derive(Clone, Copy, Default)]
 pub struct BorrowOptions {
+    pub subject: Subject,
     pub shrink: bool,
     /// Leave out the borrow check, to see how many programs would misbehave without it.
     pub unchecked: bool,
@@ -43,7 +46,7 @@ pub struct BorrowReport {
     pub accepted: u64,
     /// Accepted programs that trapped or did not end.
     pub stopped: u64,
-    /// How many accepted programs have each of [`Form::ALL`].
+    /// How many accepted programs have each of [`Subject::forms`].
     pub forms: Vec<u64>,
     pub faults: Vec<BorrowFinding>,
     /// Programs that broke some other rule.
@@ -69,14 +72,17 @@ struct Hunt {
 /// The seeds share their compilations, so give it a few hundred. Call it on a [`tenon_lang::thread_pool`].
 pub fn hunt_borrows(seeds: Range<u64>, options: BorrowOptions) -> BorrowReport {
     let candidate = |seed| {
-        let (draft, random) = (generate::program(seed), fastrand::Rng::with_seed(seed));
+        let (draft, random) = (options.subject.program(seed), fastrand::Rng::with_seed(seed));
         Candidate { seed, draft, attempts: 0, random }
     };
-    let report = BorrowReport { forms: vec![0; Form::ALL.len()], ..BorrowReport::default() };
+    let report = BorrowReport { forms: vec![0; options.subject.forms().len()], ..BorrowReport::default() };
     let mut hunt = Hunt { options, report, pending: seeds.map(candidate).collect(), passed: Vec::new() };
-    while !hunt.pending.is_empty() {
-        let candidates = std::mem::take(&mut hunt.pending);
-        hunt.in_halves(candidates, Hunt::check);
+    hunt.check_pending();
+    // The check of sharing runs only if the whole batch has no other error.
+    let mut refused = 0;
+    while options.subject == Subject::Sharing && refused < hunt.report.refused {
+        (refused, hunt.pending) = (hunt.report.refused, std::mem::take(&mut hunt.passed));
+        hunt.check_pending();
     }
     let passed = std::mem::take(&mut hunt.passed);
     hunt.in_halves(passed, Hunt::run);
@@ -84,19 +90,19 @@ pub fn hunt_borrows(seeds: Range<u64>, options: BorrowOptions) -> BorrowReport {
 }
 
 /// The first program of a seed, as one file.
-pub fn borrowing_program(seed: u64) -> String {
-    presentable(&generate::program(seed).source)
+pub fn borrowing_program(subject: Subject, seed: u64) -> String {
+    presentable(subject, &subject.program(seed).source)
 }
 
-fn presentable(program: &str) -> String {
-    let text = batch::standalone(program);
+fn presentable(subject: Subject, program: &str) -> String {
+    let text = batch::standalone(subject, program);
     crate::parsers::formatted(&text).unwrap_or(text)
 }
 
 /// What the program does wrong by itself, if it is accepted.
 fn failure_alone(program: &str, options: BorrowOptions) -> Option<Failure> {
     let judge = || {
-        let (batch, errors) = Batch::check_types(&[program]);
+        let (batch, errors) = Batch::check_types(options.subject, &[program]);
         if !errors.is_empty() || !borrow_errors(&batch, options).is_empty() {
             return Ok(());
         }
@@ -115,6 +121,13 @@ fn failure_alone(program: &str, options: BorrowOptions) -> Option<Failure> {
 type Step = fn(&mut Hunt, &mut Vec<Candidate>) -> Result<(), Failure>;
 
 impl Hunt {
+    fn check_pending(&mut self) {
+        while !self.pending.is_empty() {
+            let candidates = std::mem::take(&mut self.pending);
+            self.in_halves(candidates, Hunt::check);
+        }
+    }
+
     /// Where the step fails for a whole batch, as by a panic, halves the batch until one program is to blame.
     fn in_halves(&mut self, mut candidates: Vec<Candidate>, step: Step) {
         match without_panic(|| step(self, &mut candidates)) {
@@ -135,7 +148,7 @@ impl Hunt {
 
     /// Sets aside the programs that have no error, and takes the causes out of the others.
     fn check(&mut self, candidates: &mut Vec<Candidate>) -> Result<(), Failure> {
-        let (batch, early_errors) = Batch::check_types(&sources(candidates));
+        let (batch, early_errors) = Batch::check_types(self.options.subject, &sources(candidates));
         let late_errors = borrow_errors(&batch, self.options);
         let mut errors = vec![Vec::new(); candidates.len()];
         let mut mistakes = vec![None; candidates.len()];
@@ -150,7 +163,7 @@ impl Hunt {
         }
         for (index, (mut candidate, mistake)) in candidates.drain(..).zip(mistakes).enumerate() {
             if let Some(complaint) = mistake {
-                let program = batch::standalone(&candidate.draft.source);
+                let program = batch::standalone(self.options.subject, &candidate.draft.source);
                 self.report.ill_typed.push(BorrowFinding { seed: candidate.seed, program, complaint });
                 continue;
             }
@@ -174,7 +187,7 @@ impl Hunt {
     }
 
     fn run(&mut self, candidates: &mut Vec<Candidate>) -> Result<(), Failure> {
-        let (batch, _) = Batch::check_types(&sources(candidates));
+        let (batch, _) = Batch::check_types(self.options.subject, &sources(candidates));
         if self.options.verify {
             batch.verify_borrows();
         }
@@ -185,7 +198,7 @@ impl Hunt {
 
     fn record(&mut self, candidate: Candidate, behaviour: Behaviour) {
         self.report.accepted += 1;
-        for (count, &form) in self.report.forms.iter_mut().zip(Form::ALL) {
+        for (count, &form) in self.report.forms.iter_mut().zip(self.options.subject.forms()) {
             *count += u64::from(candidate.draft.forms.contains(form));
         }
         match behaviour {
@@ -203,7 +216,11 @@ impl Hunt {
                 failure.map(|failure| complaint = failure).is_some()
             });
         }
-        self.report.faults.push(BorrowFinding { seed, program: presentable(&draft.source), complaint });
+        self.report.faults.push(BorrowFinding {
+            seed,
+            program: presentable(self.options.subject, &draft.source),
+            complaint,
+        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tenon_hunt::{BorrowFinding, BorrowOptions, Corpus, Form, Mode, Mutant, Verdict};
+use tenon_hunt::{BorrowFinding, BorrowOptions, Corpus, Mode, Mutant, Subject, Verdict};
 
 fn on_a_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     tenon_lang::thread_pool(Some(1)).expect("a thread").install(work)
@@ -34,15 +34,24 @@ fn mutated_programs_are_built_or_explained() {
 
 #[test]
 fn accepted_programs_touch_no_dead_memory() {
-    let options = BorrowOptions { verify: true, ..BorrowOptions::default() };
-    let report = on_a_pool(|| tenon_hunt::hunt_borrows(0..1000, options));
+    accepted_programs_behave(Subject::Borrows, "borrows", 1000);
+}
+
+#[test]
+fn accepted_programs_have_no_race() {
+    accepted_programs_behave(Subject::Sharing, "sharing", 400);
+}
+
+fn accepted_programs_behave(subject: Subject, hunt: &str, seeds: u64) {
+    let options = BorrowOptions { subject, verify: true, ..BorrowOptions::default() };
+    let report = on_a_pool(|| tenon_hunt::hunt_borrows(0..seeds, options));
     if let Some(BorrowFinding { seed, program, complaint }) = report.faults.iter().chain(&report.ill_typed).next() {
-        panic!("{program}\n\n{complaint}\n\nshrink it with `tenon-hunt borrows --from {seed} --count 1`");
+        panic!("{program}\n\n{complaint}\n\nshrink it with `tenon-hunt {hunt} --from {seed} --count 1`");
     }
     let (accepted, refused) = (report.accepted, report.refused);
     assert!(5 * accepted >= accepted + refused && 2 * refused > accepted, "{accepted} accepted, {refused} refused");
     assert!(50 * report.stopped < accepted, "{} programs stopped early", report.stopped);
-    for (form, count) in Form::ALL.iter().zip(report.forms) {
+    for (form, count) in subject.forms().iter().zip(report.forms) {
         assert!(count > 0, "no accepted program has {}", form.description());
     }
 }
@@ -58,4 +67,12 @@ fn without_the_borrow_check_many_programs_misbehave() {
     for memory in ["a released heap block", "a stack slot that is not in use", "a function that has returned"] {
         assert!(report.faults.iter().any(|fault| fault.complaint.contains(memory)), "none touched {memory}");
     }
+}
+
+#[test]
+fn without_the_borrow_check_many_programs_race() {
+    let options = BorrowOptions { subject: Subject::Sharing, unchecked: true, ..BorrowOptions::default() };
+    let report = on_a_pool(|| tenon_hunt::hunt_borrows(0..100, options));
+    let races = report.faults.iter().filter(|fault| fault.complaint.contains("race")).count();
+    assert!(10 * races as u64 > report.accepted, "only {races} of {} raced", report.accepted);
 }

@@ -1,7 +1,7 @@
 //! Emulates the Linux system calls that the standard library uses. Files are in memory, and the clock is simulated.
 
-use tenon_base::Target;
-use tenon_interpret::{Halt, Kind, Memory, Stop, fault};
+use tenon_base::{Cpu, Target};
+use tenon_interpret::{Halt, Kind, Memory, Reply, Stop, fault};
 use tenon_ir::{Align, Type};
 
 use super::Options;
@@ -21,6 +21,12 @@ enum SystemCall {
     Clock,
     Sleep,
     Yield,
+    Affinity,
+    Futex,
+    Clone,
+    ThreadId,
+    Protect,
+    EndThread,
     Exit,
 }
 
@@ -39,7 +45,12 @@ impl SystemCall {
             (calls.clock_gettime, SystemCall::Clock),
             (calls.clock_nanosleep, SystemCall::Sleep),
             (calls.sched_yield, SystemCall::Yield),
-            (calls.exit, SystemCall::Exit),
+            (calls.sched_getaffinity, SystemCall::Affinity),
+            (calls.futex, SystemCall::Futex),
+            (calls.clone, SystemCall::Clone),
+            (calls.gettid, SystemCall::ThreadId),
+            (calls.mprotect, SystemCall::Protect),
+            (calls.exit, SystemCall::EndThread),
             (calls.exit_group, SystemCall::Exit),
         ];
         all.into_iter().find(|&(known, _)| known == number).map(|(_, call)| call)
@@ -51,6 +62,7 @@ impl SystemCall {
 enum Errno {
     NoEntry = 2,
     BadDescriptor = 9,
+    TryAgain = 11,
     NoMemory = 12,
     Exists = 17,
     NotTerminal = 25,
@@ -64,6 +76,8 @@ const CREATE: u64 = 0o100;
 const EXCLUSIVE: u64 = 0o200;
 const TRUNCATE: u64 = 0o1000;
 const APPEND: u64 = 0o2000;
+
+const FUTEX_WAKE: u64 = 1;
 
 const PAGE: u64 = 4096;
 const NANOSECONDS: u64 = 1_000_000_000;
@@ -85,6 +99,7 @@ pub(super) struct Linux {
     pub exit_status: Option<u8>,
     descriptors: Vec<Option<Descriptor>>,
     nanoseconds: u64,
+    has_threads: bool,
 }
 
 impl Linux {
@@ -98,6 +113,7 @@ impl Linux {
             exit_status: None,
             descriptors,
             nanoseconds: FIRST_SECOND * NANOSECONDS,
+            has_threads: false,
         }
     }
 
@@ -124,8 +140,9 @@ impl Linux {
     pub fn system_call(
         &mut self,
         memory: &mut Memory,
-        [number, first, second, third, ..]: [u64; 7],
-    ) -> Result<u64, Stop> {
+        [number, first, second, third, fourth, fifth, _]: [u64; 7],
+        now: u64,
+    ) -> Result<Reply, Stop> {
         let result = match SystemCall::numbered(LinuxCalls::of(self.target.cpu), number) {
             Some(SystemCall::Read) => self.read(first, memory.write(second, third)?),
             Some(SystemCall::Write) => self.write(first, memory.read(second, third)?),
@@ -149,23 +166,37 @@ impl Linux {
             },
             Some(SystemCall::Clock) => {
                 self.nanoseconds = self.nanoseconds.saturating_add(1000);
-                memory.store(second, Type::I64, self.nanoseconds / NANOSECONDS)?;
-                memory.store(second + 8, Type::I64, self.nanoseconds % NANOSECONDS).map(|()| Ok(0))?
+                let time = self.nanoseconds.saturating_add(now);
+                memory.store(second, Type::I64, time / NANOSECONDS)?;
+                memory.store(second + 8, Type::I64, time % NANOSECONDS).map(|()| Ok(0))?
             }
-            Some(SystemCall::Sleep) => {
-                let seconds = memory.load(third, Type::I64)?.saturating_mul(NANOSECONDS);
-                self.nanoseconds =
-                    self.nanoseconds.saturating_add(seconds).saturating_add(memory.load(third + 8, Type::I64)?);
-                Ok(0)
+            Some(SystemCall::Sleep) => return Ok(Reply::Wait { word: 0, nanoseconds: Some(duration(memory, third)?) }),
+            Some(SystemCall::Yield) => return Ok(Reply::Wait { word: 0, nanoseconds: Some(0) }),
+            // Two cores.
+            Some(SystemCall::Affinity) => memory.store(third, Type::I8, 0b11).map(|()| Ok(8))?,
+            Some(SystemCall::Futex) if second & FUTEX_WAKE != 0 => return Ok(Reply::Wake { word: first }),
+            Some(SystemCall::Futex) if memory.load(first, Type::I32)? != third => Err(Errno::TryAgain),
+            Some(SystemCall::Futex) => {
+                let nanoseconds = (fourth != 0).then(|| duration(memory, fourth)).transpose()?;
+                return Ok(Reply::Wait { word: first, nanoseconds });
             }
-            Some(SystemCall::Yield) => Ok(0),
-            Some(SystemCall::Exit) => {
+            Some(SystemCall::Clone) => {
+                self.has_threads = true;
+                let (cleared_at_end, thread_pointer) =
+                    if self.target.cpu == Cpu::X86_64 { (fourth, fifth) } else { (fifth, fourth) };
+                return Ok(Reply::StartThread { stack: second, thread_pointer, cleared_at_end });
+            }
+            Some(SystemCall::ThreadId) => return Ok(Reply::ThreadId),
+            // Only a stack's guard is protected, and the machine's frames lie elsewhere.
+            Some(SystemCall::Protect) => Ok(0),
+            Some(SystemCall::EndThread) if self.has_threads => return Ok(Reply::EndThread),
+            Some(SystemCall::Exit | SystemCall::EndThread) => {
                 self.exit_status = Some(first as u8);
                 return Err(Box::new(Halt::Host));
             }
             None => Err(Errno::NotImplemented),
         };
-        Ok(result.unwrap_or_else(|errno| (errno as u64).wrapping_neg()))
+        Ok(Reply::Value(result.unwrap_or_else(|errno| (errno as u64).wrapping_neg())))
     }
 
     fn open(&mut self, path: &[u8], flags: u64) -> Result<u64, Errno> {
@@ -217,19 +248,25 @@ impl Linux {
     }
 }
 
+/// Reads a `timespec` as nanoseconds.
+fn duration(memory: &Memory, address: u64) -> Result<u64, Stop> {
+    let seconds = memory.load(address, Type::I64)?;
+    Ok(seconds.saturating_mul(NANOSECONDS).saturating_add(memory.load(address + 8, Type::I64)?))
+}
+
 /// Every mapping is anonymous, and goes where the interpreter chooses.
 fn map(memory: &mut Memory, size: u64) -> Result<u64, Errno> {
     let size = size.checked_next_multiple_of(PAGE).ok_or(Errno::NoMemory)?;
-    let address = memory.allocate(Kind::Mapping, size, Align::new(PAGE)).ok_or(Errno::NoMemory)?;
-    memory.object(address).into_iter().for_each(|object| object.bytes.fill(0));
-    Ok(address)
+    memory.allocate(Kind::Mapping, size, Align::new(PAGE)).ok_or(Errno::NoMemory)
 }
 
 fn unmap(memory: &mut Memory, address: u64, size: u64) -> Result<(), Stop> {
-    let found = memory.object(address).map(|object| (object.kind, object.bytes.len() as u64 / PAGE));
-    if found != Some((Kind::Mapping, size.div_ceil(PAGE))) {
+    if !matches!(memory.kind_at(address), Some((Kind::Mapping, _))) || memory.read(address, size).is_err() {
         return Err(fault(format_args!("cannot unmap {size} bytes at {}", memory.describe(address))));
     }
-    memory.free(address, Kind::Unmapped);
+    // A mapping that is only trimmed stays whole here.
+    if memory.object(address).is_some_and(|object| object.bytes.len() as u64 / PAGE == size.div_ceil(PAGE)) {
+        memory.free(address, Kind::Unmapped);
+    }
     Ok(())
 }

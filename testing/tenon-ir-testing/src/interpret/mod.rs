@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use tenon_base::Id;
-use tenon_interpret::{Callee, Halt, HeapRole, Host, Limits, Machine, Memory, Stop, fault};
+use tenon_interpret::{Callee, Halt, HeapRole, Host, Limits, Machine, Memory, Reply, Stop, fault};
 use tenon_ir::{FunctionId, Global, GlobalId, Module, Origin, Symbol, TrapKind};
 
 use self::linux::Linux;
@@ -26,6 +26,10 @@ pub struct Options {
     pub files: BTreeMap<Vec<u8>, Vec<u8>>,
     /// How many instructions may run.
     pub fuel: u64,
+    /// Decides the order in which threads run.
+    pub schedule: u64,
+    /// Runs the program's allocator, and not the one that knows every block.
+    pub uses_own_heap: bool,
 }
 
 impl Default for Options {
@@ -36,6 +40,8 @@ impl Default for Options {
             stdin: Vec::new(),
             files: BTreeMap::new(),
             fuel: 10_000_000_000,
+            schedule: 0,
+            uses_own_heap: false,
         }
     }
 }
@@ -62,6 +68,7 @@ pub enum Ending {
     },
     OutOfFuel,
     StackOverflow,
+    Deadlock,
     Fault(Fault),
 }
 
@@ -73,6 +80,7 @@ impl fmt::Display for Ending {
             Ending::Trapped { kind, position, details } => write!(out, "trapped: {kind} {details:?} at {position}"),
             Ending::OutOfFuel => out.write_str("ran out of fuel"),
             Ending::StackOverflow => out.write_str("overflowed the stack"),
+            Ending::Deadlock => out.write_str("deadlocked"),
             Ending::Fault(fault) => {
                 write!(out, "fault: {}", fault.message)?;
                 fault.backtrace.iter().try_for_each(|line| write!(out, "\n  in {line}"))
@@ -116,8 +124,10 @@ pub fn call(module: &Module, function: FunctionId, arguments: &[u64], options: O
 
 fn run_with(module: &Module, options: Options, start: impl FnOnce(&mut Machine) -> Halt) -> Outcome {
     let limits = Limits { fuel: options.fuel, counts_bytes: false, memory: 1 << 30, depth: 1 << 18 };
+    let schedule = options.schedule;
     let mut process = Process { module, linux: Linux::new(module.target, options) };
     let mut machine = Machine::new(&mut process, module.word(), limits);
+    machine.seed_schedule(schedule);
     let halt = start(&mut machine);
     let (live_blocks, steps, backtrace) = (machine.live_blocks(), machine.steps(), backtrace(module, &machine));
     drop(machine);
@@ -128,6 +138,7 @@ fn run_with(module: &Module, options: Options, start: impl FnOnce(&mut Machine) 
         Halt::Returned(results) => Ending::Returned(results),
         Halt::Trapped { kind, position, details } => Ending::Trapped { kind, position, details },
         Halt::OutOfFuel => Ending::OutOfFuel,
+        Halt::Deadlock => Ending::Deadlock,
         Halt::TooDeep | Halt::OutOfMemory => Ending::StackOverflow,
         Halt::Import(Symbol::Function(id)) => fault(format!("cannot call the import `{}`", module.functions[id].name)),
         Halt::Import(Symbol::Global(id)) => {
@@ -169,7 +180,8 @@ impl<'a> Host<'a> for Process<'a> {
             (runtime.reallocate, HeapRole::Reallocate),
             (runtime.live_blocks, HeapRole::LiveBlocks),
         ];
-        let heap_role = roles.into_iter().find(|role| role.0 == Some(id)).map(|role| role.1);
+        let heap_role =
+            roles.into_iter().find(|role| role.0 == Some(id) && !self.linux.world.uses_own_heap).map(|role| role.1);
         Ok(Callee { declaration: &functions[id], body: bodies[id].as_ref(), heap_role })
     }
 
@@ -177,8 +189,8 @@ impl<'a> Host<'a> for Process<'a> {
         Ok(self.module.globals.get(id.index()))
     }
 
-    fn system_call(&mut self, memory: &mut Memory, words: [u64; 7]) -> Result<u64, Stop> {
-        self.linux.system_call(memory, words)
+    fn system_call(&mut self, memory: &mut Memory, words: [u64; 7], now: u64) -> Result<Reply, Stop> {
+        self.linux.system_call(memory, words, now)
     }
 
     fn volatile_access(&mut self) -> Result<(), Stop> {

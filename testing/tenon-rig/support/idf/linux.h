@@ -13,6 +13,7 @@ enum {
     GETDENTS64 = NUMBER(61, 60), GETRANDOM = NUMBER(278, 338), FCNTL64 = NUMBER(25, 61),
     PREADV = NUMBER(69, 317), PWRITEV = NUMBER(70, 318), LLSEEK = NUMBER(62, 17), FTRUNCATE64 = NUMBER(46, 29),
     FSYNC = NUMBER(82, 26),
+    MMAP2 = NUMBER(222, 80), PIPE2 = NUMBER(59, 311), CLONE = NUMBER(220, 116), EXIT = NUMBER(93, 118),
     MPROTECT = NUMBER(226, 82), EXIT_GROUP = NUMBER(94, 119),
     CLOCK_GETTIME64 = 403, CLOCK_NANOSLEEP64 = 407, PPOLL64 = 414,
     SOCKET = NUMBER(198, 96), BIND = NUMBER(200, 100), LISTEN = NUMBER(201, 102), ACCEPT = NUMBER(202, 103),
@@ -38,6 +39,7 @@ static inline __attribute__((always_inline)) long raw_call(long number, long a, 
     return result;
 }
 
+enum { TICK_MICROSECONDS = 10000 };
 struct linux_time { long long seconds, nanoseconds; };
 
 /* Makes a call with up to six arguments. A failure gives -1, and sets errno to newlib's number for it. */

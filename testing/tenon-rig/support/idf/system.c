@@ -1,10 +1,9 @@
-/* A stand-in for ESP-IDF's start-up, heap, locks and timers. It is as unkind as IDF is allowed to be. */
+/* A stand-in for ESP-IDF's start-up, heap and timers. It is as unkind as IDF is allowed to be. */
 #include <errno.h>
 #include <esp_random.h>
 #include <esp_timer.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/lock.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -37,13 +36,6 @@ int newlib_errno(int number) {
     };
     if (number <= ERANGE) return number;
     return number < (int)sizeof numbers && numbers[number] ? numbers[number] : EIO;
-}
-
-long linux_call(long number, long a, long b, long c, long d, long e, long f) {
-    long outcome = raw_call(number, a, b, c, d, e, f);
-    if (outcome >= 0) return outcome;
-    errno = newlib_errno(-outcome);
-    return -1;
 }
 
 /* Blocks are aligned to 4 bytes and never to 8, come dirty, and are spoiled when freed. Each has a class, whose
@@ -97,19 +89,6 @@ void *realloc(void *block, size_t size) {
     return moved;
 }
 
-/* There is one task, so a lock that is held would be waited on for ever. */
-static struct Mutex { char unused; } held;
-
-void _lock_acquire(_lock_t *lock) {
-    if (*lock) misuse("deadlock\n");
-    *lock = &held;
-}
-
-void _lock_release(_lock_t *lock) {
-    if (*lock != &held) misuse("the lock is not held\n");
-    *lock = NULL;
-}
-
 unsigned long divide(unsigned long dividend, unsigned long divisor) {
     unsigned long quotient = 0;
     for (int bit = 31; bit >= 0; bit--)
@@ -145,8 +124,8 @@ int64_t esp_timer_get_time(void) {
 
 /* A delay of some ticks ends at a tick, which may come just after the call. */
 int usleep(useconds_t microseconds) {
-    enum { TICK = 10000 };
-    struct linux_time time = from_microseconds(microseconds < TICK ? microseconds : microseconds - TICK + 1000);
+    struct linux_time time =
+        from_microseconds(microseconds < TICK_MICROSECONDS ? microseconds : microseconds - TICK_MICROSECONDS + 1000);
     return LINUX(CLOCK_NANOSLEEP64, 1, 0, &time);
 }
 

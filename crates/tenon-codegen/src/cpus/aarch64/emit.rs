@@ -123,9 +123,12 @@ impl Emitter<'_, Aarch64> {
                 self.buffer.count_ones(vector.1);
                 self.buffer.convert(Conversion::FloatToBits, to, vector);
             }
-            Op::Exchange { old, new, address } => {
-                self.buffer.exchange(self.register(old), self.register(new), self.register(address));
+            Op::Atomic(atomic, ty, operands) => {
+                self.buffer.atomic(atomic, ty, operands.map(|operand| self.register(operand)));
             }
+            Op::ThreadPointer(to) => self.buffer.thread_pointer(self.register(to)),
+            // `yield` takes no time on most cores, and this does.
+            Op::SpinHint => self.buffer.plain("isb", 0xd503_3fdf),
             Op::Choose { op, width, to, choices, flags } => {
                 let (code, choices) = (self.set_flags(flags), choices.map(|choice| self.or_zero(choice)));
                 match op {

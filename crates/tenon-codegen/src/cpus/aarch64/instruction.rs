@@ -1,12 +1,12 @@
 //! The machine instructions that selection chooses among.
 
-use tenon_ir::{LaneOp, Type};
+use tenon_ir::{Atomic, LaneOp, Type};
 
 use super::assemble::{Alu, Binary, Choice, Conversion, Extension, Operand2, Product, Shift, Unary, Width};
 use super::branch::ConditionCode;
 use super::memory::Access;
 use crate::machine::{FramePart, IndexRange};
-use crate::select::{Arg, Trap};
+use crate::select::{Arg, AtomicOperands, Trap};
 
 /// `None` is the zero register.
 pub type OrZero = Option<Arg>;
@@ -147,11 +147,9 @@ pub enum Op {
         from: Arg,
         vector: Arg,
     },
-    Exchange {
-        old: Arg,
-        new: Arg,
-        address: Arg,
-    },
+    Atomic(Atomic, Type, AtomicOperands<Arg>),
+    ThreadPointer(Arg),
+    SpinHint,
     /// The first choice if the test holds, else the second. `Choice::Increment` adds one to the first.
     Choose {
         op: Choice,

@@ -3,7 +3,6 @@
 use tenon_image::signed_field;
 
 use super::assemble::{Extension, Width, address_name, name};
-use super::branch::Jump;
 use super::{Aarch64, SCRATCH};
 use crate::emit::{Buffer, list};
 use crate::register::{Bank, Reg};
@@ -155,16 +154,5 @@ impl Buffer<Aarch64> {
         self.word(
             0x2800_0000 | form | offset << 15 | registers[1].field() << 10 | base.field() << 5 | registers[0].field(),
         );
-    }
-
-    /// Exchanges 32 bits with memory, with acquire and release ordering, as every ARMv8 CPU can.
-    pub fn exchange(&mut self, old: Reg, new: Reg, address: Reg) {
-        let (again, base) = (self.new_label(), name(Width::Double, address));
-        self.bind(again);
-        list!(self, "ldaxr {}, [{base}]", name(Width::Single, old));
-        self.word(0x885f_fc00 | address.field() << 5 | old.field());
-        list!(self, "stlxr {}, {}, [{base}]", name(Width::Single, SCRATCH), name(Width::Single, new));
-        self.word(0x8800_fc00 | SCRATCH.field() << 16 | address.field() << 5 | new.field());
-        self.branch(Jump::Register { register: SCRATCH, width: Width::Single, nonzero: true }, again);
     }
 }

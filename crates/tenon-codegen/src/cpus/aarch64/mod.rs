@@ -13,6 +13,7 @@ mod relocations;
 mod select;
 mod select_arithmetic;
 mod shadow;
+mod threads;
 
 use tenon_base::Target;
 use tenon_image::Machine;
@@ -164,6 +165,10 @@ impl Emit for Aarch64 {
 
     fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer) {
         emitter.transfer(transfer);
+    }
+
+    fn enter_new_thread(emitter: &mut Emitter<Self>) {
+        emitter.buffer.enter_new_thread();
     }
 
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64) {

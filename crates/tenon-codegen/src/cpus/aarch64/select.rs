@@ -22,6 +22,8 @@ impl Selector<'_, Aarch64> {
                 let flags = selector.flags(selector.integer_test(condition.negated(), left, right));
                 Op::TrapIf(flags, selector.trap(trap, [left, right]))
             }),
+            Ir::Atomic(atomic, operands) => self.select_atomic(value, atomic, operands),
+            Ir::Control(control, _) => self.select_control(value, control),
             op => {
                 let to = self.vreg(value);
                 self.select_result(op, ty, to);
@@ -35,11 +37,6 @@ impl Selector<'_, Aarch64> {
                 let address = self.address(address, offset);
                 self.select_load(Access { volatile: access.volatile, ..Access::load(ty.bytes()) }, to, address);
             }
-            Ir::AtomicSwap { address, value } => self.emit(|selector| Op::Exchange {
-                old: selector.write_early(to),
-                new: selector.read_value(value),
-                address: selector.read_value(address),
-            }),
             Ir::Unary(op, operand) => self.select_unary(op, ty, to, operand),
             Ir::Binary(op, left, right) => self.select_binary(op, ty, to, left, right),
             Ir::Convert(conversion, from) => self.select_conversion(conversion, ty, to, from),
@@ -78,7 +75,7 @@ impl Selector<'_, Aarch64> {
         match self.body.op(value) {
             Ir::Binary(BinaryOp::UnsignedShiftRight | BinaryOp::UnsignedDiv | BinaryOp::UnsignedRem, ..) => true,
             Ir::Checked(op, ..) => !op.is_signed() || is_single && op != CheckedOp::SignedMul,
-            Ir::Binary(..) | Ir::Select { .. } | Ir::Unary(..) | Ir::AtomicSwap { .. } => is_single,
+            Ir::Binary(..) | Ir::Select { .. } | Ir::Unary(..) | Ir::Atomic(..) => is_single,
             _ => false,
         }
     }

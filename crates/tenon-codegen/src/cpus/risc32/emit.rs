@@ -1,6 +1,6 @@
 //! Encodes selected instructions, after register allocation.
 
-use tenon_ir::BinaryOp;
+use tenon_ir::{BinaryOp, Condition};
 
 use super::instruction::{Access, Base, Op, Operand2, Test};
 use super::{Destination, Isa, Risc32, frame};
@@ -79,6 +79,25 @@ impl<I: Isa> Emitter<'_, Risc32<I>> {
         }
     }
 
+    /// A return address of 0 ends every walk of the new stack.
+    pub(super) fn enter_new_thread(&mut self) {
+        let (parent, result) = (self.buffer.new_label(), I::LINUX_SYSCALL.result);
+        let jump = I::jump_for(self.buffer, Test::Words(Condition::NotEqual, result, Operand2::Immediate(0)));
+        self.buffer.branch(jump, parent);
+        // A call takes its first argument in the register that a system call returns in.
+        I::access(self.buffer, Access::load(WORD), I::TAIL_CALL_TARGET, I::SP, 0);
+        I::access(self.buffer, Access::load(WORD), result, I::SP, WORD as i32);
+        I::load_constant(self.buffer, I::FP, 0);
+        let entry = Destination::Register(I::TAIL_CALL_TARGET);
+        if self.frame.window_bytes.is_some() {
+            I::call_from_entry(self.buffer, entry, true);
+        } else {
+            I::load_constant(self.buffer, I::RETURN_ADDRESS, 0);
+            I::jump(self.buffer, entry);
+        }
+        self.buffer.bind(parent);
+    }
+
     fn jump_for(&mut self, test: Test<Arg>) -> I::Jump {
         let test = test.map(|operand| self.register(operand));
         I::jump_for(self.buffer, test)
@@ -110,9 +129,11 @@ impl<I: Isa> Emitter<'_, Risc32<I>> {
             Op::Convert { conversion, source, to, from } => {
                 I::convert(self.buffer, conversion, source, self.register(to), self.register(from));
             }
-            Op::Exchange { old, new, address } => {
-                I::exchange(self.buffer, self.register(old), self.register(new), self.register(address));
+            Op::Atomic(atomic, operands) => {
+                I::atomic(self.buffer, atomic, operands.map(|operand| self.register(operand)))
             }
+            Op::MaskInterrupts(state) => I::mask_interrupts(self.buffer, self.register(state)),
+            Op::RestoreInterrupts(state) => I::restore_interrupts(self.buffer, self.register(state)),
             Op::Set { to, test } => {
                 I::set_if(self.buffer, self.register(to), test.map(|operand| self.register(operand)))
             }

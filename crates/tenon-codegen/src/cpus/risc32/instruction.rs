@@ -1,9 +1,9 @@
 //! The machine instructions that selection chooses among.
 
-use tenon_ir::{BinaryOp, Condition, Conversion, FloatCondition, Type, UnaryOp};
+use tenon_ir::{Atomic, BinaryOp, Condition, Conversion, FloatCondition, Type, UnaryOp};
 
 use crate::machine::{FramePart, IndexRange};
-use crate::select::{Arg, Trap};
+use crate::select::{Arg, AtomicOperands, Trap};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Access {
@@ -107,11 +107,10 @@ pub enum Op {
         to: Arg,
         from: Arg,
     },
-    Exchange {
-        old: Arg,
-        new: Arg,
-        address: Arg,
-    },
+    Atomic(Atomic, AtomicOperands<Arg>),
+    /// The operand receives the state to restore.
+    MaskInterrupts(Arg),
+    RestoreInterrupts(Arg),
     Set {
         to: Arg,
         test: Test<Arg>,

@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 
 use tenon_base::Target;
 use tenon_image::Machine;
-use tenon_ir::{Align, BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp, Value};
+use tenon_ir::{Align, Atomic, BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp, Value};
 
 pub use self::frame::{probe, round_down, saved_top};
 use self::instruction::Op;
@@ -26,7 +26,7 @@ use crate::link::Link;
 use crate::machine::{IndexRange, VReg};
 use crate::regalloc::Move;
 use crate::register::{Reg, RegSet};
-use crate::select::{Address, Context, Select, Selector, Syscall};
+use crate::select::{Address, AtomicOperands, Context, Select, Selector, Syscall};
 use crate::tables::calls::FrameChain;
 
 pub type Out<I> = Buffer<Risc32<I>>;
@@ -87,8 +87,9 @@ pub trait Isa: Default + Send + 'static {
     fn jump_for(out: &mut Out<Self>, test: Test<Reg>) -> Self::Jump;
     /// `to` is not an operand of the test.
     fn set_if(out: &mut Out<Self>, to: Reg, test: Test<Reg>);
-    /// An atomic swap. `old` is a different register from the other two.
-    fn exchange(out: &mut Out<Self>, old: Reg, new: Reg, address: Reg);
+    fn atomic(out: &mut Out<Self>, atomic: Atomic, operands: AtomicOperands<Reg>);
+    fn mask_interrupts(out: &mut Out<Self>, state: Reg);
+    fn restore_interrupts(out: &mut Out<Self>, state: Reg);
     fn call(out: &mut Out<Self>, destination: Destination, windowed: bool);
     fn jump(out: &mut Out<Self>, destination: Destination);
     fn return_to_caller(out: &mut Out<Self>, windowed: bool);
@@ -106,8 +107,8 @@ pub trait Isa: Default + Send + 'static {
         unreachable!("this CPU has no register windows");
     }
 
-    fn call_from_entry(out: &mut Out<Self>, start: Symbol, _windowed: bool) {
-        Self::call(out, Destination::Far(start), false);
+    fn call_from_entry(out: &mut Out<Self>, start: Destination, _windowed: bool) {
+        Self::call(out, start, false);
     }
 }
 
@@ -223,6 +224,10 @@ impl<I: Isa> Emit for Risc32<I> {
         emitter.transfer(transfer);
     }
 
+    fn enter_new_thread(emitter: &mut Emitter<Self>) {
+        emitter.enter_new_thread();
+    }
+
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64) {
         I::load_constant(buffer, to, bits as i32);
     }
@@ -236,7 +241,7 @@ impl<I: Isa> Emit for Risc32<I> {
         I::load_constant(buffer, I::FP, 0);
         I::copy(buffer, argument, I::SP);
         I::add_constant(buffer, I::SP, I::SP, -(reserve as i32));
-        I::call_from_entry(buffer, start, context.conventions.window().is_some());
+        I::call_from_entry(buffer, Destination::Far(start), context.conventions.window().is_some());
         I::fault(buffer);
     }
 

@@ -1,6 +1,6 @@
 //! The selection rules.
 
-use tenon_ir::{BinaryOp, Condition, Conversion, Op as Ir, Type, Value};
+use tenon_ir::{BinaryOp, Condition, Control, Conversion, Op as Ir, Type, Value};
 
 use super::instruction::{Access, Base, Op, Operand2, Test};
 use super::{Isa, Risc32};
@@ -34,6 +34,17 @@ impl<I: Isa> Selector<'_, Risc32<I>> {
                 let test = selector.declare(selector.integer_test(condition.negated(), left, right), true);
                 Op::TrapIf(test, selector.trap(trap, [left, right]))
             }),
+            Ir::Atomic(atomic, operands) => {
+                self.emit(|selector| Op::Atomic(atomic, selector.atomic_operands(value, atomic, operands).1));
+            }
+            Ir::Control(Control::MaskInterrupts, _) => {
+                let state = self.vreg(value);
+                self.emit(|selector| Op::MaskInterrupts(selector.write(state)));
+            }
+            Ir::Control(Control::RestoreInterrupts, state) => {
+                self.emit(|selector| Op::RestoreInterrupts(selector.read_value(selector.body.list(state)[0])));
+            }
+            Ir::Control(Control::SpinHint, _) => {}
             op => {
                 let to = self.vreg(value);
                 self.select_result(op, ty, to);
@@ -47,11 +58,6 @@ impl<I: Isa> Selector<'_, Risc32<I>> {
                 let address = self.address(address, offset);
                 self.select_load(Access { volatile: access.volatile, ..Access::load(ty.bytes()) }, to, address);
             }
-            Ir::AtomicSwap { address, value } => self.emit(|selector| Op::Exchange {
-                old: selector.write_early(to),
-                new: selector.read_value(value),
-                address: selector.read_value(address),
-            }),
             Ir::Unary(op, from) => {
                 self.emit(|selector| Op::Unary { op, to: selector.write(to), from: selector.read_value(from) })
             }

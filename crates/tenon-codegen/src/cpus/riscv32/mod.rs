@@ -1,12 +1,13 @@
-//! RV32IMC. On Linux, which requires the A extension, the output lock also uses `amoswap`.
+//! RV32IMC, and the A extension where the target has it.
 
 mod assemble;
 mod branch;
 mod relocations;
+mod threads;
 
 use tenon_base::Target;
 use tenon_image::Machine;
-use tenon_ir::{BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp};
+use tenon_ir::{Atomic, BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp};
 
 use self::assemble::{Alu, name, split};
 use self::branch::Jump;
@@ -15,7 +16,7 @@ use crate::emit::{Label, list};
 use crate::legalise::NativeOps;
 use crate::marks::Named;
 use crate::register::{Reg, RegSet};
-use crate::select::Syscall;
+use crate::select::{AtomicOperands, Syscall};
 
 const ZERO: Reg = x(0);
 const RA: Reg = x(1);
@@ -190,9 +191,16 @@ impl Isa for Riscv32 {
         }
     }
 
-    fn exchange(out: &mut Out<Self>, old: Reg, new: Reg, address: Reg) {
-        list!(out, "amoswap.w.aqrl {}, {}, ({})", name(old), name(new), name(address));
-        out.word(0x0e00_202f | new.field() << 20 | address.field() << 15 | old.field() << 7);
+    fn atomic(out: &mut Out<Self>, atomic: Atomic, operands: AtomicOperands<Reg>) {
+        out.atomic(atomic, operands);
+    }
+
+    fn mask_interrupts(out: &mut Out<Self>, state: Reg) {
+        out.mask_interrupts(state);
+    }
+
+    fn restore_interrupts(out: &mut Out<Self>, state: Reg) {
+        out.restore_interrupts(state);
     }
 
     fn call(out: &mut Out<Self>, destination: Destination, _: bool) {

@@ -323,6 +323,19 @@ impl Buffer<X86_64> {
         self.encode(Form::paired(0x86, size), register, Rm::Memory(memory));
     }
 
+    /// An update of memory with the `lock` prefix, of 32 or 64 bits.
+    pub fn locked(&mut self, (mnemonic, opcode): (&str, u16), size: Size, register: Reg, memory: Memory) {
+        list!(self, "lock {mnemonic} {}, {}", Text(size, Rm::Memory(memory)), name(size, register));
+        self.encode(Form { prefix: 0xf0, ..Form::sized(opcode, size) }, register, Rm::Memory(memory));
+    }
+
+    /// The first word of a thread's own block points to the block.
+    pub fn thread_pointer(&mut self, to: Reg) {
+        list!(self, "mov {}, qword ptr fs:[0]", name(Size::Quad, to));
+        let (rex, field) = (0x48 | to.number() >> 3 << 2, (to.number() & 7) << 3);
+        self.bytes.extend([0x64, rex, 0x8b, field | 0b100, 0x25, 0, 0, 0, 0]);
+    }
+
     pub fn set_if(&mut self, code: ConditionCode, to: Reg) {
         list!(self, "set{} {}", code.name(), name(Size::Byte, to));
         let form = Form { bytes: [true; 2], ..Form::sized(0x0f90 + u16::from(code.0), Size::Double) };

@@ -175,10 +175,19 @@ impl Emitter<'_, X86_64> {
                 self.buffer.scan_bits(reverse, size, to, Rm::Register(self.register(from)));
                 self.buffer.move_if(ConditionCode::EQUAL, Size::Double, to, Rm::Register(self.register(fallback)));
             }
-            Op::Exchange { to, memory, value } => {
-                self.buffer.copy(self.register(to), self.register(value));
-                self.buffer.exchange(Size::Double, self.register(to), self.memory(memory));
+            Op::Exchange { adds, size, to, memory, value } => {
+                let (to, memory) = (self.register(to), self.memory(memory));
+                self.buffer.copy(to, self.register(value));
+                match adds {
+                    true => self.buffer.locked(("xadd", 0x0fc1), size, to, memory),
+                    false => self.buffer.exchange(size, to, memory),
+                }
             }
+            Op::CompareExchange { size, memory, value } => {
+                self.buffer.locked(("cmpxchg", 0x0fb1), size, self.register(value), self.memory(memory));
+            }
+            Op::ThreadPointer(to) => self.buffer.thread_pointer(self.register(to)),
+            Op::Pause => self.buffer.plain("pause", &[0xf3, 0x90]),
             Op::IntegerToFloat { float, integer, to, from } => {
                 // `cvtsi2sd` depends on the old value of its destination. Zeroing it breaks that false dependency.
                 let (to, from) = (self.register(to), self.rm(from));

@@ -164,11 +164,22 @@ pub enum Op {
         from: Arg,
         fallback: Arg,
     },
+    /// `xchg`, or `lock xadd` if it `adds`.
     Exchange {
+        adds: bool,
+        size: Size,
         to: Arg,
         memory: Mode,
         value: Arg,
     },
+    /// Compares the memory with `rax`, and leaves its old value there.
+    CompareExchange {
+        size: Size,
+        memory: Mode,
+        value: Arg,
+    },
+    ThreadPointer(Arg),
+    Pause,
     IntegerToFloat {
         float: Size,
         integer: Size,

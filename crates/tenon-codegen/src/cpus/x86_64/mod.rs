@@ -15,6 +15,7 @@ mod select;
 mod select_float;
 mod select_product;
 mod select_wide;
+mod threads;
 mod windows_unwind;
 
 use tenon_base::Target;
@@ -159,6 +160,10 @@ impl Emit for X86_64 {
 
     fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer) {
         emitter.transfer(transfer);
+    }
+
+    fn enter_new_thread(emitter: &mut Emitter<Self>) {
+        threads::enter_new_thread(emitter.buffer);
     }
 
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64) {

@@ -35,6 +35,8 @@ impl Selector<'_, X86_64> {
                 let flags = selector.flags(selector.integer_test(condition, left, right), !trap.has_details());
                 Op::Check(flags, selector.trap(trap, [left, right]))
             }),
+            Ir::Atomic(atomic, operands) => self.select_atomic(value, atomic, operands),
+            Ir::Control(control, _) => self.select_control(value, control),
             op => {
                 let to = self.vreg(value);
                 self.select_result(op, ty, to);
@@ -52,14 +54,6 @@ impl Selector<'_, X86_64> {
                     from: selector.memory_at(address, offset),
                 });
             }
-            Ir::AtomicSwap { address, value } => self.emit(|selector| {
-                let (to, value) = (selector.write(to), selector.read_value(value));
-                Op::Exchange {
-                    to,
-                    value: selector.tie(value),
-                    memory: selector.late(|selector| selector.memory_at(address, 0)),
-                }
-            }),
             Ir::Unary(op, operand) if op.is_float() => self.select_float_unary(op, ty, to, operand),
             Ir::Unary(op, operand) => self.select_unary(op, size, to, operand),
             Ir::Binary(op, left, right) if op.is_float() => self.select_float_binary(op, size, to, left, right),

@@ -1,15 +1,15 @@
-//! Xtensa, Call0 and windowed, with the options that every ESP32 has; and single floats where the chip has them.
-//!
-//! Only Linux uses `s32c1i`, for its lock.
+//! Xtensa, Call0 and windowed, with the options that every ESP32 has; and single floats and `s32c1i` where the chip
+//! has them.
 
 mod assemble;
 mod branch;
 mod relocations;
+mod threads;
 mod window;
 
 use tenon_base::{Feature, Target};
 use tenon_image::Machine;
-use tenon_ir::{BinaryOp, Condition, Conversion, FloatCondition, Symbol, Type, UnaryOp};
+use tenon_ir::{Atomic, BinaryOp, Condition, Conversion, FloatCondition, Symbol, Type, UnaryOp};
 
 use self::assemble::{Name, Three, Two};
 use self::branch::Jump;
@@ -19,7 +19,7 @@ use crate::frame::Frame;
 use crate::legalise::NativeOps;
 use crate::marks::Named;
 use crate::register::{Bank, Reg, RegSet};
-use crate::select::Syscall;
+use crate::select::{AtomicOperands, Syscall};
 
 const SP: Reg = a(1);
 /// The scratch register. A `call8` overwrites it anyway.
@@ -93,9 +93,7 @@ impl Isa for Xtensa {
             Self::add_constant(out, SCRATCH, base, offset - kept);
             (base, offset) = (SCRATCH, kept);
         }
-        if access.volatile {
-            out.plain("memw", 0x00_20c0);
-        }
+        out.barrier_if(access.volatile);
         out.access(access, register, base, offset);
         if access.signed && access.bytes == 1 {
             out.sign_extend(register, register, 8);
@@ -221,16 +219,16 @@ impl Isa for Xtensa {
         out.bind(done);
     }
 
-    fn exchange(out: &mut Out<Self>, old: Reg, new: Reg, address: Reg) {
-        let again = out.new_label();
-        out.bind(again);
-        out.access(Access::load(4), SCRATCH, address, 0);
-        list!(out, "wsr {}, scompare1", Name(SCRATCH));
-        out.put(0x13_0c00 | SCRATCH.field() << 4);
-        Self::copy(out, old, new);
-        list!(out, "s32c1i {}, {}, 0", Name(old), Name(address));
-        out.put(0x00_e002 | address.field() << 8 | old.field() << 4);
-        out.branch(Jump::If(Condition::NotEqual, old, Operand2::Register(SCRATCH)), again);
+    fn atomic(out: &mut Out<Self>, atomic: Atomic, operands: AtomicOperands<Reg>) {
+        out.atomic(atomic, operands);
+    }
+
+    fn mask_interrupts(out: &mut Out<Self>, state: Reg) {
+        out.mask_interrupts(state);
+    }
+
+    fn restore_interrupts(out: &mut Out<Self>, state: Reg) {
+        out.restore_interrupts(state);
     }
 
     fn call(out: &mut Out<Self>, destination: Destination, windowed: bool) {
@@ -271,12 +269,12 @@ impl Isa for Xtensa {
 
     /// The entry has no caller whose frame could hold `a4` to `a7` in a window spill, so it uses `call4`, which does
     /// not keep them.
-    fn call_from_entry(out: &mut Out<Self>, start: Symbol, windowed: bool) {
+    fn call_from_entry(out: &mut Out<Self>, start: Destination, windowed: bool) {
         if windowed {
             out.load_small(Self::RETURN_ADDRESS, 0);
             Self::copy(out, a(6), a(2));
         }
-        call(out, Destination::Far(start), if windowed { 4 } else { 0 });
+        call(out, start, if windowed { 4 } else { 0 });
     }
 }
 

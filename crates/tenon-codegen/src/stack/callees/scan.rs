@@ -2,7 +2,7 @@
 
 use tenon_base::{Id, IdVec};
 use tenon_ir::analysis::Cfg;
-use tenon_ir::{BinaryOp, Body, Call, FunctionId, Module, Op, Origin, Symbol, Terminator, TrapKind, Value};
+use tenon_ir::{BinaryOp, Body, Call, Control, FunctionId, Module, Op, Origin, Symbol, Terminator, TrapKind, Value};
 
 use super::{Callees, IndirectCall, Instance, Node, OUTSIDE, Object, ObjectData, Rule, Target, address_of};
 use crate::stack::Unbounded;
@@ -178,9 +178,14 @@ impl Callees<'_> {
             Op::Store { address, offset, value, .. } => {
                 add(address, Rule::Store { from: instance.node(value), at: Some((offset, body.ty(value).bytes())) });
             }
-            Op::AtomicSwap { address, value } => {
-                add(address, Rule::Load { to: own, at: None });
-                add(address, Rule::Store { from: instance.node(value), at: None });
+            Op::Atomic(_, operands) => {
+                let (address, values) = (body.list(operands)[0], &body.list(operands)[1..]);
+                let at = Some((0, values.first().map_or(body.ty(value), |&value| body.ty(value)).bytes()));
+                add(address, Rule::Load { to: own, at });
+                values.iter().for_each(|&value| add(address, Rule::Store { from: instance.node(value), at }));
+            }
+            Op::Control(Control::Publish, pointer) => {
+                self.connect(instance.node(body.list(pointer)[0]), self.objects[OUTSIDE].anywhere);
             }
             Op::Fill { to, byte, .. } => add(to, Rule::Store { from: instance.node(byte), at: None }),
             Op::Copy { to, from, size, .. } => {

@@ -7,7 +7,7 @@ use super::beside;
 use crate::Project;
 
 /// Each line needs the right before it, and no other.
-const ATTEMPTS: [(&str, &str); 37] = [
+const ATTEMPTS: [(&str, &str); 38] = [
     ("fs", "fn called() { _ = fs.read(\"a\"); }"),
     ("fs", "fn method() { _ = fs.File.append(\"a\"); }"),
     ("fs", "pub fn named(): fn(&str): bool { fs.exists }"),
@@ -43,6 +43,7 @@ const ATTEMPTS: [(&str, &str); 37] = [
     ("unsafe", "extern fn getpid(): i32;"),
     ("unsafe", "export fn takes_over() {}"),
     ("unsafe", "@section(\".init_array\") const EARLY: usize = 0;"),
+    ("unsafe", "@shareable struct Vouched { first: *u8 }"),
     ("unsafe", "@owns(T) struct Owner<T> { first: *T }"),
     ("unsafe", "@stack(9999) @system_stack(0) fn bounded() {}"),
 ];
@@ -155,8 +156,12 @@ fn a_new_function_of_the_library_must_say_what_it_needs() {
         pub fn indirect(): fn(&str): bool { fs.exists }
         @needs(\"net\") pub fn wrong() { _ = Os.remove(\"a\", false); }
         pub struct Open { pub found: bool = fs.exists(\"a\") }
-        impl Show for Open { @needs(\"fs\") fn show(&self, _out: &+Writer) { _ = fs.exists(\"a\"); } }
-        impl Open { @needs(\"nothing\") @waives(\"fs\") pub fn forged(&self): bool { fs.exists(\"a\") } }
+        impl Show for Open {
+            @needs(\"fs\") fn show(&self, _out: &+Writer) { _ = fs.exists(\"a\"); }
+        }
+        impl Open {
+            @needs(\"nothing\") @waives(\"fs\") pub fn forged(&self): bool { fs.exists(\"a\") }
+        }
         pub const HELD: &fn(&str): bool = fs.exists;
         @needs(\"fs\") pub fn right(): bool { fs.exists(\"a\") }
         @needs(\"net\") @waives(\"fs\") pub fn hosts(): bool { fs.exists(\"/etc/hosts\") }

@@ -130,12 +130,12 @@ impl<'a> BodyScanner<'a, '_> {
                 return Ok(self.address(*place).0);
             }
             Rvalue::ViewClosure(_, place) => return Ok(self.read(*place)),
-            Rvalue::Static(global) if !self.out.program.global(*global).is_static => {}
+            Rvalue::Static(global) if !self.out.program.can_change(self.out.program.global(*global)) => {}
             // Apart from the heap, the library's statics hold only the state of streams and of the process.
             Rvalue::Static(_) if self.is_trusted => self.out.violate(Promise::Pure, "does I/O"),
             Rvalue::Static(global) => {
-                let name = &self.out.program.global(*global).name;
-                self.out.violate(Promise::Pure, &format!("uses the `static var` `{name}`"));
+                let global = self.out.program.global(*global);
+                self.out.violate(Promise::Pure, &format!("uses the `{}` `{}`", global.keyword(), global.name));
             }
             Rvalue::Cast(from) if self.concrete(self.body.operand_ty(from)).is_primitive() && !ty.is_primitive() => {
                 return Ok(self.pointer_from_number());

@@ -237,7 +237,8 @@ impl Scanner<'_, '_> {
                 self.violate(Promise::Pure, "does I/O through a volatile access");
             }
             Intrinsic::Read { .. } | Intrinsic::BoxFromRaw => self.flow(Flow::Load, result, arguments[0]),
-            Intrinsic::Write { .. } | Intrinsic::FillBytes | Intrinsic::AtomicSwap => {
+            Intrinsic::Atomic(_) | Intrinsic::Control(_) => self.violate(Promise::Pure, "uses an `Atomic` or a lock"),
+            Intrinsic::Write { .. } | Intrinsic::FillBytes => {
                 self.write(arguments[0], false);
                 self.flow(Flow::Store, arguments[0], arguments[1]);
             }

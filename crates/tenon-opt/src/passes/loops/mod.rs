@@ -147,7 +147,7 @@ impl Definitions {
 /// Whether execution is sure to reach the next instruction: this one cannot trap, exit or block.
 fn always_continues(op: &Op) -> bool {
     match op {
-        Op::Check { .. } | Op::Checked(..) | Op::Call(_) | Op::Syscall(_) | Op::AtomicSwap { .. } => false,
+        Op::Check { .. } | Op::Checked(..) | Op::Call(_) | Op::Syscall(_) | Op::Atomic(..) | Op::Control(..) => false,
         Op::Load { access, .. } | Op::Store { access, .. } => !access.volatile,
         _ => true,
     }

@@ -4,3 +4,5 @@
 typedef struct Mutex *_lock_t;
 void _lock_acquire(_lock_t *lock);
 void _lock_release(_lock_t *lock);
+int _lock_try_acquire(_lock_t *lock);
+void _lock_close(_lock_t *lock);

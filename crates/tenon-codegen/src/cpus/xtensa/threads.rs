@@ -1,0 +1,77 @@
+//! Atomic instructions, and the masking of interrupts. Every update is built on `s32c1i`, which is a compare and swap
+//! and a full barrier.
+
+use tenon_ir::{Atomic, AtomicOp, Condition, Ordering};
+
+use super::assemble::{Name, Three};
+use super::branch::Jump;
+use super::{SCRATCH, Xtensa};
+use crate::cpus::risc32::{Access, Isa, Operand2, Out};
+use crate::emit::list;
+use crate::register::Reg;
+use crate::select::AtomicOperands;
+
+const SCOMPARE1: (&str, u32) = ("scompare1", 12);
+const PS: (&str, u32) = ("ps", 230);
+
+impl Out<Xtensa> {
+    pub(super) fn atomic(&mut self, atomic: Atomic, operands: AtomicOperands<Reg>) {
+        let AtomicOperands { old, address, expected, value, .. } = operands;
+        let is_sequential = atomic.order == Ordering::Sequential;
+        match atomic.op {
+            AtomicOp::Load => {
+                self.barrier_if(is_sequential);
+                self.access(Access::load(4), old, address, 0);
+                self.barrier_if(atomic.acquires());
+            }
+            AtomicOp::Store => {
+                self.barrier_if(atomic.releases());
+                self.access(Access::store(4), value, address, 0);
+                self.barrier_if(is_sequential);
+            }
+            AtomicOp::CompareSwap => {
+                Xtensa::copy(self, old, value);
+                self.compare_and_swap(old, expected, address);
+            }
+            AtomicOp::Swap | AtomicOp::Add => {
+                let again = self.new_label();
+                self.bind(again);
+                self.access(Access::load(4), SCRATCH, address, 0);
+                match atomic.op {
+                    AtomicOp::Add => self.three(Three::Add, old, SCRATCH, value),
+                    _ => Xtensa::copy(self, old, value),
+                }
+                self.compare_and_swap(old, SCRATCH, address);
+                self.branch(Jump::If(Condition::NotEqual, old, Operand2::Register(SCRATCH)), again);
+            }
+        }
+    }
+
+    /// Leaves what the memory held in `value`.
+    fn compare_and_swap(&mut self, value: Reg, expected: Reg, address: Reg) {
+        self.write_special(SCOMPARE1, expected);
+        list!(self, "s32c1i {}, {}, 0", Name(value), Name(address));
+        self.put(0x00_e002 | address.field() << 8 | value.field() << 4);
+    }
+
+    pub(super) fn barrier_if(&mut self, is_needed: bool) {
+        if is_needed {
+            self.plain("memw", 0x00_20c0);
+        }
+    }
+
+    fn write_special(&mut self, (special, number): (&str, u32), from: Reg) {
+        list!(self, "wsr {}, {special}", Name(from));
+        self.put(0x13_0000 | number << 8 | from.field() << 4);
+    }
+
+    pub(super) fn mask_interrupts(&mut self, state: Reg) {
+        list!(self, "rsil {}, 15", Name(state));
+        self.put(0x00_6f00 | state.field() << 4);
+    }
+
+    pub(super) fn restore_interrupts(&mut self, state: Reg) {
+        self.write_special(PS, state);
+        self.plain("rsync", 0x00_2010);
+    }
+}
