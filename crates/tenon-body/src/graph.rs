@@ -13,6 +13,7 @@ use std::vec::Drain;
 use tenon_base::{Id, IdVec, define_ids, recycle};
 use tenon_names::RelativeSpan;
 use tenon_names::{FunctionId, GlobalId};
+use tenon_types::imported::RoutineId;
 use tenon_types::{Access, Ty, Tys, Value};
 use tenon_typing::{BinaryOp, Comparison, UnaryOp, Unwrap};
 
@@ -280,6 +281,8 @@ pub enum Callee {
     Compare(Comparison, Ty),
     /// The arguments are integers and raw pointers.
     Syscall,
+    /// A step of a C macro. Like a system call, it takes and gives no borrows that are tracked.
+    C(RoutineId),
 }
 
 #[derive(Clone, Debug, Default)]

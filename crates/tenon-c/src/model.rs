@@ -9,6 +9,7 @@ use tenon_abi::{Convention, Layout, RecordBuilder, Target, Type};
 use tenon_base::{IdVec, Span, define_ids};
 
 use crate::Real;
+use crate::code::Symbol;
 
 define_ids! { pub RecordId; pub EnumId; pub TypedefId; }
 
@@ -29,6 +30,8 @@ pub enum CType {
     Unsupported(String),
     /// A type whose layout we know, but not how it is passed, such as a vector. It can be a member of a record.
     Sized(String, Layout),
+    /// Its layout need not be that of the type inside. Only C code can use it, and it is not passed by value.
+    Atomic(Box<CType>, Layout),
     /// A typedef whose declaration could not be read, and why.
     Unreadable(String),
 }
@@ -61,6 +64,14 @@ pub struct FunctionType {
     pub variadic: bool,
     /// The convention that an attribute such as `ms_abi` chose, if any.
     pub convention: Option<Convention>,
+    /// False for `f()`, which says nothing of the parameters.
+    pub has_prototype: bool,
+}
+
+impl FunctionType {
+    pub fn new(parameters: Vec<Parameter>, result: CType) -> FunctionType {
+        FunctionType { parameters, result, variadic: false, convention: None, has_prototype: true }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +88,25 @@ pub struct Function {
     pub span: Span,
     pub linkage: Linkage,
     pub never_returns: bool,
+    pub is_weak: bool,
+    /// If the header's definition is to be compiled, the position of its `{` among the tokens.
+    pub(crate) body: Option<usize>,
+}
+
+impl Function {
+    pub fn new(name: String, ty: FunctionType, span: Span) -> Function {
+        Function { name, ty, span, linkage: Linkage::External, never_returns: false, is_weak: false, body: None }
+    }
+
+    /// Whether its code comes from the header, and not from a library.
+    pub fn is_in_header(&self) -> bool {
+        self.body.is_some() || self.linkage == Linkage::Static
+    }
+
+    /// Whether it takes the arguments for its `...` in a way that only code from the header knows.
+    pub(crate) fn has_extras_in_memory(&self) -> bool {
+        self.ty.variadic && self.is_in_header()
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -85,7 +115,6 @@ pub enum Linkage {
     /// An `asm` label or a pragma gives it this symbol, with whatever prefix the platform's symbols have.
     Renamed(String),
     Static,
-    ThreadLocal,
     /// An attribute or a directive makes it unusable from Tenon. The string is the reason.
     Refused(String),
 }
@@ -96,22 +125,13 @@ pub enum Entity {
     Type(CType),
     Function(usize),
     Variable(usize),
-    /// A macro for an element of an array variable.
-    Element {
-        variable: usize,
-        index: u64,
-    },
-    /// A macro for a variable's address, as a pointer to `target`.
-    Address {
-        variable: usize,
-        target: CType,
-    },
     Constant(CType, Value),
-    /// A macro such as `errno`: a call with constant arguments, or the place that its result points to.
-    Call {
-        function: usize,
-        arguments: Vec<i128>,
-        is_place: bool,
+    /// C code that is compiled where it is used: a macro that is none of the above, or a name that takes code to reach,
+    /// such as that of a thread-local variable.
+    Code {
+        /// The types that it mentions, of which its value may have one.
+        types: Vec<CType>,
+        mentions_volatile: bool,
     },
 }
 
@@ -122,7 +142,10 @@ pub enum Value {
     /// An `unsigned __int128` from 2^127 up.
     Large(u128),
     Real(Real),
+    /// A pointer to a string literal, or the start of an array of bytes.
     Text(Vec<u8>),
+    /// The address of a symbol, plus an offset.
+    Address(Symbol, i64),
     /// The initialised members of a record or elements of an array, each with its index. The others are zero.
     Parts(Vec<(usize, Value)>),
 }
@@ -133,8 +156,18 @@ pub struct Variable {
     pub ty: CType,
     pub span: Span,
     pub linkage: Linkage,
-    /// The value of a `static const`, if we can evaluate its initializer.
-    pub value: Option<Value>,
+    pub is_weak: bool,
+    pub is_thread_local: bool,
+    pub(crate) align: Option<u32>,
+    /// What its initialiser gives, if it has one.
+    pub(crate) value: Option<Value>,
+}
+
+impl Variable {
+    pub(crate) fn new(ty: CType, span: Span) -> Variable {
+        let (name, linkage) = (String::new(), Linkage::Static);
+        Variable { name, ty, span, linkage, is_weak: false, is_thread_local: false, align: None, value: None }
+    }
 }
 
 #[derive(Debug)]
@@ -152,6 +185,28 @@ pub struct Record {
     pub layout: Result<tenon_abi::Record, Problem>,
     /// [`Span::NONE`] if it is built in.
     pub span: Span,
+}
+
+impl Record {
+    /// One that is declared and not yet defined.
+    pub fn new(tag: Option<&str>, is_union: bool, span: Span) -> Record {
+        let name = format!("{} {}", if is_union { "union" } else { "struct" }, tag.unwrap_or(""));
+        Record {
+            tag: tag.map(str::to_owned),
+            alias: None,
+            is_union,
+            fields: Vec::new(),
+            packed: false,
+            align: None,
+            is_transparent: false,
+            layout: Err(Problem::Incomplete(name)),
+            span,
+        }
+    }
+
+    pub fn keyword(&self) -> &'static str {
+        if self.is_union { "union" } else { "struct" }
+    }
 }
 
 #[derive(Debug)]
@@ -248,7 +303,7 @@ impl Declarations {
             CType::Record(id) => Type::Record(self.records[*id].layout.clone()?),
             CType::Enum(id) => self.enums[*id].integer.clone().ok_or_else(incomplete)?,
             CType::Unsupported(word) => return Err(Problem::Unsupported(format!("`{word}`"))),
-            CType::Sized(_, layout) => {
+            CType::Sized(_, layout) | CType::Atomic(_, layout) => {
                 let bytes = self.target.array(Type::U8, layout.size)?;
                 RecordBuilder::structure().field(bytes).aligned(layout.align).build(self.target)?
             }
@@ -262,8 +317,8 @@ impl Declarations {
     /// The type as `tenon-abi` needs it to pass an argument or a result.
     pub fn value_type(&self, ty: &CType) -> Result<Type, Problem> {
         let object = self.object_type(ty)?;
-        if let Some(CType::Sized(word, _)) = self.find_held(ty, &|held| matches!(held, CType::Sized(..))) {
-            return Err(Problem::Unsupported(format!("`{word}`")));
+        if let Some(held) = self.find_held(ty, &|held| matches!(held, CType::Sized(..) | CType::Atomic(..))) {
+            return Err(Problem::Unsupported(format!("`{}`", self.spell(held, ""))));
         }
         // The 64-bit conventions look through a typedef's alignment. GCC's 32-bit ones do so only sometimes.
         if self.target.pointer_size() == 4 && self.layout(ty)? != self.target.layout(&object)? {
@@ -311,6 +366,49 @@ impl Declarations {
     pub fn layout(&self, ty: &CType) -> Result<Layout, Problem> {
         let layout = self.target.layout(&self.object_type(ty)?)?;
         Ok(Layout { align: self.typedef_align(ty).unwrap_or(layout.align), ..layout })
+    }
+
+    /// The offset and size of the aligned integer of a bit-field's declared type that holds it. There is none in a packed
+    /// record, or where writing it would also write an ordinary member, which C forbids.
+    pub fn bit_unit(&self, record: &tenon_abi::Record, member: &tenon_abi::Member) -> Option<(u64, u32)> {
+        let size_of = |ty: &Type| self.target.layout(ty).map_or(0, |layout| layout.size);
+        let (bits, size) = (member.bits?, Some(size_of(&member.ty)).filter(|size| (1..=8).contains(size))?);
+        let start = member.offset / size * size;
+        let holds_it = 8 * member.offset + u64::from(bits.shift + bits.width) <= 8 * (start + size);
+        let overlaps = |other: &tenon_abi::Member| {
+            other.bits.is_none() && other.offset < start + size && start < other.offset + size_of(&other.ty)
+        };
+        let is_alone = record.is_union() || !record.members().iter().any(overlaps);
+        let is_aligned = u64::from(record.layout().align) >= size;
+        (holds_it && is_alone && is_aligned).then_some((start, size as u32))
+    }
+
+    /// The integer type behind `intptr_t` or `uintptr_t`.
+    pub fn word(&self, is_signed: bool) -> CType {
+        let (signed, unsigned) = match self.target.dialect().intptr {
+            "int" => (Type::I32, Type::U32),
+            "long" => (Type::Long, Type::UnsignedLong),
+            _ => (Type::I64, Type::U64),
+        };
+        CType::Scalar(if is_signed { signed } else { unsigned })
+    }
+
+    /// The symbol that a library has a function or variable under, without the platform's prefix.
+    pub fn symbol(&self, name: &str, linkage: &Linkage) -> Result<String, String> {
+        let prefix = self.target.dialect().symbol_prefix;
+        match linkage {
+            Linkage::External | Linkage::Static => Ok(name.to_owned()),
+            Linkage::Renamed(label) => label
+                .strip_prefix(prefix)
+                .map(str::to_owned)
+                .ok_or(format!("its symbol does not start with `{prefix}`")),
+            Linkage::Refused(why) => Err(why.clone()),
+        }
+    }
+
+    /// The value of a `const` variable that the header initialises.
+    pub(crate) fn constant_value<'a>(&self, variable: &'a Variable) -> Option<&'a Value> {
+        variable.value.as_ref().filter(|_| self.is_const(&variable.ty) && !self.is_volatile(&variable.ty))
     }
 
     /// The alignment that a typedef gives this type in place of its own.

@@ -83,6 +83,18 @@ impl Real {
         in_format!(format, F => F::from_i128(value).value)
     }
 
+    pub(crate) fn from_unsigned(value: u128, format: Format) -> Real {
+        in_format!(format, F => F::from_u128(value).value)
+    }
+
+    pub fn from_f64(value: f64) -> Real {
+        Real { format: Format::Double, value: convert(Double::from_bits(value.to_bits().into())) }
+    }
+
+    pub(crate) fn compare(self, other: Real) -> Option<std::cmp::Ordering> {
+        self.value.partial_cmp(&other.value)
+    }
+
     pub(crate) fn infinity(format: Format) -> Real {
         Real { format, value: Quad::INFINITY }
     }
@@ -97,6 +109,10 @@ impl Real {
 
     pub(crate) fn negated(self) -> Real {
         Real { value: -self.value, ..self }
+    }
+
+    pub(crate) fn absolute(self) -> Real {
+        Real { value: self.value.abs(), ..self }
     }
 
     /// Computes in the wider of the two operands' formats.

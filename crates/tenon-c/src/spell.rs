@@ -17,7 +17,7 @@ impl Declarations {
 
     pub fn record_name(&self, id: RecordId) -> String {
         let record = &self.records[id];
-        let keyword = if record.is_union { "union" } else { "struct" };
+        let keyword = record.keyword();
         match (&record.tag, record.alias) {
             (Some(tag), _) => format!("{keyword} {tag}"),
             (None, Some(alias)) => self.typedefs[alias].name.clone(),
@@ -50,6 +50,7 @@ impl Declarations {
             CType::Enum(id) => format!("enum {}", self.enums[*id].tag.as_deref().unwrap_or("{...}")),
             CType::Typedef(id) => self.typedefs[*id].name.clone(),
             CType::Unsupported(word) | CType::Sized(word, _) => word.clone(),
+            CType::Atomic(..) => "_Atomic".to_owned(),
             CType::Unreadable(_) => "?".to_owned(),
         };
         join(&if is_const { format!("const {base}") } else { base }, &inner)

@@ -63,7 +63,7 @@ fn mistakes_are_reported_at_their_place() {
         ("struct S { char a[1ull << 63]; };", "too large", "a"),
         ("struct S { _Alignas(3) int a; };", "power of two", "_Alignas"),
         ("int a[-1];", "cannot be negative", "-1"),
-        ("int a[N];", "`N` is not a known constant", "N"),
+        ("int a[N];", "`N` is not declared", "N"),
         ("int a[1 / 0];", "division by zero", "1 / 0"),
         ("int a[1 << 32];", "shift count", "1 << 32"),
         ("enum E : uint8_t { A = 256 };", "does not fit", "A"),
@@ -108,7 +108,10 @@ fn extreme_nesting_is_an_error() {
     for text in [
         format!("int a[{}1{}];", "(".repeat(9999), ")".repeat(9999)),
         format!("int a[{}1];", "- ".repeat(9999)),
-        format!("int a[{}1];", "1 + ".repeat(9999)),
+        format!("int a[{}1];", "1 ? 1 : ".repeat(9999)),
+        format!("int {}a{};", "(".repeat(9999), ")".repeat(9999)),
+        format!("int a[({}1;{})];", "{".repeat(9999), "}".repeat(9999)),
+        format!("enum {{ A = {} 1 }};", "--".repeat(9999)),
         format!("int a[{}1];", "sizeof ".repeat(9999)),
         format!("int a[{}1];", "(int)".repeat(9999)),
         format!("int {}a;", "*".repeat(9999)),
@@ -119,7 +122,9 @@ fn extreme_nesting_is_an_error() {
         format!("{}M0", chain(&|n| format!("#define M{n} M{}\n", n + 1))),
         format!("{}M270", chain(&|n| format!("#define M{n} M{0} M{0}\n", n + 1))),
     ] {
-        let (message, _) = read(&text).err().unwrap_or_else(|| panic!("`{text:.40}` was accepted"));
+        let (input, thread) = (text.clone(), std::thread::Builder::new().stack_size(8 << 20));
+        let error = thread.spawn(move || read(&input).err()).unwrap().join().unwrap();
+        let (message, _) = error.unwrap_or_else(|| panic!("`{text:.40}` was accepted"));
         assert!(message.contains("too deeply") || message.contains("too far"), "`{text:.40}`: {message}");
     }
 }
@@ -127,20 +132,13 @@ fn extreme_nesting_is_an_error() {
 #[test]
 fn nesting_at_the_limits_fits_a_small_stack() {
     for text in [
-        format!("int a[{}1{}];", "(".repeat(23), ")".repeat(23)),
+        format!("int a[{}1{}];", "(".repeat(120), ")".repeat(120)),
         format!("int a[{}1];", "+ ".repeat(120)),
+        format!("int a[{}1];", "1 + ".repeat(9999)),
         format!("int a[{}1];", "1 ? 1 : ".repeat(60)),
         format!("int a[{}1];", "(int)".repeat(120)),
         format!("{} int a; {}", "struct {".repeat(63), "} a;".repeat(63)),
     ] {
         assert!(read(&text).is_ok(), "`{text:.40}`");
     }
-}
-
-#[test]
-fn a_run_of_decrements_is_refused_before_it_is_parsed() {
-    let mut sources = tenon_base::SourceMap::default();
-    let file = sources.add("test.h".into(), format!("enum {{ A = {} = }};", "--".repeat(40))).expect("it is small");
-    let error = tenon_c::read(sources.file(file), tenon_abi::Target::X86_64Linux).err();
-    assert_eq!(error.map(|error| error.message).as_deref(), Some("this is nested too deeply"));
 }

@@ -1,6 +1,7 @@
 //! What a program takes from C: its symbols, its libraries, and the C names of its types.
 
 use tenon_base::Span;
+use tenon_c::code::DefinitionKind;
 use tenon_names::{FunctionId, GlobalId, RelativeSpan};
 use tenon_types::imported::{Global, Origin};
 use tenon_types::{Function, FunctionKind, Link, Ty};
@@ -14,6 +15,15 @@ pub struct Import<'a> {
     pub span: Span,
     pub links: Vec<Link>,
     pub is_from_header: bool,
+    /// It may be missing, and its address is then null.
+    pub is_weak: bool,
+    pub is_thread_local: bool,
+}
+
+impl<'a> Import<'a> {
+    pub fn new(symbol: &'a str, span: Span, links: Vec<Link>, is_from_header: bool) -> Import<'a> {
+        Import { symbol, span, links, is_from_header, is_weak: false, is_thread_local: false }
+    }
 }
 
 impl Program {
@@ -32,21 +42,24 @@ impl Program {
 
     /// The program's own imports, and not the standard library's, in the order of the source.
     pub fn imports(&self) -> Vec<Import<'_>> {
-        let functions = self.headers.functions.values().map(|function| &function.origin);
+        let functions = self.headers.functions.values().filter(|it| it.inline.is_none()).map(|it| &it.origin);
         let variables = self.headers.globals.values().filter_map(|global| match global {
             Global::Variable { origin, .. } => Some(origin),
             _ => None,
         });
-        let from_headers = functions.chain(variables).map(|Origin { symbol, header, span }| {
-            let links = self.header_links.get(header).cloned().unwrap_or_default();
-            Import { symbol, span: *span, links, is_from_header: true }
+        let links = |header| self.header_links.get(header).cloned().unwrap_or_default();
+        let named = functions
+            .chain(variables)
+            .map(|Origin { symbol, header, span }| Import::new(symbol, *span, links(header), true));
+        let from_code = self.headers.externals.iter().filter_map(|(_, (external, header, span))| {
+            let DefinitionKind::External { is_weak, is_thread_local, .. } = external.kind else { return None };
+            Some(Import { is_weak, is_thread_local, ..Import::new(&external.name, *span, links(header), true) })
         });
         let written = self.user_function_ids().filter(|id| !self.headers.functions.contains_key(id));
         let written = written.map(|id| self.function(id));
         let written = written.filter(|it| matches!(it.kind, FunctionKind::Extern(_)));
-        let written =
-            written.map(|it| Import { symbol: &it.name, span: it.span, links: links_of(it), is_from_header: false });
-        let mut imports: Vec<Import> = written.chain(from_headers).collect();
+        let written = written.map(|it| Import::new(&it.name, it.span, links_of(it), false));
+        let mut imports: Vec<Import> = written.chain(named).chain(from_code).collect();
         imports.sort_by_key(|import| (import.span, import.symbol));
         imports
     }

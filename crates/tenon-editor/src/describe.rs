@@ -4,6 +4,7 @@ use tenon_base::Span;
 use tenon_check::Program;
 use tenon_names::{AdtId, AdtSyntax, FunctionId, Owner, Symbol};
 use tenon_syntax::ast;
+use tenon_types::imported::Global;
 use tenon_types::resolve::param_name;
 use tenon_types::{AdtKind, FunctionKind, GenericParam, Ty, TyKind};
 
@@ -54,6 +55,9 @@ pub fn declaration(program: &Program, symbol: Symbol) -> String {
             format!("interface {name}{}", show_generics(program, &program.interface(id).generics.params[1..]))
         }
         Symbol::Function(id) => function_declaration(program, id),
+        Symbol::Global(id) if matches!(program.headers.globals.get(&id), Some(Global::Macro(_))) => {
+            format!("macro {name}")
+        }
         Symbol::Global(id) if program.global(id).is_static => {
             format!("{} {name}: {}", program.global(id).keyword(), program.show(program.global(id).ty))
         }

@@ -1,8 +1,8 @@
 //! Reads each header, and chooses what to take from it.
 
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, SourceFile, SourceMap, Span};
-use tenon_c::Header;
+use tenon_base::{Diagnostic, SourceFile, Span};
+use tenon_c::{Header, Import};
 use tenon_names::{HeaderModule, HeaderRequest, Input, ModuleId, PackageId};
 
 use tenon_types::imported::VolatileScalars;
@@ -25,53 +25,62 @@ pub(crate) struct WrittenItems {
     pub text: String,
     pub items: Vec<Item>,
     /// One for each header that could be read.
-    pub modules: Vec<(ModuleId, HeaderModule)>,
+    pub modules: Vec<(ModuleId, HeaderModule, Import)>,
     pub volatile: VolatileScalars,
 }
 
 pub(crate) fn bind(uses: &[UseC], input: &Input, diagnostics: &mut Vec<Diagnostic>) -> WrittenItems {
-    let mut outputs = SourceMap::default();
-    let mut refuse = |import: &UseC, why: &str| {
-        let error = Diagnostic::error(import.span, format!("cannot import `{}`", import.request.name));
-        diagnostics.push(why.lines().fold(error, Diagnostic::note));
-    };
-    let mut files = Vec::new();
-    for import in uses {
-        let source = (input.load)(import.package, &import.request.to_string());
-        match source.and_then(|source| outputs.add(source.name, source.text).ok_or_else(|| "it is too large".into())) {
-            Ok(file) => files.push((import, file)),
-            Err(why) => refuse(import, &why),
-        }
-    }
     let mut read = Vec::new();
-    for (import, file) in files {
-        match Header::new(outputs.file(file), input.target.abi()) {
-            Ok(header) => read.push((import, mentions(import, &header), header)),
-            Err(failure) => refuse(import, &failure.message),
+    for used in uses {
+        let source = (input.load)(used.package, &used.request.to_string());
+        match source.and_then(|source| Import::new(source.name, source.text, input.target.abi())) {
+            Ok(import) => read.push((used, mentions(used, import.header()), import)),
+            Err(why) => {
+                let error = Diagnostic::error(used.span, format!("cannot import `{}`", used.request.name));
+                diagnostics.push(why.lines().fold(error, Diagnostic::note));
+            }
         }
     }
     let units: Vec<Unit> = (read.iter())
-        .map(|(import, mentions, header)| {
-            let wanted: Vec<String> =
-                mentions.iter().flat_map(|it| it.ordinary.iter().chain(&it.tag)).cloned().collect();
-            Unit::new(header, header.select(&wanted), import.module)
+        .map(|(used, mentions, import)| {
+            Unit::new(import, mentions.iter().flat_map(|it| it.ordinary.iter().chain(&it.tag)), used.module)
         })
         .collect();
     let mut bindings = Bindings::new(&units, input.target);
     let mut modules = Vec::new();
-    for (unit, (import, mentions, header)) in units.iter().zip(&read) {
-        let names = header.names().map(Box::from).collect();
-        let mut module = HeaderModule { name: import.request.name.to_owned(), names, ..HeaderModule::default() };
+    for (unit, (used, mentions, _)) in units.iter().zip(&read) {
+        let names = unit.header.names().map(Box::from).collect();
+        let mut module = HeaderModule { name: used.request.name.to_owned(), names, ..HeaderModule::default() };
         for mention in mentions {
             if let Err(why) = bindings.add(unit, mention) {
                 module.refused.insert(mention.name.to_owned(), why);
             }
         }
-        modules.push((import.module, module));
+        modules.push(module);
     }
     let volatile = VolatileTypes::new(&units);
     let (text, items) = bindings.finish(&volatile);
-    WrittenItems { text, items, modules, volatile: volatile.scalars }
+    drop(units);
+    let modules = read.into_iter().zip(modules).map(|((used, _, import), module)| (used.module, module, import));
+    WrittenItems { text, items, modules: modules.collect(), volatile: volatile.scalars }
+}
+
+/// What C calls the things that a name after a header's alias may mean: an ordinary name or macro, and a tag.
+fn meanings(header: &Header, name: &str) -> (Option<String>, Option<String>) {
+    let bare = Some(name.trim_end_matches('_')).filter(|bare| tenon_syntax::is_reserved(bare));
+    let spellings = || [name].into_iter().chain(bare);
+    let prefixed = name.split_once('_').filter(|&(keyword, tag)| header.keyword_of(tag) == Some(keyword));
+    let tag = spellings().find_map(|tag| Some((header.keyword_of(tag)?, tag))).or(prefixed);
+    (
+        spellings().find(|name| header.declares(name)).map(String::from),
+        tag.map(|(keyword, tag)| format!("{keyword} {tag}")),
+    )
+}
+
+/// How C writes a name that follows the header's alias.
+pub fn c_name(header: &Header, name: &str) -> String {
+    let (ordinary, tag) = meanings(header, name);
+    ordinary.or(tag).unwrap_or_else(|| name.to_owned())
 }
 
 /// Finds each `alias.name` by searching the text, since bodies are not parsed yet. One in a comment is imported too,
@@ -93,16 +102,8 @@ fn mentions<'a>(import: &UseC<'a>, header: &Header) -> Vec<Mention<'a>> {
         .filter(|(name, _)| !tenon_syntax::is_reserved(name))
         .map(|(name, (_, offset))| {
             let start = import.file.start + offset as u32;
-            let bare = Some(name.trim_end_matches('_')).filter(|bare| tenon_syntax::is_reserved(bare));
-            let spellings = || [name].into_iter().chain(bare);
-            let prefixed = name.split_once('_').filter(|&(keyword, tag)| header.keyword_of(tag) == Some(keyword));
-            let tag = spellings().find_map(|tag| Some((header.keyword_of(tag)?, tag))).or(prefixed);
-            Mention {
-                name,
-                span: Span::new(start, start + name.len() as u32),
-                ordinary: spellings().find(|name| header.declares(name)).map(String::from),
-                tag: tag.map(|(keyword, tag)| format!("{keyword} {tag}")),
-            }
+            let (ordinary, tag) = meanings(header, name);
+            Mention { name, span: Span::new(start, start + name.len() as u32), ordinary, tag }
         })
         .collect();
     found.sort_by_key(|mention| mention.span);

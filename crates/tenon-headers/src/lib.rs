@@ -2,22 +2,26 @@
 //!
 //! The names that a file mentions after a header's alias are written out as Tenon source, in one file for all headers,
 //! and loaded like any other. What Tenon's syntax cannot say, such as offsets, bit-fields and symbols, goes into the
-//! tables of [`Headers`].
+//! tables of [`Headers`]. A macro has no one type, so it is expanded at each use, with the help of [`Crossing`].
 //!
 //! Internal to the Tenon compiler; nothing here is a stable API.
 
 mod bindings;
+mod crossing;
 mod import;
+mod numbers;
 
 use tenon_base::Span;
 use tenon_names::{
-    AdtSyntax, Binding, Declared, Definition, FunctionId, FunctionRole, HEADER_ITEMS, HeaderRequest, HeaderUse, Loader,
-    ModuleId, Owner, PackageId, Source,
+    AdtSyntax, Binding, Declared, Definition, FunctionRole, HEADER_ITEMS, HeaderRequest, HeaderUse, Loader, ModuleId,
+    Owner, PackageId, Source,
 };
 use tenon_syntax::ast::{self, ItemKind};
-use tenon_types::imported::{Global, Headers};
+use tenon_types::imported::{Headers, Unit};
 
 use crate::bindings::ItemDetails;
+pub use crate::crossing::Crossing;
+pub use crate::import::c_name;
 use crate::import::{UseC, WrittenItems};
 
 /// Reads the header of every `use c`, and adds what the program mentions of it to the loader.
@@ -56,7 +60,8 @@ fn add_items(
     WrittenItems { text, items, modules, volatile }: WrittenItems,
 ) {
     headers.volatile = volatile;
-    for (id, header) in modules {
+    for (id, header, import) in modules {
+        headers.units.insert(id, Unit { import, records: Default::default() });
         (loader.modules[id].header, loader.modules[id].damaged) = (Some(header), false);
     }
     // The items of all headers are declared in one module, so that they can share structs. A header's own module only
@@ -85,7 +90,10 @@ fn add_imported(
 ) -> Option<(Span, Definition)> {
     let (header, is_static) = (written.header, matches!(written.kind, ItemKind::Static(_)));
     Some(match (written.kind, details) {
-        (ItemKind::Struct(syntax), ItemDetails::Record(record)) => {
+        (ItemKind::Struct(syntax), ItemDetails::Record(record, sources)) => {
+            for (header, source) in sources {
+                headers.units.get_mut(&header)?.records.insert(source, loader.syntax.adts.next_id());
+            }
             headers.records.insert(loader.syntax.adts.next_id(), record);
             loader.add_adt(module, header, AdtSyntax::Struct(syntax));
             return None;
@@ -93,7 +101,8 @@ fn add_imported(
         (ItemKind::Alias(alias), ItemDetails::Alias) => {
             (alias.name, Definition::Alias(loader.syntax.aliases.push(Declared::new(module, header, alias))))
         }
-        (ItemKind::Function(syntax), ItemDetails::Function(function)) => {
+        (ItemKind::Function(syntax), ItemDetails::Function(function, externals)) => {
+            headers.note_externals(externals, function.origin.header, function.origin.span);
             headers.functions.insert(loader.syntax.functions.next_id(), function);
             (
                 syntax.name,
@@ -106,10 +115,7 @@ fn add_imported(
                 )),
             )
         }
-        (ItemKind::Const(syntax) | ItemKind::Static(syntax), ItemDetails::Global(mut global)) => {
-            if let Global::Call { function, .. } = &mut global {
-                *function = FunctionId(loader.syntax.functions.next_id().0 - 1);
-            }
+        (ItemKind::Const(syntax) | ItemKind::Static(syntax), ItemDetails::Global(global)) => {
             headers.globals.insert(loader.syntax.globals.next_id(), global);
             (syntax.name, Definition::Global(loader.add_global(module, header, syntax, Owner::Module, is_static)))
         }

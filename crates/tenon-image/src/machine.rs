@@ -48,6 +48,8 @@ pub struct DynamicLinking {
     pub relative_type: u32,
     /// The ELF relocation type that fills a GOT entry.
     pub got_entry_type: u32,
+    /// The ELF relocation types that give a thread-local variable's module, and its offset there.
+    pub tls_index_types: [u32; 2],
 }
 
 /// Fixed machine code that refers to one symbol.

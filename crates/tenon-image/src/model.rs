@@ -26,6 +26,10 @@ pub struct Object {
     pub other_libraries: BTreeSet<String>,
     /// The imports that dyld is to look for in every library, since it is not known which one has them.
     pub flat_imports: BTreeSet<SymbolId>,
+    /// The imports that may be missing, and are then at address zero. Only ELF files and Mach-O objects have them.
+    pub weak_imports: BTreeSet<SymbolId>,
+    /// The imports that are thread-local. The address of one is that of what `__tls_get_addr` takes.
+    pub thread_local_imports: BTreeSet<SymbolId>,
     /// The version that each import needs, where its library has versions.
     pub versions: BTreeMap<SymbolId, String>,
     /// Where the loader is to look for libraries, after the program's own folder and before the system's.
@@ -106,6 +110,8 @@ impl Object {
             libraries,
             other_libraries,
             flat_imports,
+            weak_imports: BTreeSet::new(),
+            thread_local_imports: BTreeSet::new(),
             versions,
             search_paths,
             soname,

@@ -40,7 +40,7 @@ pub(crate) fn translate(
                     SymbolKind::Data => object::SymbolKind::Data,
                 },
                 scope: if symbol.global { SymbolScope::Dynamic } else { SymbolScope::Compilation },
-                weak: false,
+                weak: object.weak_imports.contains(&number) && format != BinaryFormat::Coff,
                 section: definition.map_or(SymbolSection::Undefined, |at| SymbolSection::Section(sections[at.section])),
                 flags: SymbolFlags::None,
             });

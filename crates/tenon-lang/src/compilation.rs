@@ -257,7 +257,14 @@ impl Compilation {
         };
         let known = self.diagnostics.len();
         let mut compiled = self.generate(module, output).filter(|_| self.diagnostics.len() == known)?;
-        if matches!(emit, Emit::Executable | Emit::Tests | Emit::SharedLibrary) {
+        let is_loaded = matches!(emit, Emit::Executable | Emit::Tests | Emit::SharedLibrary);
+        if let Some(program) = self.program.as_ref().filter(|_| emit != Emit::Assembly)
+            && let Err(refusal) = crate::linking::mark_imports(program, &mut compiled.object, is_loaded)
+        {
+            self.diagnostics.push(*refusal);
+            return None;
+        }
+        if is_loaded {
             self.link(&mut compiled.object)?;
         }
         let written = timed(&mut self.timings, "generate", || tenon_codegen::write(compiled, output));

@@ -29,8 +29,7 @@ pub fn write(program: &Program, name: &str) -> String {
     for (function, convention) in exports {
         let parameters = function.params.iter().map(|parameter| (Some(parameter.name.as_str()), parameter.ty));
         let ty = header.function(parameters, function.result, convention, false);
-        let (name, linkage) = (function.name.clone(), tenon_c::Linkage::External);
-        let declared = tenon_c::Function { name, ty, span: function.span, linkage, never_returns: false };
+        let declared = tenon_c::Function::new(function.name.clone(), ty, function.span);
         header.declarations.functions.push(declared);
     }
     while let Some((id, ty)) = header.undefined.pop() {
@@ -73,7 +72,7 @@ impl Header<'_> {
             CConvention::Sysv64 => Some(Convention::SystemV),
             CConvention::Win64 => Some(Convention::MicrosoftX64),
         };
-        FunctionType { parameters: list, result: self.translate(result), variadic, convention }
+        FunctionType { variadic, convention, ..FunctionType::new(list, self.translate(result)) }
     }
 
     /// The pointer and the length of a view.

@@ -254,6 +254,10 @@ impl<'a> Image<'a> {
                 let item = self.function_value(*function, arguments, repr.ty)?;
                 self.function(offset, item);
             }
+            Value::InHeader(header, symbol) => match (symbol, Item::C(*header, symbol.clone())) {
+                (tenon_c::code::Symbol::Function(_), item) => self.function(offset, item),
+                (_, item) => self.data(offset, item, None),
+            },
             Value::Place(place) => {
                 let start = program.function(place.function).anchor().absolute(place.span).start;
                 if let Some(at) = program.sources.locate(start) {
@@ -281,7 +285,7 @@ impl<'a> Image<'a> {
             return Ok(Item::AsClosure(function, arguments.clone()));
         };
         if program.function(function).kind == FunctionKind::Extern(convention) {
-            Ok(Item::Import(function))
+            Ok(Item::foreign(program, function))
         } else if variadic {
             refuse(self.span, "only an `extern` function of the same convention can be a variadic function pointer")
         } else {

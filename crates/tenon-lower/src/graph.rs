@@ -197,7 +197,7 @@ fn user_roots(program: &Program) -> Vec<Item> {
             continue;
         }
         match function.kind {
-            FunctionKind::Extern(_) => roots.push(Item::Import(id)),
+            FunctionKind::Extern(_) => roots.push(Item::foreign(program, id)),
             FunctionKind::Export(convention) => roots.push(Item::AsC(id, Tys::default(), convention)),
             FunctionKind::Required | FunctionKind::Intrinsic => {}
             FunctionKind::Ordinary | FunctionKind::Drop | FunctionKind::Test => {
@@ -221,6 +221,7 @@ pub fn lower_item(context: &Context, item: &Item) -> Lowered<(Product, Reference
         Item::AsClosure(function, types) => emit::forwarder(context, item, *function, types),
         Item::AsC(function, types, convention) => emit::c_entry(context, item, *function, types, *convention),
         Item::Import(function) => emit::import(context, item, *function),
+        Item::C(header, symbol) => emit::c_item(context, item, *header, symbol),
         Item::Drop(ty) | Item::DropStep(ty) | Item::DropAt(ty) | Item::DropEnvironment(ty) | Item::DropCaptures(ty) => {
             emit::drop_glue(context, item, *ty)
         }

@@ -4,9 +4,10 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 use tenon_base::Span;
+use tenon_c::code::{DefinitionKind, Symbol};
 use tenon_check::{
-    BodyId, CConvention, Comparison, Dispatch, FunctionId, FunctionKind, GlobalId, Owner, Program, Promises, Ty,
-    TyKind, Tys, Value,
+    BodyId, CConvention, Comparison, Dispatch, FunctionId, FunctionKind, GlobalId, ModuleId, Owner, Program, Promises,
+    Ty, TyKind, Tys, Value,
 };
 use tenon_ir as ir;
 
@@ -26,6 +27,8 @@ pub enum Item {
     /// A wrapper through which C calls a function.
     AsC(FunctionId, Tys, CConvention),
     Import(FunctionId),
+    /// A function or datum that the code of this header refers to.
+    C(ModuleId, Symbol),
     Drop(Ty),
     /// Drops and frees a `Box` or `Vec`, except for its last heap owner, which it returns. See `emit::drop_chains`.
     DropStep(Ty),
@@ -72,6 +75,13 @@ impl Item {
         Item::Code(function, BodyId::FUNCTION, arguments)
     }
 
+    /// An `extern` function, which a library or a header defines.
+    pub fn foreign(program: &Program, function: FunctionId) -> Item {
+        let imported = program.headers.functions.get(&function);
+        let inline = imported.and_then(|it| Some(Item::C(it.origin.header, Symbol::Function(it.inline?))));
+        inline.unwrap_or(Item::Import(function))
+    }
+
     /// The function that the source wrote, if the item is made from one.
     pub fn source(&self) -> Option<(FunctionId, &[Ty])> {
         match self {
@@ -108,6 +118,7 @@ impl Item {
             Item::AsC(function, ..) if self.is_export(program) => program.function(*function).name.clone(),
             Item::AsC(function, types, _) => format!("{}.as_c", program.function_name(*function, types)),
             Item::Import(function) => program.symbol(*function).to_owned(),
+            Item::C(header, symbol) => program.headers.definition(*header, symbol).name.clone(),
             Item::Drop(ty) => format!("drop<{}>", program.show(*ty)),
             Item::DropStep(ty) => format!("drop_step<{}>", program.show(*ty)),
             Item::DropAt(ty) => format!("drop_at<{}>", program.show(*ty)),
@@ -127,6 +138,9 @@ impl Item {
     pub fn is_own_import(&self, program: &Program) -> bool {
         match *self {
             Item::Import(function) => !program.names.modules.in_std(program.function(function).module),
+            Item::C(header, ref symbol) => {
+                matches!(program.headers.definition(header, symbol).kind, DefinitionKind::External { .. })
+            }
             Item::Static(global) => {
                 program.global(global).is_imported && !program.names.modules.in_std(program.global(global).module)
             }

@@ -1,7 +1,10 @@
 //! What is known of the items that came from C headers, beyond what their Tenon declarations say.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use tenon_base::Span;
+use tenon_c::code::{Definition, Routine, Symbol};
 use tenon_names::{AdtId, FunctionId, GlobalId, HeaderUse, ModuleId};
 
 use crate::ty::Ty;
@@ -13,9 +16,45 @@ pub struct Headers {
     pub globals: FxHashMap<GlobalId, Global>,
     pub uses: Vec<HeaderUse>,
     pub volatile: VolatileScalars,
+    pub units: FxHashMap<ModuleId, Unit>,
+    /// The code of each use of a macro. Threads add to it in any order.
+    routines: boxcar::Vec<(ModuleId, Routine)>,
+    /// The symbols that the headers' own code needs from libraries, each with its header and the use that needs it.
+    pub externals: boxcar::Vec<(Arc<Definition>, ModuleId, Span)>,
 }
 
+/// A header, which stays open so that macros can be expanded where they are used.
+pub struct Unit {
+    pub import: tenon_c::Import,
+    /// The struct or union that each of its records has become.
+    pub records: FxHashMap<tenon_c::RecordId, AdtId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct RoutineId(usize);
+
 impl Headers {
+    pub fn add_routine(&self, header: ModuleId, routine: Routine) -> RoutineId {
+        RoutineId(self.routines.push((header, routine)))
+    }
+
+    pub fn routine(&self, id: RoutineId) -> &(ModuleId, Routine) {
+        &self.routines[id.0]
+    }
+
+    pub fn note_externals(&self, externals: Vec<Arc<Definition>>, header: ModuleId, span: Span) {
+        externals.into_iter().for_each(|external| _ = self.externals.push((external, header, span)));
+    }
+
+    pub fn definition(&self, header: ModuleId, symbol: &Symbol) -> Arc<Definition> {
+        self.units[&header].import.definition(symbol).expect("compiled code refers only to what is defined")
+    }
+
+    /// The span of the header's name in its `use c`.
+    pub fn span_of(&self, header: ModuleId) -> Span {
+        self.uses.iter().find(|it| it.header == header).map_or(Span::NONE, |it| it.import.header.span)
+    }
+
     pub fn is_read_only_variable(&self, global: GlobalId) -> bool {
         matches!(self.globals.get(&global), Some(Global::Variable { is_const: true, .. }))
     }
@@ -106,6 +145,16 @@ pub struct Function {
     pub origin: Origin,
     /// One for each parameter.
     pub pointees: Vec<Pointee>,
+    /// If the header defines it, its index among the header's functions.
+    pub inline: Option<usize>,
+    /// If it is declared as `f()`, a call with arguments is compiled as C would compile it.
+    pub unprototyped: Option<Macro>,
+}
+
+/// A name whose every use is compiled as C: a macro, or something that takes code to reach.
+pub struct Macro {
+    pub header: ModuleId,
+    pub name: String,
 }
 
 pub enum Global {
@@ -118,20 +167,8 @@ pub enum Global {
         origin: Origin,
         is_const: bool,
         is_volatile: bool,
-        meaning: Meaning,
+        /// It is an array of unknown length, so its name stands for its address.
+        is_address: bool,
     },
-    /// A macro such as `errno`. The function is the item before it.
-    Call {
-        function: FunctionId,
-        arguments: Vec<i128>,
-        is_place: bool,
-    },
-}
-
-/// What the name of a variable stands for.
-#[derive(Clone, Copy)]
-pub enum Meaning {
-    Whole,
-    Element(u64),
-    Address,
+    Macro(Macro),
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tenon_names::{FunctionId, RelativeSpan};
+use tenon_c::code::Symbol;
+use tenon_names::{FunctionId, ModuleId, RelativeSpan};
 
 use crate::ty::Tys;
 
@@ -26,6 +27,8 @@ pub enum Value {
     Slice(Arc<[Value]>),
     /// A named function as a closure, a closure view or a C function pointer.
     Function(FunctionId, Tys),
+    /// The address of a function or variable that the code of this header refers to.
+    InHeader(ModuleId, Symbol),
     /// An `error` whose record is in read-only memory.
     Failure { code: Arc<str>, message: Arc<str>, place: Option<SourcePlace> },
     /// A `*u8` to `FILE:LINE:COLUMN` and a NUL.

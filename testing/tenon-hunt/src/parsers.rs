@@ -88,17 +88,23 @@ pub fn header(bytes: &[u8]) {
             if let Err(error) = tenon_c::read(file, target.abi()) {
                 show(sources, &[*error]);
             }
-            let Ok(header) = tenon_c::Header::new(file, target.abi()) else { return };
+            let Ok(import) = tenon_c::Import::new(file.name.clone(), file.text.clone(), target.abi()) else { return };
+            let header = import.header();
             if let Ok(part) = header.own_declarations(None, None) {
                 show(sources, &part.errors);
             }
             let mut names: Vec<String> = header.names().filter(|name| text.contains(name)).map(String::from).collect();
             names.sort();
-            header.select(&names);
+            for name in &names {
+                if let Some(Ok(tenon_c::Entity::Function(index))) = import.entity(name) {
+                    _ = import.compile(index);
+                }
+            }
             if fingerprint(bytes).is_multiple_of(RARELY) {
                 let each = |(index, name): (usize, &String)| match header.declares(name) {
                     true if header.typedefs().all(|typedef| typedef != name) => {
-                        format!("fn f{index}() {{ unsafe {{ _ = h.{name}; }} }}\n")
+                        let call = ["", "(n)", "(n + 1, &+n)"][index % 3];
+                        format!("fn f{index}(var n: i32) {{ unsafe {{ _ = h.{name}{call}; }} }}\n")
                     }
                     _ => format!("fn f{index}(it: h.{name}): usize {{ size_of<h.{name}>() }}\n"),
                 };

@@ -24,7 +24,7 @@ pub(crate) fn lay_out(record: &RecordBuilder, target: Target) -> Result<(Layout,
         }
         let start_bit = match field.width {
             None => cursor.ordinary(field, layout),
-            Some(width) if target.row().bit_fields == BitFieldRule::Microsoft => {
+            Some(width) if record.is_microsoft.unwrap_or(target.row().bit_fields == BitFieldRule::Microsoft) => {
                 cursor.microsoft_bits(field, layout, width)
             }
             Some(width) => cursor.system_v_bits(field, layout, width),

@@ -59,13 +59,21 @@ pub struct RecordBuilder {
     pub(crate) fields: Vec<Field>,
     pub(crate) packed: bool,
     pub(crate) pack: Option<u32>,
+    pub(crate) is_microsoft: Option<bool>,
     pub(crate) align: Option<u32>,
 }
 
 impl RecordBuilder {
     /// A struct with no members yet.
     pub fn structure() -> RecordBuilder {
-        RecordBuilder { is_union: false, fields: Vec::new(), packed: false, pack: None, align: None }
+        RecordBuilder {
+            is_union: false,
+            fields: Vec::new(),
+            packed: false,
+            pack: None,
+            is_microsoft: None,
+            align: None,
+        }
     }
 
     /// A union with no members yet.
@@ -92,6 +100,12 @@ impl RecordBuilder {
     /// `#pragma pack(limit)`: no member is aligned to more than `limit`, even if it asks.
     pub fn pack(self, limit: u32) -> RecordBuilder {
         RecordBuilder { pack: Some(limit), ..self }
+    }
+
+    /// `__attribute__((ms_struct))`, or with `false` `gcc_struct`: whether bit-fields follow Microsoft's rule, whatever the
+    /// target's own is.
+    pub fn microsoft_bit_fields(self, is_microsoft: bool) -> RecordBuilder {
+        RecordBuilder { is_microsoft: Some(is_microsoft), ..self }
     }
 
     /// `__attribute__((aligned(align)))`: the whole is aligned to at least `align`.

@@ -203,6 +203,7 @@ impl Builder<'_, '_> {
             Target::Value => Callee::Value(arguments.remove(0)),
             Target::Compare(comparison, ty) => Callee::Compare(*comparison, *ty),
             Target::Syscall => Callee::Syscall,
+            Target::C(routine) => Callee::C(*routine),
         };
         Box::new(Call { callee, arguments })
     }

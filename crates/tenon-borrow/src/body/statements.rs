@@ -483,7 +483,7 @@ impl Translator<'_, '_> {
                 }
             }
             &Callee::Compare(comparison, ty) => self.graph.compare(comparison.is_equality(), ty, sources),
-            Callee::Syscall => Ok(()),
+            Callee::Syscall | Callee::C(_) => Ok(()),
         }
     }
 

@@ -355,7 +355,7 @@ impl<'f, 'v, 'a> Frame<'f, 'v, 'a> {
                     _ => return Ok(()),
                 }
             }
-            Callee::Syscall => return Ok(()),
+            Callee::Syscall | Callee::C(_) => return Ok(()),
         };
         self.rules.call(&contract, &arguments, result)
     }

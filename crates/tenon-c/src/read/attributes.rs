@@ -1,12 +1,9 @@
 //! The attributes that change a layout, a call or a symbol. All others are ignored.
 
-use lang_c::ast::{Expression, Extension};
-use lang_c::span::Node;
 use tenon_abi::{Convention, Error, Layout, Type};
 use tenon_base::Span;
 
-use super::declare::{Reader, at};
-use super::values::text;
+use super::reader::{Reader, at};
 use super::{Result, error};
 use crate::CType;
 
@@ -18,13 +15,8 @@ const UNSUPPORTED_ON_TYPES: &[&str] = &[
     "address_space",
     "arm_sve_vector_bits",
     "copy",
-    "ext_vector_type",
-    "gcc_struct",
     "hardbool",
     "matrix_type",
-    "ms_struct",
-    "neon_polyvector_type",
-    "neon_vector_type",
     "pass_dynamic_object_size",
     "pass_object_size",
     "randomize_layout",
@@ -75,6 +67,10 @@ const UNDERSTOOD: &[&str] = &[
     "transparent_union",
     "noreturn",
     "thread",
+    "weak",
+    "ms_struct",
+    "gcc_struct",
+    "ext_vector_type",
 ];
 
 /// Whether the word may name an attribute that we handle or refuse, and do not just ignore.
@@ -92,12 +88,17 @@ fn refusal(attribute: &str) -> Option<&'static str> {
 pub(super) struct Attributes<'a> {
     pub packed: bool,
     pub align: Option<u32>,
-    /// The size that `mode` gives an integer.
-    pub integer_size: Option<u32>,
-    /// An enum's declared integer type.
-    pub underlying: Option<Type>,
+    /// What `mode` names, such as `SI`.
+    pub mode: Option<&'a str>,
+    /// `ms_struct`, or `gcc_struct` if it is false.
+    pub is_ms_struct: Option<bool>,
     pub convention: Option<Convention>,
     pub vector_size: Option<u32>,
+    /// The length of a vector, as Clang's attributes give it.
+    pub lanes: Option<u32>,
+    pub is_weak: bool,
+    pub always_inline: bool,
+    pub has_cleanup: bool,
     pub is_transparent: bool,
     pub never_returns: bool,
     pub is_thread_local: bool,
@@ -110,62 +111,91 @@ pub(super) struct Attributes<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn attributes(&mut self, extensions: &'a [Node<Extension>], into: &mut Attributes<'a>) -> Result<()> {
-        for extension in extensions {
-            if let Extension::AsmLabel(label) = &extension.node {
-                into.label = text(&label.node).and_then(|bytes| String::from_utf8(bytes).ok());
+    /// Reads any attributes, `_Alignas` and `asm` labels that come next.
+    pub fn attributes(&mut self, into: &mut Attributes<'a>) -> Result<()> {
+        loop {
+            let start = self.span();
+            match (self.peek(), self.ahead(1)) {
+                ("__attribute__" | "__attribute", _) => {
+                    self.at += 1;
+                    self.parenthesised(|reader| reader.parenthesised(|reader| reader.attribute_list(into)))?;
+                }
+                ("__declspec", _) => {
+                    self.at += 1;
+                    self.parenthesised(|reader| reader.attribute_list(into))?;
+                }
+                ("[", "[") => {
+                    self.at += 2;
+                    self.attribute_list(into)?;
+                    self.expect("]").and_then(|()| self.expect("]"))?;
+                }
+                ("asm" | "__asm" | "__asm__", "(") => {
+                    self.at += 1;
+                    into.label = String::from_utf8(self.parenthesised(Self::text)?).ok();
+                }
+                ("_Alignas", _) => {
+                    self.at += 1;
+                    let align = self.nested(|reader| {
+                        reader.parenthesised(|reader| match reader.is_at_type(0) {
+                            true => reader.type_name().and_then(|ty| reader.layout(&ty)).map(|it| it.align.into()),
+                            false => reader.constant(),
+                        })
+                    })?;
+                    into.align = into.align.max((align != 0).then(|| alignment(align, start)).transpose()?);
+                }
+                _ => return Ok(()),
             }
-            let Extension::Attribute(attribute) = &extension.node else { continue };
-            let span = self.span(extension);
-            let argument = attribute.arguments.first();
-            match (attribute.name.node.trim_matches('_'), argument.map(|argument| &argument.node)) {
-                ("packed", _) => into.packed = true,
-                ("aligned" | "align", _) => {
-                    let align = argument.map(|argument| self.alignment(argument)).transpose()?;
-                    into.align = into.align.max(align.or(Some(BIGGEST_ALIGN)));
-                }
-                ("alignas", Some(Expression::SizeOfTy(operand))) => {
-                    let ty = self.type_name(&operand.node.0)?;
-                    into.align = into.align.max(Some(self.declarations.layout(&ty).map_err(at(span))?.align));
-                }
-                ("alignas", Some(Expression::SizeOfVal(operand))) if self.constant(&operand.node.0)?.value != 0 => {
-                    into.align = into.align.max(Some(self.alignment(&operand.node.0)?));
-                }
-                ("underlying", Some(Expression::SizeOfTy(operand))) => {
-                    let ty = self.type_name(&operand.node.0)?;
-                    into.underlying = Some(self.integer_type(&ty, span)?);
-                }
-                ("underlying", _) => return Err(error(span, "an enum's type must be an integer")),
-                ("mode", Some(Expression::Identifier(mode))) => match mode.node.name.trim_matches('_') {
-                    "QI" | "byte" => into.integer_size = Some(1),
-                    "HI" => into.integer_size = Some(2),
-                    "SI" => into.integer_size = Some(4),
-                    "DI" => into.integer_size = Some(8),
-                    "TI" => into.integer_size = Some(16),
-                    "word" | "pointer" => into.integer_size = Some(self.declarations.target.pointer_size()),
-                    _ => into.unsupported_type = Some("mode"),
-                },
-                ("vector_size", _) => into.vector_size = argument.map(|size| self.alignment(size)).transpose()?,
-                ("transparent_union", _) => into.is_transparent = true,
-                ("noreturn", _) => into.never_returns = true,
-                ("thread", _) => into.is_thread_local = true,
-                // Every target is little-endian.
-                ("scalar_storage_order", Some(Expression::StringLiteral(order)))
-                    if text(&order.node).is_some_and(|it| it == b"little-endian") => {}
-                (name, _) if let Some(why) = refusal(name) => into.refusal = Some(why),
-                ("ms_abi", _) => into.convention = Some(Convention::MicrosoftX64),
-                ("sysv_abi", _) => into.convention = Some(Convention::SystemV),
-                (name, _) if UNSUPPORTED_ON_TYPES.contains(&name) => into.unsupported_type = Some(name),
-                (name, _) if UNSUPPORTED_ON_FUNCTIONS.contains(&name) => into.unsupported_convention = Some(name),
-                _ => {}
+        }
+    }
+
+    fn attribute_list(&mut self, into: &mut Attributes<'a>) -> Result<()> {
+        while !matches!(self.peek(), ")" | "]") {
+            if self.eat(",") || self.eat(":") {
+                continue;
+            }
+            let (name, open) = (self.word()?.trim_matches('_'), self.at);
+            let has_arguments = self.eat("(");
+            self.nested(|reader| reader.attribute(name, has_arguments && reader.peek() != ")", into))?;
+            self.at = open;
+            if has_arguments {
+                self.skip();
             }
         }
         Ok(())
     }
 
-    fn alignment(&mut self, expression: &'a Node<Expression>) -> Result<u32> {
-        let align = u32::try_from(self.constant(expression)?.value).ok().filter(|align| align.is_power_of_two());
-        align.ok_or(Error::BadAlignment).map_err(at(self.span(expression)))
+    /// The first argument, if there is one, comes next.
+    fn attribute(&mut self, name: &'a str, has_arguments: bool, into: &mut Attributes<'a>) -> Result<()> {
+        let span = self.span();
+        match name {
+            "packed" => into.packed = true,
+            "aligned" | "align" if has_arguments => {
+                into.align = into.align.max(Some(alignment(self.constant()?, span)?))
+            }
+            "aligned" | "align" => into.align = into.align.max(Some(BIGGEST_ALIGN)),
+            "mode" if has_arguments => into.mode = Some(self.word()?.trim_matches('_')),
+            "vector_size" if has_arguments => into.vector_size = Some(alignment(self.constant()?, span)?),
+            "ext_vector_type" | "neon_vector_type" | "neon_polyvector_type" if has_arguments => {
+                into.lanes =
+                    Some(u16::try_from(self.constant()?).map_err(|_| Error::TooLarge).map_err(at(span))?.into());
+            }
+            "ms_struct" | "gcc_struct" => into.is_ms_struct = Some(name == "ms_struct"),
+            "transparent_union" => into.is_transparent = true,
+            "noreturn" => into.never_returns = true,
+            "thread" => into.is_thread_local = true,
+            "weak" => into.is_weak = true,
+            "always_inline" => into.always_inline = true,
+            "cleanup" => into.has_cleanup = true,
+            // Every target is little-endian.
+            "scalar_storage_order" if self.peek() == "\"little-endian\"" => {}
+            _ if let Some(why) = refusal(name) => into.refusal = Some(why),
+            "ms_abi" => into.convention = Some(Convention::MicrosoftX64),
+            "sysv_abi" => into.convention = Some(Convention::SystemV),
+            _ if UNSUPPORTED_ON_TYPES.contains(&name) => into.unsupported_type = Some(name),
+            _ if UNSUPPORTED_ON_FUNCTIONS.contains(&name) => into.unsupported_convention = Some(name),
+            _ => {}
+        }
+        Ok(())
     }
 
     pub fn integer_type(&self, ty: &CType, span: Span) -> Result<Type> {
@@ -181,21 +211,34 @@ impl<'a> Reader<'a> {
         if let Some(word) = attributes.unsupported_type.take() {
             return CType::Unsupported(word.to_owned());
         }
-        if let Some(size) = attributes.vector_size.take() {
+        let by_lanes = attributes.lanes.take().and_then(|lanes| Some((lanes, self.declarations.layout(&ty).ok()?)));
+        let by_lanes = by_lanes.map(|(lanes, lane)| lanes.next_power_of_two() * lane.size.clamp(1, 16) as u32);
+        if let Some(size) = attributes.vector_size.take().or(by_lanes) {
             let align = self.declarations.target.dialect().max_vector_align.map_or(size, |limit| size.min(limit));
             return CType::Sized("vector_size".to_owned(), Layout { size: size.into(), align });
         }
-        let Some(size) = attributes.integer_size.take() else { return ty };
-        let signed = self.declarations.object_type(&ty).ok().and_then(|ty| self.declarations.target.is_signed(&ty));
-        let Some(signed) = signed else { return CType::Unsupported("mode".to_owned()) };
-        let (if_signed, if_unsigned) = match size {
-            1 => (Type::I8, Type::U8),
-            2 => (Type::I16, Type::U16),
-            4 => (Type::I32, Type::U32),
-            8 => (Type::I64, Type::U64),
-            _ => (Type::I128, Type::U128),
+        let Some(mode) = attributes.mode.take() else { return ty };
+        self.in_mode(&ty, mode).map_or_else(|| CType::Unsupported("mode".to_owned()), |it| self.qualified_like(it, &ty))
+    }
+
+    fn in_mode(&self, ty: &CType, mode: &str) -> Option<CType> {
+        let target = self.declarations.target;
+        let (if_signed, if_unsigned) = match mode {
+            "QI" | "byte" => (Type::I8, Type::U8),
+            "HI" => (Type::I16, Type::U16),
+            "word" | "pointer" | "unwind_word" if target.pointer_size() == 8 => (Type::I64, Type::U64),
+            "SI" | "word" | "pointer" | "unwind_word" => (Type::I32, Type::U32),
+            "DI" => (Type::I64, Type::U64),
+            "TI" => (Type::I128, Type::U128),
+            "HF" => return Some(CType::Sized("_Float16".to_owned(), Layout { size: 2, align: 2 })),
+            "SF" => return Some(CType::Scalar(Type::F32)),
+            "DF" => return Some(CType::Scalar(Type::F64)),
+            "XF" => return Some(CType::Scalar(Type::LongDouble)),
+            "TF" => return Some(CType::Sized("_Float128".to_owned(), Layout { size: 16, align: 16 })),
+            _ => return self.complex(self.in_mode(ty, &format!("{}F", mode.strip_suffix('C')?))?),
         };
-        self.qualified_like(CType::Scalar(if signed { if_signed } else { if_unsigned }), &ty)
+        let is_signed = target.is_signed(&self.declarations.object_type(ty).ok()?)?;
+        Some(CType::Scalar(if is_signed { if_signed } else { if_unsigned }))
     }
 
     /// Sets the calling convention of a function type, looking through any pointers and arrays around it.
@@ -225,4 +268,8 @@ impl<'a> Reader<'a> {
         };
         Some(self.qualified_like(changed, ty))
     }
+}
+
+fn alignment(value: i128, span: Span) -> Result<u32> {
+    u32::try_from(value).ok().filter(|align| align.is_power_of_two()).ok_or(Error::BadAlignment).map_err(at(span))
 }

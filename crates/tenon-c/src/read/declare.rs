@@ -1,163 +1,174 @@
 //! Walks the declarations of a file, and keeps the names that they introduce.
 
-use lang_c::ast::{
-    Declaration, DeclarationSpecifier, ExternalDeclaration, FunctionSpecifier, StaticAssert, StorageClassSpecifier,
-};
-use lang_c::span::Node;
-use rustc_hash::FxHashMap;
-use tenon_abi::Target;
 use tenon_base::{Diagnostic, Span};
 
 use super::attributes::RETURNS_TWICE;
-use super::constants::Constant;
-use super::syntax::Parsed;
-use super::types::{Declared, Specifier};
+use super::reader::{Name, Reader};
+use super::types::{Declared, Storage};
 use super::{Result, error};
-use crate::{CType, Declarations, Function, FunctionType, Linkage, Problem, Typedef, TypedefId, Variable};
+use crate::{CType, Function, FunctionType, Linkage, Typedef, Variable};
 
 /// The functions that GCC knows to return twice without an attribute, under any number of leading underscores.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "sigsetjmp", "setjmpex", "qsetjmp", "savectx", "vfork", "getcontext"];
 
-pub(super) struct Reader<'a> {
-    pub parsed: &'a Parsed<'a>,
-    pub declarations: Declarations,
-    pub names: FxHashMap<&'a str, Name>,
-    /// Each is a `CType::Record` or a `CType::Enum`.
-    pub tags: FxHashMap<&'a str, CType>,
-    /// Inside a parameter list, where an array's length need not be constant.
-    pub in_parameters: bool,
-    /// Inside `#if`, where every integer has 64 bits.
-    pub in_condition: bool,
-}
-
-#[derive(Clone)]
-pub(super) enum Name {
-    Typedef(TypedefId),
-    Constant(Constant),
-    Function(usize),
-    Variable(usize),
-}
-
 impl<'a> Reader<'a> {
-    pub fn new(parsed: &'a Parsed<'a>, target: Target) -> Reader<'a> {
-        Reader {
-            parsed,
-            declarations: Declarations::new(target),
-            names: FxHashMap::default(),
-            tags: FxHashMap::default(),
-            in_parameters: false,
-            in_condition: false,
-        }
-    }
-
-    /// Adds what `parsed` declares.
-    pub fn read(&mut self, parsed: &'a Parsed<'a>) -> Result<()> {
-        (self.parsed, self.in_parameters) = (parsed, false);
-        for item in &parsed.unit.0 {
-            match &item.node {
-                ExternalDeclaration::Declaration(declaration) => self.declaration(&declaration.node)?,
-                ExternalDeclaration::StaticAssert(assertion) => self.static_assert(assertion)?,
-                ExternalDeclaration::FunctionDefinition(_) => {
-                    return Err(error(self.span(item), "cannot read this definition; a function needs a prototype"));
-                }
+    /// Adds what all the remaining tokens declare.
+    pub fn read(&mut self) -> Result<()> {
+        while !self.is_at_end() {
+            match self.peek() {
+                ";" | "__extension__" => self.at += 1,
+                "asm" | "__asm" | "__asm__" => (0..2).for_each(|_| self.skip()),
+                _ => self.declaration()?,
             }
         }
         Ok(())
     }
 
-    /// Evaluates the condition of an `#if`, which was wrapped in a static assertion so that it could be parsed.
-    pub fn condition(mut self, span: Span) -> Result<bool> {
-        self.in_condition = true;
-        match &self.parsed.unit.0[..] {
-            [Node { node: ExternalDeclaration::StaticAssert(assertion), .. }] => {
-                Ok(self.constant(&assertion.node.expression)?.value != 0)
-            }
-            _ => Err(error(span, "cannot read this condition")),
+    pub fn is_at_assertion(&self) -> bool {
+        self.peek() == "_Static_assert" || self.peek() == "static_assert" && self.lookup("static_assert").is_none()
+    }
+
+    pub fn static_assert(&mut self) -> Result<()> {
+        self.at += 1;
+        self.expect("(")?;
+        let start = self.span();
+        let (holds, span) = (self.constant()? != 0, self.since(start));
+        let text = if self.eat(",") { self.text()? } else { Vec::new() };
+        self.expect(")")?;
+        if holds {
+            return self.expect(";");
         }
+        let (target, text) = (self.declarations.target, String::from_utf8_lossy(&text));
+        Err(error(span, format!("static assertion failed on {target}: \"{text}\"")))
     }
 
-    pub fn span<T>(&self, node: &Node<T>) -> Span {
-        self.parsed.span(node.span)
-    }
-
-    pub fn static_assert(&mut self, assertion: &'a Node<StaticAssert>) -> Result<()> {
-        if self.constant(&assertion.node.expression)?.value != 0 {
-            return Ok(());
+    /// One declaration, at file level or in a block. The body of a function is skipped.
+    pub fn declaration(&mut self) -> Result<()> {
+        if self.is_at_assertion() {
+            return self.static_assert();
         }
-        let text = assertion.node.message.node.concat();
-        let message = format!("static assertion failed on {}: {text}", self.declarations.target);
-        Err(error(self.span(&assertion.node.expression), message))
-    }
-
-    fn declaration(&mut self, declaration: &'a Declaration) -> Result<()> {
-        let specifiers = || declaration.specifiers.iter().map(|specifier| &specifier.node);
-        let has =
-            |class| specifiers().any(|it| matches!(it, DeclarationSpecifier::StorageClass(it) if it.node == class));
-        let never_returns = specifiers()
-            .any(|it| matches!(it, DeclarationSpecifier::Function(it) if it.node == FunctionSpecifier::Noreturn));
-        let Some(first) = declaration.specifiers.first() else { return Ok(()) };
-        let base = self.specifiers(declaration.specifiers.iter().map(Specifier::from), self.span(first))?;
-        for Node { node: item, .. } in &declaration.declarators {
-            let Declared { name, ty, attributes, span } = self.declarator(&base, Some(&item.declarator))?;
-            let Some(name) = name else { continue };
-            let is_function = matches!(self.declarations.resolve(&ty), CType::Function(_));
-            let symbols = [name, attributes.label.as_deref().unwrap_or(name)];
-            let returns_twice =
-                is_function && symbols.iter().any(|symbol| RETURN_TWICE.contains(&symbol.trim_start_matches('_')));
-            let refusal = match () {
-                () if returns_twice => Some(RETURNS_TWICE),
-                () if self.parsed.first_token(first.span).pragmas.adds_attribute => {
-                    Some("`#pragma clang attribute` changes it")
-                }
-                () => attributes.refusal,
-            };
-            let linkage = match attributes.label {
-                _ if has(StorageClassSpecifier::Static) => Linkage::Static,
-                _ if let Some(why) = refusal => Linkage::Refused(why.to_owned()),
-                _ if has(StorageClassSpecifier::ThreadLocal) || attributes.is_thread_local => Linkage::ThreadLocal,
-                label => label.map_or(Linkage::External, Linkage::Renamed),
-            };
-            match self.declarations.resolve(&ty) {
-                resolved if has(StorageClassSpecifier::Typedef) => {
+        let base = self.specifiers()?;
+        while !self.eat(";") {
+            let declared = self.declarator(&base)?;
+            let name = declared.name.ok_or_else(|| self.unexpected())?;
+            let Declared { ty, attributes, span, storage, .. } = &declared;
+            match self.declarations.resolve(ty) {
+                resolved if storage.is_typedef => {
                     if let (&CType::Record(id), true) = (resolved, attributes.is_transparent) {
                         self.declarations.records[id].is_transparent = true;
                     }
-                    self.typedef(name, ty, attributes.align, span)?;
+                    self.typedef(name, ty.clone(), attributes.align, *span)?;
                 }
                 CType::Function(ty) => {
-                    let (ty, never_returns) = ((**ty).clone(), never_returns || attributes.never_returns);
-                    self.function(name, Function { name: name.to_owned(), ty, span, linkage, never_returns })?;
+                    let has_body = self.peek() == "{" && self.blocks.is_empty();
+                    // A library has the function itself, unless its header is the only place that defines it.
+                    let is_ours =
+                        storage.is_static || storage.is_inline && (!storage.is_extern || attributes.always_inline);
+                    let function = Function {
+                        linkage: self.linkage(name, &declared),
+                        never_returns: attributes.never_returns,
+                        is_weak: attributes.is_weak,
+                        body: (has_body && is_ours).then_some(self.at),
+                        ..Function::new(name.to_owned(), (**ty).clone(), *span)
+                    };
+                    self.function(name, function)?;
+                    if has_body {
+                        self.skip();
+                        break;
+                    }
                 }
-                _ => {
-                    let initializer = item.initializer.as_ref();
-                    let initializer =
-                        initializer.filter(|_| self.declarations.is_const(&ty) && !self.declarations.is_volatile(&ty));
-                    let ty = initializer.and_then(|initializer| self.completed(&ty, initializer)).unwrap_or(ty);
-                    let options = self.parsed.first_token(first.span).pragmas.options;
-                    let initializer = initializer.filter(|_| !options.single_precision_constant);
-                    let value = initializer.and_then(|initializer| self.initial_value(&ty, initializer).ok());
-                    self.variable(name, Variable { name: name.to_owned(), ty, span, linkage, value })?;
+                _ if self.blocks.is_empty() || storage.is_static || storage.is_extern => {
+                    self.variable(name, declared)?
                 }
+                _ => self.local_variable(name, declared)?,
+            }
+            if !self.eat(",") {
+                return self.expect(";");
             }
         }
         Ok(())
     }
 
-    fn variable(&mut self, name: &'a str, variable: Variable) -> Result<()> {
-        let Some(&Name::Variable(index)) = self.names.get(name) else {
-            self.introduce(name, Name::Variable(self.declarations.variables.len()), variable.span)?;
-            self.declarations.variables.push(variable);
-            return Ok(());
+    fn linkage(&self, name: &str, Declared { ty, attributes, storage, .. }: &Declared) -> Linkage {
+        let is_function = matches!(self.declarations.resolve(ty), CType::Function(_));
+        let symbols = [name, attributes.label.as_deref().unwrap_or(name)];
+        let returns_twice =
+            is_function && symbols.iter().any(|symbol| RETURN_TWICE.contains(&symbol.trim_start_matches('_')));
+        let refusal = match storage {
+            _ if returns_twice => Some(RETURNS_TWICE),
+            _ if self.tokens[self.at - 1].pragmas.adds_attribute => Some("`#pragma clang attribute` changes it"),
+            Storage { is_static: true, is_thread_local: true, .. } => {
+                Some("it is both `static` and thread-local, so no library has it")
+            }
+            _ => attributes.refusal,
         };
-        let earlier = &mut self.declarations.variables[index];
-        if overrides(&variable.linkage, &earlier.linkage) {
-            *earlier = variable;
+        match &attributes.label {
+            _ if let Some(why) = refusal => Linkage::Refused(why.to_owned()),
+            _ if storage.is_static => Linkage::Static,
+            label => label.clone().map_or(Linkage::External, Linkage::Renamed),
+        }
+    }
+
+    /// A variable that lasts as long as the program.
+    fn variable(&mut self, name: &'a str, declared: Declared) -> Result<()> {
+        let variable = Variable {
+            name: name.to_owned(),
+            linkage: self.linkage(name, &declared),
+            is_weak: declared.attributes.is_weak,
+            is_thread_local: declared.storage.is_thread_local || declared.attributes.is_thread_local,
+            align: declared.attributes.align,
+            ..Variable::new(declared.ty, declared.span)
+        };
+        let known =
+            if declared.storage.is_extern { self.file.ordinary.get(name) } else { self.names().ordinary.get(name) };
+        let index = match known {
+            Some(&Name::Variable(index)) => {
+                let earlier = &self.declarations.variables[index];
+                let completes = matches!(self.declarations.resolve(&earlier.ty), CType::Array(_, None));
+                let is_weak = earlier.is_weak || variable.is_weak;
+                if overrides(&variable.linkage, &earlier.linkage) && earlier.value.is_none() {
+                    self.declarations.variables[index] = variable;
+                } else if completes {
+                    self.declarations.variables[index].ty = variable.ty;
+                }
+                self.declarations.variables[index].is_weak = is_weak;
+                self.names().ordinary.insert(name.into(), Name::Variable(index));
+                index
+            }
+            _ => {
+                self.introduce(name, Name::Variable(self.declarations.variables.len()), variable.span)?;
+                self.declarations.variables.push(variable);
+                self.declarations.variables.len() - 1
+            }
+        };
+        if self.eat("=") {
+            self.initialise_variable(index);
         }
         Ok(())
     }
 
+    /// An initialiser that cannot be read matters only to code that needs the value.
+    fn initialise_variable(&mut self, index: usize) {
+        let (start, ty) = (self.at, self.declarations.variables[index].ty.clone());
+        let outcome = self.constant_initialiser(ty);
+        let variable = &mut self.declarations.variables[index];
+        match outcome {
+            Ok((ty, value)) => (variable.ty, variable.value) = (ty, Some(value)),
+            Err(failure) => {
+                if variable.linkage == Linkage::Static {
+                    let why = format!("it is `static`, and its value cannot be computed: {}", failure.message);
+                    variable.linkage = Linkage::Refused(why);
+                }
+                self.at = start;
+                while !self.is_at_end() && !matches!(self.peek(), "," | ";") {
+                    self.skip();
+                }
+            }
+        }
+    }
+
     fn typedef(&mut self, name: &'a str, ty: CType, align: Option<u32>, span: Span) -> Result<()> {
-        if let Some(&Name::Typedef(earlier)) = self.names.get(name) {
+        if let Some(&Name::Typedef(earlier)) = self.names().ordinary.get(name) {
             let earlier = &self.declarations.typedefs[earlier];
             if earlier.span != Span::NONE {
                 let is_same =
@@ -175,7 +186,7 @@ impl<'a> Reader<'a> {
 
     fn function(&mut self, name: &'a str, function: Function) -> Result<()> {
         let span = function.span;
-        let Some(&Name::Function(index)) = self.names.get(name) else {
+        let Some(&Name::Function(index)) = self.file.ordinary.get(name) else {
             self.introduce(name, Name::Function(self.declarations.functions.len()), span)?;
             self.declarations.functions.push(function);
             return Ok(());
@@ -185,13 +196,13 @@ impl<'a> Reader<'a> {
             (types.map(|ty| self.declarations.object_type(ty).ok()).collect::<Vec<_>>(), function.variadic)
         };
         let earlier = &self.declarations.functions[index];
-        let is_open = earlier.ty.parameters.is_empty();
-        if !is_open && !function.ty.parameters.is_empty() && signature(&earlier.ty) != signature(&function.ty) {
+        let is_open = !earlier.ty.has_prototype;
+        if !is_open && function.ty.has_prototype && signature(&earlier.ty) != signature(&function.ty) {
             return Err(conflict(name, span, earlier.span));
         }
         let earlier = &mut self.declarations.functions[index];
-        // `f()` says nothing about parameters, so a later prototype completes it.
-        if is_open {
+        // `f()` says nothing about parameters, so a later prototype completes it. A definition names them.
+        if is_open || function.body.is_some() {
             let convention = function.ty.convention.or(earlier.ty.convention);
             earlier.ty = FunctionType { convention, ..function.ty };
         }
@@ -199,15 +210,18 @@ impl<'a> Reader<'a> {
             earlier.linkage = function.linkage;
         }
         earlier.never_returns |= function.never_returns;
+        earlier.is_weak |= function.is_weak;
+        earlier.body = earlier.body.or(function.body);
+        self.names().ordinary.insert(name.into(), Name::Function(index));
         Ok(())
     }
 
     /// Declares an identifier that is not a tag. Only a built-in one may be redeclared.
-    pub fn introduce(&mut self, name: &'a str, meaning: Name, span: Span) -> Result<()> {
-        match self.names.insert(name, meaning) {
+    pub fn introduce(&mut self, name: &str, meaning: Name, span: Span) -> Result<()> {
+        match self.names().ordinary.insert(name.into(), meaning) {
             Some(Name::Typedef(id)) if self.declarations.typedefs[id].span == Span::NONE => Ok(()),
+            Some(Name::Unreadable(_)) | None => Ok(()),
             Some(_) => Err(error(span, format!("`{name}` is already declared"))),
-            None => Ok(()),
         }
     }
 }
@@ -221,9 +235,4 @@ fn conflict(name: &str, span: Span, earlier: Span) -> Box<Diagnostic> {
     Box::new(
         Diagnostic::error(span, format!("`{name}` is declared with two types")).related(earlier, "first declared here"),
     )
-}
-
-/// Returns a function that turns a problem into a diagnostic at `span`.
-pub(super) fn at<E: Into<Problem>>(span: Span) -> impl Fn(E) -> Box<Diagnostic> {
-    move |problem| error(span, problem.into().to_string())
 }

@@ -5,12 +5,11 @@ use rustc_hash::FxHashMap;
 use tenon_abi::Target;
 use tenon_base::Span;
 
-use super::declare::Reader;
 use super::macros::{Definition, Expander, Macros, Spellings};
 use super::pragmas::Pragmas;
-use super::syntax::Parsed;
+use super::reader::{Reader, Scope};
 use super::tokens::Token;
-use super::{BUILT_IN, Result, error, rewrite};
+use super::{BUILT_IN, Result, error};
 
 pub(super) struct Preprocessor<'a> {
     target: Target,
@@ -81,7 +80,7 @@ impl<'a> Preprocessor<'a> {
             ("define", [defined, rest @ ..]) => _ = self.macros.insert(defined.text, Definition::Tokens(rest.to_vec())),
             ("undef", [defined]) => _ = self.macros.remove(defined.text),
             ("include", _) if texts(rest) == ["<", "complex", ".", "h", ">"] => {
-                self.macros.insert("complex", Definition::Text(" _Complex"));
+                self.macros.insert("complex", Definition::Text(" _Complex", None));
             }
             ("include" | "include_next", _) => self.skip_header(name.span, texts(rest).concat())?,
             ("pragma", [Token { text: "push_macro", .. }, _, quoted, _]) => {
@@ -166,13 +165,16 @@ impl<'a> Preprocessor<'a> {
             answered.push(token);
             rest = after;
         }
-        let mut tokens = ["_Static_assert", "("].map(|text| Token::new(text, span)).to_vec();
-        tokens.extend(Expander::new(&self.macros, self.spellings).expand(&answered)?);
-        for token in tokens[1..].iter_mut().filter(|token| token.is_word()) {
+        let mut tokens = Expander::new(&self.macros, self.spellings).expand(&answered)?;
+        for token in tokens.iter_mut().filter(|token| token.is_word()) {
             *token = truth(false, token.span);
         }
-        tokens.extend([",", "\"\"", ")", ";"].map(|text| Token::new(text, span)));
-        Reader::new(&Parsed::new(rewrite::for_parser(&tokens)?)?, self.target).condition(span)
+        tokens.push(Token::new(";", span));
+        let mut scope = Scope::new(self.target);
+        let mut reader = Reader::new(&tokens, &mut scope);
+        reader.in_condition = true;
+        let holds = reader.constant()? != 0;
+        reader.expect(";").map(|()| holds)
     }
 }
 

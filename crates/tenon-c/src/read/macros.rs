@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use tenon_base::Span;
 
+use super::outline::skip;
+use super::reader::too_deep;
 use super::tokens::{self, Token};
 use super::{Result, error};
 
@@ -19,22 +21,22 @@ pub(super) type Spellings = boxcar::Vec<String>;
 #[derive(Clone)]
 pub(super) enum Definition<'a> {
     Tokens(Vec<Token<'a>>),
-    /// Not yet split into tokens, since most of a system header's macros are never used.
-    Text(&'a str),
+    /// Not yet split into tokens, since most of a system header's macros are never used. The number is its position.
+    Text(&'a str, Option<u32>),
 }
 
 impl<'a> Definition<'a> {
     pub fn has_parameters(&self) -> bool {
         match self {
             Definition::Tokens(tokens) => tokens.first().is_some_and(|open| open.text == "(" && !open.follows_space),
-            Definition::Text(text) => text.starts_with('('),
+            Definition::Text(text, _) => text.starts_with('('),
         }
     }
 
-    fn tokens(&self) -> Result<Cow<'_, [Token<'a>]>> {
+    pub fn tokens(&self) -> Result<Cow<'_, [Token<'a>]>> {
         match self {
             Definition::Tokens(tokens) => Ok(tokens.into()),
-            Definition::Text(text) => tokens::split(text, None).map(Cow::Owned),
+            Definition::Text(text, start) => tokens::split(text, *start).map(Cow::Owned),
         }
     }
 }
@@ -56,14 +58,18 @@ pub(super) struct Expander<'m, 'a> {
     /// The depth of nested argument expansion.
     nesting: usize,
     produced: usize,
+    /// The file and the line that `__FILE__` and `__LINE__` give.
+    pub place: Option<(&'a str, u32)>,
+    counter: u32,
 }
 
 impl<'m, 'a> Expander<'m, 'a> {
     pub fn new(macros: &'m Macros<'a>, spellings: &'a Spellings) -> Self {
-        Expander { macros, spellings, open: Vec::new(), nesting: 0, produced: 0 }
+        Expander { macros, spellings, open: Vec::new(), nesting: 0, produced: 0, place: None, counter: 0 }
     }
 
-    /// Expands all macros. A token that comes out of a macro gets the span of the macro's use.
+    /// Expands all macros. A token that comes out of a macro gets the span of the macro's use, unless it has a place in a
+    /// preprocessor's output.
     pub fn expand(&mut self, tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>> {
         let mut pending: Vec<Pending> = tokens.iter().rev().copied().map(Pending::Token).collect();
         let mut output = Vec::with_capacity(tokens.len());
@@ -75,7 +81,7 @@ impl<'m, 'a> Expander<'m, 'a> {
             };
             let definition = self.macros.get(token.text).filter(|_| !token.is_final);
             let Some(definition) = definition.filter(|it| !it.has_parameters() || is_called()) else {
-                output.push(token);
+                output.push(Token { text: self.built_in(&token).unwrap_or(token.text), ..token });
                 continue;
             };
             let replacement = self.replacement(&token, definition, &mut pending)?;
@@ -85,10 +91,28 @@ impl<'m, 'a> Expander<'m, 'a> {
             }
             self.open.push(token.text);
             pending.push(Pending::End);
-            pending
-                .extend(replacement.into_iter().rev().map(|made| Pending::Token(Token { span: token.span, ..made })));
+            let keeps_span = |made: &Token| matches!(definition, Definition::Text(..)) && made.span != Span::NONE;
+            for (index, made) in replacement.into_iter().enumerate().rev() {
+                let span = if keeps_span(&made) { made.span } else { token.span };
+                let follows_space = if index == 0 { token.follows_space } else { made.follows_space };
+                pending.push(Pending::Token(Token { span, follows_space, ..made }));
+            }
         }
         Ok(output)
+    }
+
+    fn built_in(&mut self, token: &Token) -> Option<&'a str> {
+        let (file, line) = self.place.filter(|_| !token.is_final)?;
+        let text = match token.text {
+            "__FILE__" | "__FILE_NAME__" => quote(&[Token::new(file, Span::NONE)]),
+            "__LINE__" => line.to_string(),
+            "__COUNTER__" => {
+                self.counter += 1;
+                (self.counter - 1).to_string()
+            }
+            _ => return None,
+        };
+        Some(self.token(text).text)
     }
 
     fn next(&mut self, pending: &mut Vec<Pending<'a>>) -> Option<Token<'a>> {
@@ -168,37 +192,49 @@ impl<'m, 'a> Expander<'m, 'a> {
         while at < body.len() {
             let is_pasted = text(at) == "##" && at + 1 < body.len();
             at += usize::from(is_pasted);
+            let (mut end, first) = (at + 1, body[at]);
             let mut operand = match (argument(at), argument(at + 1)) {
                 (None, Some(quoted)) if text(at) == "#" => {
-                    at += 1;
+                    end += 1;
                     vec![self.token(quote(quoted))]
                 }
+                _ if text(at) == "__VA_OPT__" && text(at + 1) == "(" => {
+                    end = skip(body, at + 1);
+                    let inside = body.get(at + 2..end - 1).unwrap_or_default();
+                    let rest = self.nested(&first, |it| it.expand(arguments.last().map_or(&[], Vec::as_slice)))?;
+                    let inside = if rest.is_empty() { &[] } else { inside };
+                    self.nested(&first, |it| it.substitute(inside, parameters, arguments))?
+                }
                 (Some(given), _) if is_pasted || text(at + 1) == "##" => given.clone(),
-                (Some(given), _) if self.nesting >= MAX_DEPTH => {
-                    return Err(error(given.first().map_or(Span::NONE, |it| it.span), "this is nested too deeply"));
-                }
-                (Some(given), _) => {
-                    self.nesting += 1;
-                    let expanded = self.expand(given)?;
-                    self.nesting -= 1;
-                    expanded
-                }
-                _ => vec![body[at]],
+                (Some(given), _) => self.nested(given.first().unwrap_or(&first), |it| it.expand(given))?,
+                _ => vec![first],
             };
+            operand.iter_mut().take(1).for_each(|token| token.follows_space = first.follows_space);
             match (output.last().filter(|_| is_pasted && has_left), operand.first_mut()) {
                 // GNU's `, ## __VA_ARGS__` joins nothing, and drops the comma where there are no arguments.
-                (Some(comma), None) if comma.text == "," => _ = output.pop(),
+                (Some(comma), None) if comma.text == "," && parameters.last() == Some(&first.text) => _ = output.pop(),
                 (Some(left), Some(right)) if left.text != "," => {
-                    *right = self.token([left.text, right.text].concat());
+                    let pasted = self.token([left.text, right.text].concat());
+                    *right = Token { follows_space: left.follows_space, ..pasted };
                     output.pop();
                 }
                 _ => {}
             }
             has_left = !operand.is_empty() || is_pasted && has_left;
             output.append(&mut operand);
-            at += 1;
+            at = end;
         }
         Ok(output)
+    }
+
+    fn nested<T>(&mut self, place: &Token, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.nesting >= MAX_DEPTH {
+            return Err(too_deep(place.span));
+        }
+        self.nesting += 1;
+        let outcome = inside(self);
+        self.nesting -= 1;
+        outcome
     }
 
     fn token(&self, text: String) -> Token<'a> {

@@ -1,35 +1,41 @@
-//! Reads C declarations: text -> tokens -> directives applied -> rewritten for `lang-c` -> syntax tree -> model.
+//! Reads C: text -> tokens -> directives applied -> declarations and compiled code, in one pass with no syntax tree.
 //!
-//! The output of a real preprocessor goes through [`Header`] instead, which parses only what is wanted.
+//! The output of a real preprocessor goes through [`Header`] and [`Import`] instead, which read only what is wanted.
 
 mod attributes;
+mod body;
 mod builtin;
-mod constants;
 mod declare;
+mod definitions;
 mod directives;
+mod expansion;
 mod header;
+mod import;
+mod literals;
 mod macros;
 mod outline;
 mod pragmas;
+mod reader;
 mod records;
-mod rewrite;
-mod syntax;
 mod tokens;
 mod types;
-mod values;
 
 use tenon_abi::Target;
 use tenon_base::{Diagnostic, SourceFile, Span};
 
-use self::declare::Reader;
 use self::directives::Preprocessor;
-pub use self::header::{Header, OwnDeclarations, Selection};
+pub use self::expansion::{Argument, Expansion, Given, MacroCode, MacroUse};
+pub use self::header::{Header, OwnDeclarations};
+pub use self::import::{Declared, Import};
 use self::macros::Spellings;
-use self::syntax::Parsed;
+use self::reader::{Reader, Scope};
 use self::tokens::Token;
 use crate::{Declarations, Parameter};
 
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// The error is for a person to read, and has its place in the header.
+type Explained<T> = std::result::Result<T, String>;
 
 fn error(span: Span, message: impl Into<String>) -> Box<Diagnostic> {
     Box::new(Diagnostic::error(span, message))
@@ -63,20 +69,20 @@ pub fn read_with_types(
     // This lets the last declaration omit its semicolon.
     let end = |file: &SourceFile| Span::point(file.start + file.text.trim_end().len() as u32);
     preprocessor.output.push(Token::new(";", end(file)));
+    let declared = std::mem::take(&mut preprocessor.output);
+    tokens::check_brackets(&declared)?;
+    let mut scope = Scope::new(target);
+    Reader::new(&declared, &mut scope).read()?;
+    preprocessor.pragmas.rename_symbols(&mut scope.declarations);
     if let Some(types) = types {
-        let opening = ["void", TYPE_LIST, "("].map(|text| Token::new(text, Span::point(types.start)));
-        preprocessor.output.extend(opening);
         preprocessor.run(&tokens::split(&types.text, Some(types.start))?)?;
-        preprocessor.output.extend([")", ";"].map(|text| Token::new(text, end(types))));
     }
-    let parsed = Parsed::new(rewrite::for_parser(&preprocessor.output)?)?;
-    let mut reader = Reader::new(&parsed, target);
-    reader.read(&parsed)?;
-    let mut declarations = reader.declarations;
-    preprocessor.pragmas.rename_symbols(&mut declarations);
-    let list = declarations.functions.pop_if(|function| types.is_some() && function.name == TYPE_LIST);
-    Ok((declarations, list.map(|function| function.ty.parameters).unwrap_or_default()))
+    let types = type_list(&preprocessor.output, &mut scope)?;
+    Ok((scope.declarations, types))
 }
 
-/// A list of types is parsed as the parameters of a function with this name.
-const TYPE_LIST: &str = "__type_list";
+fn type_list(tokens: &[Token], scope: &mut Scope) -> Result<Vec<Parameter>> {
+    let mut reader = Reader::new(tokens, scope);
+    let list = reader.parameters()?;
+    if reader.is_at_end() { Ok(list.parameters) } else { Err(reader.unexpected()) }
+}

@@ -12,6 +12,8 @@ use super::tokens::Token;
 pub(super) struct Entry<'a> {
     /// Up to its `;`, or to the body of a function.
     pub tokens: Range<usize>,
+    /// After its `;` or its body.
+    pub end: usize,
     /// The names of its declarators, and then the enumerators anywhere in it.
     pub names: Vec<&'a str>,
     declarators: usize,
@@ -36,7 +38,7 @@ pub(super) struct Outline<'a> {
 }
 
 #[derive(PartialEq)]
-enum Word {
+pub(super) enum Word {
     /// A keyword that is all or part of a type.
     Type,
     /// Makes a type of what is in the parentheses after it.
@@ -48,20 +50,19 @@ enum Word {
     Identifier,
 }
 
-fn classify(word: &str) -> Word {
+pub(super) fn classify(word: &str) -> Word {
     match word {
         "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" | "_Bool"
         | "_Complex" | "__complex__" | "__signed" | "__signed__" | "__int128" | "_Float16" | "_Float32"
-        | "_Float32x" | "_Float64" | "_Float64x" | "_Float128" | "_Decimal32" | "_Decimal64" | "_Decimal128" => {
-            Word::Type
-        }
+        | "_Float32x" | "_Float64" | "_Float64x" | "_Float128" | "_Decimal32" | "_Decimal64" | "_Decimal128"
+        | "__complex" | "__fp16" | "__bf16" | "__float80" | "__auto_type" => Word::Type,
         "typeof" | "__typeof" | "__typeof__" | "_Atomic" => Word::TypeOf,
         "struct" | "union" | "enum" => Word::Tag,
         "__attribute__" | "__attribute" | "__declspec" | "_Alignas" | "asm" | "__asm" | "__asm__"
         | "_Static_assert" => Word::Attribute,
-        "typedef" | "extern" | "static" | "register" | "const" | "__const" | "volatile" | "__volatile"
-        | "__volatile__" | "restrict" | "__restrict" | "__restrict__" | "inline" | "__inline" | "__inline__"
-        | "_Noreturn" | "_Thread_local" | "__thread" | "__extension__" | "_Nullable" | "_Nonnull"
+        "typedef" | "extern" | "static" | "register" | "auto" | "const" | "__const" | "__const__" | "volatile"
+        | "__volatile" | "__volatile__" | "restrict" | "__restrict" | "__restrict__" | "inline" | "__inline"
+        | "__inline__" | "_Noreturn" | "_Thread_local" | "__thread" | "__extension__" | "_Nullable" | "_Nonnull"
         | "_Null_unspecified" => Word::Modifier,
         _ => Word::Identifier,
     }
@@ -78,6 +79,7 @@ pub(super) fn mentions<'a>(tokens: &[Token<'a>]) -> Vec<Mention<'a>> {
     for (at, token) in tokens.iter().enumerate() {
         match token.is_word().then(|| classify(token.text)) {
             Some(Word::Tag) => found.extend(tagged_type(tokens, at).0.map(Mention::Tag)),
+            Some(Word::Identifier) if at > 0 && matches!(tokens[at - 1].text, "." | "->") => {}
             Some(Word::Identifier) if at == 0 || classify(tokens[at - 1].text) != Word::Tag => {
                 found.push(Mention::Name(token.text))
             }
@@ -92,7 +94,7 @@ fn text<'a>(tokens: &[Token<'a>], at: usize) -> &'a str {
 }
 
 /// The position after the bracket that closes the one at `open`, or after any other token.
-fn skip(tokens: &[Token], open: usize) -> usize {
+pub(super) fn skip(tokens: &[Token], open: usize) -> usize {
     let mut depth = 0;
     for (at, token) in tokens.iter().enumerate().skip(open) {
         match token.text.as_bytes() {
@@ -124,13 +126,13 @@ impl<'a> Outline<'a> {
     pub fn new(tokens: &[Token<'a>]) -> Outline<'a> {
         let (mut outline, mut at) = (Outline::default(), 0);
         while at < tokens.len() {
-            let (mut entry, next) = entry(tokens, at);
+            let mut entry = entry(tokens, at);
+            at = entry.end;
             outline.add_tags(tokens, &mut entry);
             for name in &entry.names {
                 outline.names.entry(name).or_default().push(outline.entries.len());
             }
             outline.entries.push(entry);
-            at = next;
         }
         outline
     }
@@ -160,21 +162,27 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Scans the declaration at `start`. Returns it, and the index at which the next one starts.
+/// Scans the declaration at `start`.
 ///
 /// The first identifier is the type, unless a keyword has already given one. The next identifier is the declared name.
 /// Any parentheses before that name only group, as in `int (*name)(void)`.
-fn entry<'a>(tokens: &[Token<'a>], start: usize) -> (Entry<'a>, usize) {
-    let mut entry =
-        Entry { tokens: start..tokens.len(), names: Vec::new(), declarators: 0, tags: Vec::new(), is_typedef: false };
+fn entry<'a>(tokens: &[Token<'a>], start: usize) -> Entry<'a> {
+    let mut entry = Entry {
+        tokens: start..tokens.len(),
+        end: tokens.len(),
+        names: Vec::new(),
+        declarators: 0,
+        tags: Vec::new(),
+        is_typedef: false,
+    };
     let (mut has_type, mut has_name, mut has_initializer) = (false, false, false);
     let mut at = start;
     while let Some(token) = tokens.get(at) {
         let mut next = at + 1;
         match token.text {
             ";" | "{" if token.text == ";" || !has_initializer => {
-                entry.tokens.end = at;
-                return (entry, skip(tokens, at));
+                (entry.tokens.end, entry.end) = (at, skip(tokens, at));
+                return entry;
             }
             "," => (has_name, has_initializer) = (false, false),
             "=" => has_initializer = true,
@@ -201,5 +209,5 @@ fn entry<'a>(tokens: &[Token<'a>], start: usize) -> (Entry<'a>, usize) {
         }
         at = next;
     }
-    (entry, tokens.len())
+    entry
 }

@@ -1,7 +1,7 @@
 //! The pragmas that change a layout or a symbol. The other pragmas of GCC and Clang do not affect a caller, and the
 //! preprocessor handles `push_macro` and `pop_macro`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_abi::Target;
 use tenon_base::Span;
 
@@ -15,7 +15,7 @@ use crate::{Declarations, Linkage};
 pub(super) struct PragmaState {
     pub pack: Option<u32>,
     is_big_endian: bool,
-    is_ms_struct: bool,
+    pub is_ms_struct: bool,
     is_mac68k: bool,
     /// A `#pragma clang attribute` is active that adds an attribute which we cannot ignore.
     pub adds_attribute: bool,
@@ -51,7 +51,6 @@ impl PragmaState {
     pub fn unsupported_layout(self) -> Option<&'static str> {
         let pragmas = [
             (self.is_big_endian, "#pragma scalar_storage_order big-endian"),
-            (self.is_ms_struct, "#pragma ms_struct on"),
             (self.is_mac68k, "#pragma options align=mac68k"),
             (self.adds_attribute, "#pragma clang attribute"),
             (self.options.pack_struct, "#pragma GCC optimize(\"pack-struct\")"),
@@ -71,6 +70,7 @@ pub(super) struct Pragmas {
     attribute_groups: Vec<bool>,
     /// The functions and variables that a pragma or directive has renamed or made unusable.
     symbols: FxHashMap<String, Linkage>,
+    weak: FxHashSet<String>,
 }
 
 impl Pragmas {
@@ -98,6 +98,7 @@ impl Pragmas {
                 let why = format!("`#pragma weak` makes it another name for `{other}`");
                 self.symbols.insert((*alias).to_owned(), Linkage::Refused(why));
             }
+            ("weak", [name]) => _ = self.weak.insert((*name).to_owned()),
             ("scalar_storage_order", [order, ..]) if !is_clang => self.layout.is_big_endian = *order == "big",
             ("GCC", ["optimize", flags @ ..]) if !is_clang => self.layout.options.set(flags),
             ("GCC", ["push_options"]) => self.saved_options.push(self.layout.options),
@@ -122,9 +123,13 @@ impl Pragmas {
 
     /// A pragma renames what is declared before it as well as after. An `asm` label wins over it.
     pub fn rename_symbols(&self, declarations: &mut Declarations) {
-        let functions = declarations.functions.iter_mut().map(|it| (&it.name, &mut it.linkage));
-        for (name, linkage) in functions.chain(declarations.variables.iter_mut().map(|it| (&it.name, &mut it.linkage)))
-        {
+        if self.symbols.is_empty() && self.weak.is_empty() {
+            return;
+        }
+        let functions = declarations.functions.iter_mut().map(|it| (&it.name, &mut it.linkage, &mut it.is_weak));
+        let variables = declarations.variables.iter_mut().map(|it| (&it.name, &mut it.linkage, &mut it.is_weak));
+        for (name, linkage, is_weak) in functions.chain(variables) {
+            *is_weak |= self.weak.contains(name);
             if let (Linkage::External, Some(changed)) = (&linkage, self.symbols.get(name)) {
                 *linkage = changed.clone();
             }

@@ -1,43 +1,87 @@
 //! Reads the types that have tags: structs, unions and enums.
 
-use lang_c::ast::{EnumType, StructDeclaration, StructField, StructKind, StructType};
-use lang_c::span::Node;
 use rustc_hash::FxHashSet;
-use tenon_abi::{Error, RecordBuilder, Type};
+use tenon_abi::{Architecture, Error, RecordBuilder, Type};
 use tenon_base::Span;
 
 use super::attributes::Attributes;
-use super::constants::Constant;
-use super::declare::{Name, Reader, at};
-use super::types::{Declared, Specifier};
+use super::body::Term;
+use super::reader::{Name, Reader, at};
+use super::types::Declared;
 use super::{Result, error};
-use crate::{CType, Enum, Field, Problem, Record, RecordId};
+use crate::{CType, Enum, EnumId, Field, Problem, Record, RecordId};
 
 /// A member as it was declared, with its width if it is a bit-field.
 type Member<'a> = (Declared<'a>, Option<u32>);
 
 impl<'a> Reader<'a> {
-    pub fn record(&mut self, node: &'a Node<StructType>, attributes: &Attributes<'a>) -> Result<CType> {
-        let tag = node.node.identifier.as_ref();
-        let span = tag.map_or(self.span(&node.node.kind), |tag| self.span(tag));
-        let id =
-            self.declare_record(tag.map(|tag| tag.node.name.as_str()), node.node.kind.node == StructKind::Union, span)?;
-        let Some(body) = &node.node.declarations else { return Ok(CType::Record(id)) };
-        let outer = std::mem::replace(&mut self.in_parameters, false);
+    /// What follows `struct`, `union` or `enum`. `outer` has the attributes of what is being declared.
+    pub fn tagged_type(&mut self, keyword: &str, outer: &mut Attributes<'a>) -> Result<CType> {
+        let (mut span, mut attributes, mut tag) = (self.last_span(), Attributes::default(), None);
+        self.attributes(&mut attributes)?;
+        if !matches!(self.peek(), "{" | ":") {
+            (span, tag) = (self.span(), Some(self.word()?));
+        }
+        let underlying = (keyword == "enum" && self.peek() == ":" && self.is_at_type(1)).then(|| {
+            self.at += 1;
+            self.type_name().and_then(|ty| self.integer_type(&ty, span))
+        });
+        let underlying = underlying.transpose()?;
+        let has_body = self.peek() == "{";
+        // A definition in a block makes a new type, and any other mention means the nearest.
+        let known = tag.and_then(|tag| match has_body {
+            true => self.names().tags.get(tag).cloned(),
+            false => self.blocks.iter().rev().chain([&*self.file]).find_map(|names| names.tags.get(tag)).cloned(),
+        });
+        let ty = match (keyword, known) {
+            ("enum", Some(ty @ CType::Enum(_))) => ty,
+            (_, Some(CType::Record(id))) if self.declarations.records[id].keyword() == keyword => CType::Record(id),
+            (_, Some(other)) => return Err(error(span, format!("this tag already names `{}`", self.spell(&other)))),
+            ("enum", None) => {
+                let declared = Enum { tag: tag.map(str::to_owned), integer: None, values: Vec::new() };
+                CType::Enum(self.declarations.enums.push(declared))
+            }
+            (_, None) => CType::Record(self.declarations.records.push(Record::new(tag, keyword == "union", span))),
+        };
+        if let Some(tag) = tag.filter(|&tag| has_body || !self.file.tags.contains_key(tag)) {
+            self.names().tags.insert(tag.into(), ty.clone());
+        }
+        let in_parameters = std::mem::replace(&mut self.in_parameters, false);
+        let outcome = match ty {
+            CType::Record(id) if has_body => self.nested(|reader| reader.record(id, &mut attributes, span)),
+            CType::Enum(id) if has_body => self.enumeration(id, underlying, &mut attributes, span),
+            _ => Ok(()),
+        };
+        self.in_parameters = in_parameters;
+        outer.convention = outer.convention.or(attributes.convention);
+        outcome.map(|()| ty)
+    }
+
+    fn record(&mut self, id: RecordId, attributes: &mut Attributes<'a>, span: Span) -> Result<()> {
+        self.expect("{")?;
         let mut members = Vec::new();
-        for item in body {
-            match &item.node {
-                StructDeclaration::Field(field) => self.members(field, &mut members)?,
-                StructDeclaration::StaticAssert(assertion) => self.static_assert(assertion)?,
+        while !self.eat("}") {
+            match self.peek() {
+                ";" | "__extension__" => self.at += 1,
+                _ if self.is_at_assertion() => self.static_assert()?,
+                _ => self.members(&mut members)?,
             }
         }
-        self.in_parameters = outer;
+        let pragmas = self.tokens[self.at - 1].pragmas;
+        // Attributes straight after a closing brace belong to the type, not to what is being declared.
+        self.attributes(attributes)?;
         let record = &self.declarations.records[id];
         if !matches!(record.layout, Err(Problem::Incomplete(_))) {
             return Err(error(span, format!("`{}` is defined twice", self.declarations.record_name(id))));
         }
         let mut builder = if record.is_union { RecordBuilder::union() } else { RecordBuilder::structure() };
-        let pragmas = self.parsed.last_token(node.span).pragmas;
+        // GCC ignores the attribute on other CPUs.
+        let target = self.declarations.target;
+        let is_followed = target.follows_clang() || target.architecture() == Architecture::X86_64;
+        let choice = attributes.is_ms_struct.or(pragmas.is_ms_struct.then_some(true));
+        if let Some(is_microsoft) = choice.filter(|_| is_followed) {
+            builder = builder.microsoft_bit_fields(is_microsoft);
+        }
         if let Some(limit) = pragmas.pack {
             builder = builder.pack(limit);
         }
@@ -52,38 +96,12 @@ impl<'a> Reader<'a> {
             .into_iter()
             .map(|(member, _)| Field { name: member.name.map(str::to_owned), ty: member.ty })
             .collect();
-        Ok(CType::Record(id))
+        Ok(())
     }
 
-    pub fn declare_record(&mut self, tag: Option<&'a str>, is_union: bool, span: Span) -> Result<RecordId> {
-        match tag.and_then(|tag| self.tags.get(tag)) {
-            Some(&CType::Record(id)) if self.declarations.records[id].is_union == is_union => return Ok(id),
-            Some(other) => return Err(self.wrong_tag(other, span)),
-            None => {}
-        }
-        let name = format!("{} {}", if is_union { "union" } else { "struct" }, tag.unwrap_or(""));
-        let id = self.declarations.records.push(Record {
-            tag: tag.map(str::to_owned),
-            alias: None,
-            is_union,
-            fields: Vec::new(),
-            packed: false,
-            align: None,
-            is_transparent: false,
-            layout: Err(Problem::Incomplete(name)),
-            span,
-        });
-        self.tags.extend(tag.map(|tag| (tag, CType::Record(id))));
-        Ok(id)
-    }
-
-    fn wrong_tag(&self, earlier: &CType, span: Span) -> Box<tenon_base::Diagnostic> {
-        error(span, format!("this tag already names `{}`", self.declarations.spell(earlier, "")))
-    }
-
-    fn members(&mut self, field: &'a Node<StructField>, members: &mut Vec<Member<'a>>) -> Result<()> {
-        let base = self.specifiers(field.node.specifiers.iter().map(Specifier::from), self.span(field))?;
-        if field.node.declarators.is_empty() {
+    fn members(&mut self, members: &mut Vec<Member<'a>>) -> Result<()> {
+        let base = self.specifiers()?;
+        if self.eat(";") {
             let bare = base.ty.unqualified();
             match bare {
                 CType::Record(id) if self.declarations.records[*id].tag.is_none() => members.push((base, None)),
@@ -97,18 +115,18 @@ impl<'a> Reader<'a> {
             }
             return Ok(());
         }
-        for item in &field.node.declarators {
-            let member = self.declarator(&base, item.node.declarator.as_ref())?;
-            let width = item.node.bit_width.as_ref().map(|width| self.constant(width)).transpose()?;
-            // The parser drops the attributes of a bit-field that has no name.
-            if item.node.declarator.is_none()
-                && item.node.bit_width.as_ref().is_some_and(|width| self.parsed.has_attribute_after(width.span))
-            {
-                return Err(error(self.span(item), "attributes on an unnamed bit-field are not supported"));
+        loop {
+            let mut member = self.declarator(&base)?;
+            let width = self.eat(":").then(|| self.constant()).transpose()?;
+            if member.name.is_none() && width.is_none() {
+                return Err(self.unexpected());
             }
-            members.push((member, width.map(|width| u32::try_from(width.value).unwrap_or(u32::MAX))));
+            self.attributes(&mut member.attributes)?;
+            members.push((member, width.map(|width| u32::try_from(width).unwrap_or(u32::MAX))));
+            if !self.eat(",") {
+                return self.expect(";");
+            }
         }
-        Ok(())
     }
 
     /// The outer error means that the C is invalid. The inner one means that it is valid, but we cannot lay it out.
@@ -165,53 +183,56 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn enumeration(&mut self, node: &'a Node<EnumType>, attributes: &Attributes<'a>) -> Result<CType> {
-        let span = node.node.identifier.as_ref().map_or(self.parsed.first_token(node.span).span, |tag| self.span(tag));
-        let tag = node.node.identifier.as_ref().map(|tag| tag.node.name.as_str());
-        let id = match tag.and_then(|tag| self.tags.get(tag)) {
-            Some(&CType::Enum(id)) => id,
-            Some(other) => return Err(self.wrong_tag(other, span)),
-            None => {
-                self.declarations.enums.push(Enum { tag: tag.map(str::to_owned), integer: None, values: Vec::new() })
-            }
-        };
-        self.tags.extend(tag.map(|tag| (tag, CType::Enum(id))));
-        if node.node.enumerators.is_empty() {
-            return Ok(CType::Enum(id));
-        }
+    fn enumeration(
+        &mut self,
+        id: EnumId,
+        underlying: Option<Type>,
+        attributes: &mut Attributes<'a>,
+        span: Span,
+    ) -> Result<()> {
         if self.declarations.enums[id].integer.is_some() {
-            return Err(error(span, format!("`enum {}` is defined twice", tag.unwrap_or(""))));
+            return Err(error(span, format!("`{}` is defined twice", self.spell(&CType::Enum(id)))));
         }
-        if attributes.align.is_some() || attributes.integer_size.is_some() {
+        let target = self.declarations.target;
+        let (mut values, mut next, mut least, mut greatest) = (Vec::new(), 0, i128::MAX, i128::MIN);
+        self.expect("{")?;
+        loop {
+            let (place, name) = (self.span(), self.word()?);
+            self.attributes(&mut Attributes::default())?;
+            let value = if self.eat("=") { self.constant()? } else { next };
+            let ty = match (&underlying, i32::try_from(value)) {
+                (Some(ty), _) if !self.holds(ty, value) => {
+                    return Err(error(place, "this value does not fit the enum's type"));
+                }
+                (_, Ok(_)) => Type::I32,
+                (_, Err(_)) => target.enumeration(value, value, false).map_err(at(place))?,
+            };
+            self.introduce(name, Name::Term(Term::integer(value, ty)), place)?;
+            values.push((name.to_owned(), value));
+            (next, least, greatest) = (value + 1, least.min(value), greatest.max(value));
+            if !self.eat(",") || self.peek() == "}" {
+                break;
+            }
+        }
+        self.expect("}")?;
+        let short_enums = self.tokens[self.at - 1].pragmas.options.short_enums;
+        self.attributes(attributes)?;
+        if attributes.align.is_some() || attributes.mode.is_some() {
             return Err(error(span, "`aligned` and `mode` on an enum are not supported"));
         }
         if let Some(word) = attributes.unsupported_type {
             return Err(error(span, format!("`{word}` on an enum is not supported")));
         }
-        let target = self.declarations.target;
-        let (mut values, mut next, mut least, mut greatest) = (Vec::new(), 0, i128::MAX, i128::MIN);
-        for Node { node: enumerator, .. } in &node.node.enumerators {
-            let place = self.span(&enumerator.identifier);
-            let value =
-                enumerator.expression.as_ref().map_or(Ok(next), |given| self.constant(given).map(|c| c.value))?;
-            if attributes.underlying.as_ref().is_some_and(|ty| self.converted(value, ty).value != value) {
-                return Err(error(place, "this value does not fit the enum's type"));
-            }
-            let ty = match i32::try_from(value) {
-                Ok(_) => Type::I32,
-                Err(_) => target.enumeration(value, value, false).map_err(at(place))?,
-            };
-            self.introduce(&enumerator.identifier.node.name, Name::Constant(Constant { value, ty }), place)?;
-            values.push((enumerator.identifier.node.name.clone(), value));
-            (next, least, greatest) = (value + 1, least.min(value), greatest.max(value));
-        }
-        let is_packed = attributes.packed || self.parsed.last_token(node.span).pragmas.options.short_enums;
-        let integer = match &attributes.underlying {
-            Some(underlying) => underlying.clone(),
-            None => target.enumeration(least, greatest, is_packed).map_err(at(span))?,
+        let integer = match underlying {
+            Some(underlying) => underlying,
+            None => target.enumeration(least, greatest, attributes.packed || short_enums).map_err(at(span))?,
         };
+        // Once the enum is complete, an enumerator that no `int` can hold has the enum's type.
+        for (name, value) in values.iter().filter(|(_, value)| i32::try_from(*value).is_err()) {
+            self.names().ordinary.insert(name.as_str().into(), Name::Term(Term::integer(*value, integer.clone())));
+        }
         self.declarations.enums[id].integer = Some(integer);
         self.declarations.enums[id].values = values;
-        Ok(CType::Enum(id))
+        Ok(())
     }
 }

@@ -14,11 +14,14 @@ pub(super) struct Token<'a> {
     pub pragmas: PragmaState,
     /// It came out of the macro that it names, and so is never expanded.
     pub is_final: bool,
+    /// It stands for this argument of a macro, which is Tenon code. Its text is how that is written.
+    pub argument: Option<u8>,
 }
 
 impl<'a> Token<'a> {
     pub fn new(text: &'a str, span: Span) -> Token<'a> {
-        Token { text, span, starts_line: false, follows_space: true, pragmas: PragmaState::default(), is_final: false }
+        let pragmas = PragmaState::default();
+        Token { text, span, starts_line: false, follows_space: true, pragmas, is_final: false, argument: None }
     }
 
     pub fn is_word(&self) -> bool {
@@ -27,7 +30,7 @@ impl<'a> Token<'a> {
     }
 
     pub fn is_number(&self) -> bool {
-        self.text.starts_with(|first: char| first.is_ascii_digit())
+        matches!(self.text.as_bytes(), [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
     }
 }
 
@@ -109,4 +112,18 @@ fn quoted_length(text: &str) -> Option<usize> {
 
 pub(super) fn is_word_part(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$')
+}
+
+/// Refuses brackets that do not pair up.
+pub(super) fn check_brackets(tokens: &[Token]) -> Result<()> {
+    let mut open: Vec<&Token> = Vec::new();
+    for token in tokens {
+        match (token.text, open.last().map(|opener| opener.text)) {
+            ("(" | "[" | "{", _) => open.push(token),
+            (")", Some("(")) | ("]", Some("[")) | ("}", Some("{")) => _ = open.pop(),
+            (")" | "]" | "}", _) => return Err(error(token.span, format!("unexpected `{}`", token.text))),
+            _ => {}
+        }
+    }
+    open.last().map_or(Ok(()), |token| Err(error(token.span, format!("this `{}` is never closed", token.text))))
 }

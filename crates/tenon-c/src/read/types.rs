@@ -1,51 +1,26 @@
 //! Builds a type from the two halves of a C declaration: the specifiers, and a declarator read inside out.
 
-use lang_c::ast::{
-    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis, Expression, Extension,
-    FunctionDeclarator, ParameterDeclaration, PointerQualifier, SpecifierQualifier, TypeName, TypeOf, TypeQualifier,
-    TypeSpecifier,
-};
-use lang_c::span::Node;
 use tenon_abi::{Error, Layout, Type};
-use tenon_base::Span;
+use tenon_base::{Diagnostic, Span};
 
 use super::attributes::Attributes;
-use super::declare::{Name, Reader, at};
-use super::syntax::unknown_type;
+use super::outline::{Word, classify};
+use super::reader::{MAX_DEPTH, Name, Reader, at, too_deep};
 use super::{Result, error};
 use crate::{CType, FunctionType, Parameter, Problem};
 
 /// How deep arrays may nest through typedefs.
 const MAX_DIMENSIONS: usize = 64;
 
-/// What the parser's two kinds of specifier list have in common.
-pub(super) enum Specifier<'a> {
-    Type(&'a Node<TypeSpecifier>),
-    Qualifier(&'a TypeQualifier),
-    Attributes(&'a [Node<Extension>]),
-    Other,
-}
-
-impl<'a> From<&'a Node<DeclarationSpecifier>> for Specifier<'a> {
-    fn from(specifier: &'a Node<DeclarationSpecifier>) -> Specifier<'a> {
-        match &specifier.node {
-            DeclarationSpecifier::TypeSpecifier(ty) => Specifier::Type(ty),
-            DeclarationSpecifier::TypeQualifier(qualifier) => Specifier::Qualifier(&qualifier.node),
-            DeclarationSpecifier::Extension(extensions) => Specifier::Attributes(extensions),
-            // `_Alignas` is not lost here: it has been rewritten as an attribute.
-            _ => Specifier::Other,
-        }
-    }
-}
-
-impl<'a> From<&'a Node<SpecifierQualifier>> for Specifier<'a> {
-    fn from(specifier: &'a Node<SpecifierQualifier>) -> Specifier<'a> {
-        match &specifier.node {
-            SpecifierQualifier::TypeSpecifier(ty) => Specifier::Type(ty),
-            SpecifierQualifier::TypeQualifier(qualifier) => Specifier::Qualifier(&qualifier.node),
-            SpecifierQualifier::Extension(extensions) => Specifier::Attributes(extensions),
-        }
-    }
+#[derive(Clone, Copy, Default)]
+pub(super) struct Storage {
+    pub is_typedef: bool,
+    pub is_static: bool,
+    pub is_extern: bool,
+    pub is_inline: bool,
+    pub is_thread_local: bool,
+    /// `__auto_type`: the initialiser gives the type.
+    pub is_inferred: bool,
 }
 
 #[derive(Clone)]
@@ -53,172 +28,194 @@ pub(super) struct Declared<'a> {
     pub name: Option<&'a str>,
     pub ty: CType,
     pub attributes: Attributes<'a>,
+    pub storage: Storage,
     pub span: Span,
 }
 
+/// A pair of brackets after a name.
+enum Suffix {
+    Array(Option<u64>),
+    /// The result is yet to be filled in.
+    Function(FunctionType),
+}
+
 impl<'a> Reader<'a> {
-    pub fn specifiers(&mut self, specifiers: impl Iterator<Item = Specifier<'a>>, span: Span) -> Result<Declared<'a>> {
-        let mut specifiers = specifiers.peekable();
-        let (mut attributes, mut words, mut named, mut qualifiers) =
-            (Attributes::default(), Vec::new(), None, Vec::new());
-        let mut span = span;
-        while let Some(specifier) = specifiers.next() {
-            let ty = match specifier {
-                Specifier::Type(ty) => ty,
-                Specifier::Qualifier(qualifier) => {
-                    qualifiers.push(qualifier);
-                    continue;
-                }
-                Specifier::Attributes(extensions) => {
-                    self.attributes(extensions, &mut attributes)?;
-                    continue;
-                }
-                Specifier::Other => continue,
-            };
-            span = span.to(self.span(ty));
-            // Attributes straight after a closing brace belong to the type, not to what is being declared.
-            let mut own = Attributes::default();
-            while self.parsed.last_token(ty.span).text == "}"
-                && let Some(Specifier::Attributes(extensions)) = specifiers.peek()
-            {
-                self.attributes(extensions, &mut own)?;
-                specifiers.next();
-            }
-            attributes.convention = attributes.convention.or(own.convention);
-            match self.named_type(ty, &own)? {
-                Some(ty) => named = Some(ty),
-                None => words.push(&ty.node),
-            }
+    /// Whether a declaration or a type's name starts this many tokens ahead.
+    pub fn is_at_type(&self, distance: usize) -> bool {
+        match self.ahead(distance) {
+            "" => self.argument_type(self.at + distance).is_some(),
+            "__extension__" => self.ahead(distance + 1) != "__extension__" && self.is_at_type(distance + 1),
+            "asm" | "__asm" | "__asm__" => false,
+            word => classify(word) != Word::Identifier || matches!(self.lookup(word), Some(Name::Typedef(_))),
         }
-        let ty = match named {
-            Some(ty) if words.is_empty() => Some(ty),
-            Some(unsupported @ CType::Unsupported(_)) => Some(unsupported),
-            Some(_) if words == [&TypeSpecifier::Complex] => Some(CType::Unsupported("_Complex _FloatN".to_owned())),
-            Some(_) => None,
-            None => keyword_type(&words),
-        };
+    }
+
+    pub fn specifiers(&mut self) -> Result<Declared<'a>> {
+        let (mut attributes, mut storage, mut named) = (Attributes::default(), Storage::default(), None);
+        let (mut words, mut qualifiers, start) = (Vec::new(), Vec::new(), self.span());
+        loop {
+            self.attributes(&mut attributes)?;
+            let (word, has_type) = (self.peek(), named.is_some() || !words.is_empty());
+            match word {
+                "typedef" => storage.is_typedef = true,
+                "static" => storage.is_static = true,
+                "extern" => storage.is_extern = true,
+                "inline" | "__inline" | "__inline__" => storage.is_inline = true,
+                "_Thread_local" | "__thread" => storage.is_thread_local = true,
+                "_Noreturn" => attributes.never_returns = true,
+                "__auto_type" => (storage.is_inferred, named) = (true, Some(CType::Void)),
+                "_Atomic" if self.ahead(1) != "(" => qualifiers.push(word),
+                _ => match classify(word) {
+                    Word::Modifier => qualifiers.push(word),
+                    Word::Type => words.push(word.trim_matches('_')),
+                    Word::Tag | Word::TypeOf if named.is_none() => {
+                        named = Some(self.nested(|reader| reader.named_type(&mut attributes))?);
+                        continue;
+                    }
+                    _ if has_type => break,
+                    _ if let Some(ty) = self.argument_type(self.at) => named = Some(ty),
+                    _ if let Some(&Name::Typedef(id)) = self.lookup(word) => named = Some(CType::Typedef(id)),
+                    _ => match self.tokens.get(self.at) {
+                        Some(token) if token.is_word() => return Err(unknown_type(token.text, token.span)),
+                        _ => return Err(self.unexpected()),
+                    },
+                },
+            }
+            self.at += 1;
+        }
+        let span = self.since(start);
+        let ty = if words.is_empty() { named } else { self.keyword_type(words).filter(|_| named.is_none()) };
         let ty = self.retype(ty.ok_or_else(|| error(span, "these words do not make a type"))?, &mut attributes);
-        Ok(Declared {
-            name: None,
-            ty: qualifiers.into_iter().fold(ty, |ty, it| self.qualified(ty, it)),
-            attributes,
-            span,
-        })
+        let ty = qualifiers.into_iter().fold(ty, |ty, word| self.qualified(ty, word));
+        Ok(Declared { name: None, ty, attributes, storage, span })
     }
 
-    /// The type of a specifier that stands alone, or `None` for a keyword such as `long`.
-    fn named_type(&mut self, specifier: &'a Node<TypeSpecifier>, attributes: &Attributes<'a>) -> Result<Option<CType>> {
-        let span = self.span(specifier);
-        Ok(Some(match &specifier.node {
-            TypeSpecifier::Struct(record) => self.record(record, attributes)?,
-            TypeSpecifier::Enum(enumeration) => self.enumeration(enumeration, attributes)?,
-            TypeSpecifier::TypedefName(name) => match self.names.get(name.node.name.as_str()) {
-                Some(&Name::Typedef(id)) => CType::Typedef(id),
-                _ => return Err(unknown_type(&name.node.name, span)),
-            },
-            TypeSpecifier::TypeOf(operand) => match &operand.node {
-                TypeOf::Type(name) => self.type_name(name)?,
-                TypeOf::Expression(expression) => self.type_of(expression)?,
-            },
-            TypeSpecifier::Atomic(name) => {
-                let ty = self.type_name(name)?;
-                self.qualified(ty, &TypeQualifier::Atomic)
-            }
-            TypeSpecifier::TS18661Float(_) => match self.parsed.first_token(specifier.span).text {
-                "_Float32" => CType::Scalar(Type::F32),
-                "_Float64" | "_Float32x" => CType::Scalar(Type::F64),
-                word @ "_Float16" => CType::Sized(word.to_owned(), Layout { size: 2, align: 2 }),
-                word @ ("_Float128" | "_Float64x") => CType::Sized(word.to_owned(), Layout { size: 16, align: 16 }),
-                word => CType::Unsupported(word.to_owned()),
-            },
-            _ => return Ok(None),
-        }))
-    }
-
-    pub fn type_name(&mut self, name: &'a Node<TypeName>) -> Result<CType> {
-        let base = self.specifiers(name.node.specifiers.iter().map(Specifier::from), self.span(name))?;
-        Ok(self.declarator(&base, name.node.declarator.as_ref())?.ty)
-    }
-
-    pub fn declarator(&mut self, base: &Declared<'a>, mut next: Option<&'a Node<Declarator>>) -> Result<Declared<'a>> {
-        let mut declared = base.clone();
-        while let Some(Node { node: declarator, .. }) = next {
-            // In `void (ATTRIBUTE *get(void))(int)`, a convention is that of the function that has been built so far.
-            let outer = (declared.attributes.convention, declared.attributes.unsupported_convention);
-            self.attributes(&declarator.extensions, &mut declared.attributes)?;
-            if matches!(declared.ty, CType::Function(_))
-                && outer != (declared.attributes.convention, declared.attributes.unsupported_convention)
-            {
-                declared.ty = self.with_convention(declared.ty, &declared.attributes);
-                (declared.attributes.convention, declared.attributes.unsupported_convention) = outer;
-            }
-            declared.ty = self.retype(declared.ty, &mut declared.attributes);
-            // Pointers bind less tightly than the brackets after a name, so they apply first.
-            let is_pointer = |step: &&Node<DerivedDeclarator>| {
-                matches!(step.node, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_))
-            };
-            let (pointers, brackets): (Vec<_>, Vec<_>) = declarator.derived.iter().partition(is_pointer);
-            for step in pointers.into_iter().chain(brackets.into_iter().rev()) {
-                declared.ty = self.derive(declared.ty, step, &mut declared.attributes)?;
-            }
-            next = match &declarator.kind.node {
-                DeclaratorKind::Abstract => None,
-                DeclaratorKind::Declarator(inner) => Some(inner),
-                DeclaratorKind::Identifier(name) => {
-                    (declared.name, declared.span) = (Some(name.node.name.as_str()), self.span(name));
-                    None
-                }
-            };
+    /// A type that starts with `struct`, `typeof` or their like.
+    fn named_type(&mut self, outer: &mut Attributes<'a>) -> Result<CType> {
+        match self.next() {
+            keyword @ ("struct" | "union" | "enum") => self.tagged_type(keyword, outer),
+            "_Atomic" => self.parenthesised(Self::type_name).map(|ty| self.qualified(ty, "_Atomic")),
+            _ => self.parenthesised(|reader| match reader.is_at_type(0) {
+                true => reader.type_name(),
+                false => reader.unevaluated(Self::expression).map(|term| term.ty),
+            }),
         }
-        // An attribute may also follow a `*`.
+    }
+
+    pub fn type_name(&mut self) -> Result<CType> {
+        let base = self.specifiers()?;
+        let Declared { name, ty, span, .. } = self.declarator(&base)?;
+        name.map_or(Ok(ty), |name| Err(error(span, format!("unexpected `{name}`"))))
+    }
+
+    /// A declarator, which need not have a name, and the attributes after it.
+    pub fn declarator(&mut self, base: &Declared<'a>) -> Result<Declared<'a>> {
+        let mut declared = self.derive(base.clone())?;
+        self.attributes(&mut declared.attributes)?;
         declared.ty = self.retype(declared.ty, &mut declared.attributes);
         declared.ty = self.with_convention(declared.ty, &declared.attributes);
         Ok(declared)
     }
 
-    fn derive(
-        &mut self,
-        ty: CType,
-        step: &'a Node<DerivedDeclarator>,
-        attributes: &mut Attributes<'a>,
-    ) -> Result<CType> {
-        let span = self.span(step);
-        match &step.node {
-            DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {
-                qualifiers.iter().try_fold(ty.pointer(), |ty, qualifier| match &qualifier.node {
-                    PointerQualifier::TypeQualifier(qualifier) => Ok(self.qualified(ty, &qualifier.node)),
-                    PointerQualifier::Extension(extensions) => self.attributes(extensions, attributes).map(|()| ty),
-                })
-            }
-            DerivedDeclarator::Array(array) => {
-                let length = match &array.node.size {
-                    ArraySize::Unknown | ArraySize::VariableUnknown => None,
-                    ArraySize::VariableExpression(length) | ArraySize::StaticExpression(length) => {
-                        self.length(length)?
-                    }
-                };
-                self.array(ty, length, span)
-            }
-            _ if matches!(self.declarations.resolve(&ty), CType::Array(..) | CType::Function(_)) => {
-                Err(error(span, "a function cannot return an array or a function"))
-            }
-            DerivedDeclarator::Function(function) => self.function_type(ty, &function.node),
-            DerivedDeclarator::KRFunction(names) => match names.first() {
-                Some(name) => Err(unknown_type(&name.node.name, self.span(name))),
-                None => self.function_type(
-                    ty,
-                    const { &FunctionDeclarator { parameters: Vec::new(), ellipsis: Ellipsis::None } },
-                ),
-            },
+    fn derive(&mut self, mut declared: Declared<'a>) -> Result<Declared<'a>> {
+        // In `void (ATTRIBUTE *get(void))(int)`, a convention is that of the function that has been built so far.
+        let outer = (declared.attributes.convention, declared.attributes.unsupported_convention);
+        self.attributes(&mut declared.attributes)?;
+        if matches!(declared.ty, CType::Function(_))
+            && outer != (declared.attributes.convention, declared.attributes.unsupported_convention)
+        {
+            declared.ty = self.with_convention(declared.ty, &declared.attributes);
+            (declared.attributes.convention, declared.attributes.unsupported_convention) = outer;
         }
+        while self.eat("*") || self.eat("^") {
+            declared.ty = self.limited(declared.ty.pointer())?;
+            self.attributes(&mut declared.attributes)?;
+            while self.peek() == "_Atomic" || classify(self.peek()) == Word::Modifier {
+                let word = self.next();
+                declared.ty = self.qualified(declared.ty, word);
+                self.attributes(&mut declared.attributes)?;
+            }
+        }
+        // The brackets after a group apply before what is in it, so the group is read last.
+        let group = self.is_at_group().then_some(self.at);
+        if group.is_some() {
+            self.skip();
+        } else if self.tokens.get(self.at).is_some_and(|it| it.is_word() && classify(it.text) == Word::Identifier) {
+            (declared.span, declared.name) = (self.span(), Some(self.word()?));
+        }
+        let mut suffixes = Vec::new();
+        while matches!(self.peek(), "(" | "[") && (self.peek(), self.ahead(1)) != ("[", "[") {
+            let start = self.span();
+            suffixes.push((self.nested(Self::suffix)?, self.since(start)));
+        }
+        for (suffix, span) in suffixes.into_iter().rev() {
+            declared.ty = self.retype(declared.ty, &mut declared.attributes);
+            let ty = match suffix {
+                Suffix::Array(length) => self.array(declared.ty, length, span)?,
+                _ if matches!(self.declarations.resolve(&declared.ty), CType::Array(..) | CType::Function(_)) => {
+                    return Err(error(span, "a function cannot return an array or a function"));
+                }
+                Suffix::Function(function) => {
+                    CType::Function(Box::new(FunctionType { result: declared.ty, ..function }))
+                }
+            };
+            declared.ty = self.limited(ty)?;
+        }
+        let Some(group) = group else { return Ok(declared) };
+        let end = std::mem::replace(&mut self.at, group);
+        let declared = self.nested(|reader| reader.parenthesised(|reader| reader.derive(declared)))?;
+        self.at = end;
+        Ok(declared)
     }
 
-    fn length(&mut self, expression: &'a Node<Expression>) -> Result<Option<u64>> {
-        match self.constant(expression).map(|constant| u64::try_from(constant.value)) {
-            Ok(Ok(length)) => Ok(Some(length)),
-            Ok(Err(_)) => Err(error(self.span(expression), "an array's length cannot be negative")),
-            Err(_) if self.in_parameters => Ok(None),
-            Err(diagnostic) => Err(diagnostic),
+    /// Whether a `(` that only groups comes next, and not that of a parameter list.
+    fn is_at_group(&mut self) -> bool {
+        let start = self.at;
+        if !self.eat("(") {
+            return false;
+        }
+        while self.peek().starts_with("__attribute") {
+            (0..2).for_each(|_| self.skip());
+        }
+        let is_group = !self.is_at_type(0) && !matches!(self.peek(), ")" | "...");
+        self.at = start;
+        is_group
+    }
+
+    fn limited(&self, ty: CType) -> Result<CType> {
+        let layers = std::iter::successors(Some(&ty), |ty| match ty.unqualified() {
+            CType::Pointer(inner) | CType::Array(inner, _) => Some(inner),
+            CType::Function(function) => Some(&function.result),
+            _ => None,
+        });
+        if layers.count() > MAX_DEPTH { Err(too_deep(self.last_span())) } else { Ok(ty) }
+    }
+
+    fn suffix(&mut self) -> Result<Suffix> {
+        if self.peek() == "(" {
+            return self.parenthesised(Self::parameters).map(Suffix::Function);
+        }
+        let open = self.at;
+        self.at += 1;
+        while classify(self.peek()) == Word::Modifier {
+            self.at += 1;
+        }
+        if self.eat("]") {
+            return Ok(Suffix::Array(None));
+        }
+        let start = self.span();
+        match self.constant().map(u64::try_from) {
+            Ok(Ok(length)) => self.expect("]").map(|()| Suffix::Array(Some(length))),
+            Ok(Err(_)) => Err(error(self.since(start), "an array's length cannot be negative")),
+            Err(_) if !self.in_parameters && !self.blocks.is_empty() && self.peek() == "]" => {
+                self.fail("it has an array whose length is not a constant, which Tenon does not compile")
+            }
+            Err(failure) if !self.in_parameters => Err(failure),
+            Err(_) => {
+                self.at = open;
+                self.skip();
+                Ok(Suffix::Array(None))
+            }
         }
     }
 
@@ -239,29 +236,37 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn function_type(&mut self, result: CType, function: &'a FunctionDeclarator) -> Result<CType> {
+    /// What is between the parentheses of a function's type.
+    pub fn parameters(&mut self) -> Result<FunctionType> {
+        let has_prototype = self.peek() != ")" && !self.is_at_end();
+        let mut function = FunctionType { has_prototype, ..FunctionType::new(Vec::new(), CType::Void) };
         let outer = std::mem::replace(&mut self.in_parameters, true);
-        let parameters: Result<Vec<_>> =
-            function.parameters.iter().map(|parameter| self.parameter(parameter)).collect();
+        let outcome = self.parameter_list(&mut function);
         self.in_parameters = outer;
-        let (mut parameters, variadic) = (parameters?, function.ellipsis == Ellipsis::Some);
-        if let Some(void) =
-            parameters.iter().find(|parameter| matches!(self.declarations.resolve(&parameter.ty), CType::Void))
-        {
-            if parameters.len() > 1 || variadic || void.name.is_some() {
+        outcome?;
+        let is_void = |parameter: &&Parameter| matches!(self.declarations.resolve(&parameter.ty), CType::Void);
+        if let Some(void) = function.parameters.iter().find(is_void) {
+            if function.parameters.len() > 1 || function.variadic || void.name.is_some() {
                 return Err(error(void.span, "a parameter cannot have the type `void`"));
             }
-            parameters.clear();
+            function.parameters.clear();
         }
-        Ok(CType::Function(Box::new(FunctionType { parameters, result, variadic, convention: None })))
+        Ok(function)
     }
 
-    fn parameter(&mut self, parameter: &'a Node<ParameterDeclaration>) -> Result<Parameter> {
-        let span = self.span(parameter);
-        let mut base = self.specifiers(parameter.node.specifiers.iter().map(Specifier::from), span)?;
-        self.attributes(&parameter.node.extensions, &mut base.attributes)?;
-        base.ty = self.retype(base.ty, &mut base.attributes);
-        let Declared { name, ty, .. } = self.declarator(&base, parameter.node.declarator.as_ref())?;
+    fn parameter_list(&mut self, function: &mut FunctionType) -> Result<()> {
+        let mut has_more = function.has_prototype;
+        while has_more && !self.eat("...") {
+            function.parameters.push(self.parameter()?);
+            has_more = self.eat(",");
+        }
+        function.variadic = has_more;
+        Ok(())
+    }
+
+    fn parameter(&mut self) -> Result<Parameter> {
+        let (start, base) = (self.span(), self.specifiers()?);
+        let Declared { name, ty, .. } = self.declarator(&base)?;
         let ty = match self.declarations.resolve(&ty) {
             CType::Array(element, _) => self.qualified_like((**element).clone(), &ty).pointer(),
             &CType::Record(id) if self.declarations.records[id].is_transparent => {
@@ -270,58 +275,85 @@ impl<'a> Reader<'a> {
             CType::Function(_) => ty.pointer(),
             _ => ty,
         };
-        Ok(Parameter { name: name.map(str::to_owned), ty, span })
+        Ok(Parameter { name: name.map(str::to_owned), ty, span: self.since(start) })
     }
 
     /// `ty`, with the qualifiers that `model` has.
     pub fn qualified_like(&self, mut ty: CType, model: &CType) -> CType {
         if self.declarations.is_volatile(model) {
-            ty = self.qualified(ty, &TypeQualifier::Volatile);
+            ty = self.qualified(ty, "volatile");
         }
-        if self.declarations.is_const(model) { self.qualified(ty, &TypeQualifier::Const) } else { ty }
+        if self.declarations.is_const(model) { self.qualified(ty, "const") } else { ty }
     }
 
-    fn qualified(&self, ty: CType, qualifier: &TypeQualifier) -> CType {
-        match (qualifier, self.declarations.resolve(&ty)) {
-            (TypeQualifier::Const, _) if !matches!(ty, CType::Const(_)) => ty.constant(),
-            (TypeQualifier::Volatile, _) if !self.declarations.is_volatile(&ty) => CType::Volatile(Box::new(ty)),
-            // Compilers disagree about the size of an atomic record.
-            (TypeQualifier::Atomic, CType::Scalar(_) | CType::Pointer(_) | CType::Enum(_))
-                if let Ok(layout) = self.declarations.layout(&ty) =>
-            {
-                CType::Sized("_Atomic".to_owned(), Layout { align: layout.size.min(16) as u32, ..layout })
+    fn qualified(&self, ty: CType, word: &str) -> CType {
+        match word.trim_matches('_') {
+            "const" if !self.declarations.is_const(&ty) => ty.constant(),
+            "volatile" if !self.declarations.is_volatile(&ty) => CType::Volatile(Box::new(ty)),
+            "Atomic" => {
+                let Ok(Layout { size, align }) = self.declarations.layout(&ty) else {
+                    return CType::Unsupported("_Atomic".to_owned());
+                };
+                // GCC aligns a value that the CPU may be able to access at once. Clang first pads it to such a size.
+                let size = if self.declarations.target.follows_clang() && size <= 16 {
+                    size.next_power_of_two()
+                } else {
+                    size
+                };
+                let align = if size.is_power_of_two() && size <= 16 { align.max(size as u32) } else { align };
+                CType::Atomic(Box::new(self.unqualified(&ty)), Layout { size, align })
             }
-            (TypeQualifier::Atomic, _) => CType::Unsupported("_Atomic".to_owned()),
             _ => ty,
         }
     }
+
+    /// The type that keywords such as `unsigned long int` make, in any order. They come without their underscores.
+    fn keyword_type(&self, mut words: Vec<&str>) -> Option<CType> {
+        let mut take = |word: &str| words.extract_if(.., |found| found.eq_ignore_ascii_case(word)).count();
+        let (signed, unsigned, short, long, complex) =
+            (take("signed"), take("unsigned"), take("short"), take("long"), take("complex"));
+        let by_sign = |if_signed, if_unsigned| if unsigned == 0 { if_signed } else { if_unsigned };
+        let sized = |name: &str, align: u32| CType::Sized(name.to_owned(), Layout { size: align.into(), align });
+        let real = match (&words[..], signed + unsigned, short, long) {
+            (["void"], 0, 0, 0) => CType::Void,
+            (["Float16"], 0, 0, 0) => sized("_Float16", 2),
+            ([name @ ("fp16" | "bf16")], 0, 0, 0) => sized(&format!("__{name}"), 2),
+            (["Decimal32"], 0, 0, 0) => sized("_Decimal32", 4),
+            (["Decimal64"], 0, 0, 0) => sized("_Decimal64", 8),
+            ([name @ ("Float128" | "Float64x" | "Decimal128")], 0, 0, 0) => sized(&format!("_{name}"), 16),
+            scalar => CType::Scalar(match scalar {
+                ([], 0, 0, 0) | (["double" | "Float64" | "Float32x"], 0, 0, 0) => Type::F64,
+                (["Bool"], 0, 0, 0) => Type::Bool,
+                (["char"], 0, 0, 0) => Type::Char,
+                (["char"], 1, 0, 0) => by_sign(Type::I8, Type::U8),
+                (["int"] | [], 0 | 1, 1, 0) => by_sign(Type::I16, Type::U16),
+                (["int"] | [], 0 | 1, 0, 0) => by_sign(Type::I32, Type::U32),
+                (["int"] | [], 0 | 1, 0, 1) => by_sign(Type::Long, Type::UnsignedLong),
+                (["int"] | [], 0 | 1, 0, 2) => by_sign(Type::I64, Type::U64),
+                (["int128"], 0 | 1, 0, 0) => by_sign(Type::I128, Type::U128),
+                (["float" | "Float32"], 0, 0, 0) => Type::F32,
+                (["double"], 0, 0, 1) | (["float80"], 0, 0, 0) => Type::LongDouble,
+                _ => return None,
+            }),
+        };
+        if complex == 0 { Some(real) } else { self.complex(real) }
+    }
+
+    pub fn complex(&self, real: CType) -> Option<CType> {
+        Some(match real {
+            CType::Scalar(Type::F32) => CType::Scalar(Type::ComplexF32),
+            CType::Scalar(Type::F64) => CType::Scalar(Type::ComplexF64),
+            CType::Scalar(Type::LongDouble) => CType::Scalar(Type::ComplexLongDouble),
+            _ => {
+                let Layout { size, align } = self.declarations.layout(&real).ok()?;
+                CType::Sized(format!("_Complex {}", self.spell(&real)), Layout { size: 2 * size, align })
+            }
+        })
+    }
 }
 
-/// The type that keywords such as `unsigned long int` make, in any order.
-fn keyword_type(words: &[&TypeSpecifier]) -> Option<CType> {
-    use TypeSpecifier::{Bool, Char, Complex, Double, Float, Int, Long, Short, Signed, Unsigned, Void};
-    let count = |word| words.iter().filter(|&&found| *found == word).count();
-    let (signed, unsigned, short, long, complex) =
-        (count(Signed), count(Unsigned), count(Short), count(Long), count(Complex));
-    let kinds: Vec<_> = words.iter().filter(|word| matches!(word, Void | Bool | Char | Int | Float | Double)).collect();
-    let by_sign = |if_signed, if_unsigned| if unsigned == 0 { if_signed } else { if_unsigned };
-    Some(CType::Scalar(match (&kinds[..], signed + unsigned, short, long, complex) {
-        _ if words.is_empty() => return None,
-        ([Void], 0, 0, 0, 0) => return Some(CType::Void),
-        ([Bool], 0, 0, 0, 0) => Type::Bool,
-        ([Char], 0, 0, 0, 0) => Type::Char,
-        ([Char], 1, 0, 0, 0) => by_sign(Type::I8, Type::U8),
-        ([Int] | [], 0 | 1, 1, 0, 0) => by_sign(Type::I16, Type::U16),
-        ([Int] | [], 0 | 1, 0, 0, 0) => by_sign(Type::I32, Type::U32),
-        ([Int] | [], 0 | 1, 0, 1, 0) => by_sign(Type::Long, Type::UnsignedLong),
-        ([Int] | [], 0 | 1, 0, 2, 0) => by_sign(Type::I64, Type::U64),
-        ([Float], 0, 0, 0, 0) => Type::F32,
-        ([Double], 0, 0, 0, 0) => Type::F64,
-        ([Double], 0, 0, 1, 0) => Type::LongDouble,
-        ([Float], 0, 0, 0, 1) => Type::ComplexF32,
-        ([Double] | [], 0, 0, 0, 1) => Type::ComplexF64,
-        ([Double], 0, 0, 1, 1) => Type::ComplexLongDouble,
-        ([Int | Char] | [], .., 1) => return Some(CType::Unsupported("_Complex int".to_owned())),
-        _ => return None,
-    }))
+fn unknown_type(name: &str, span: Span) -> Box<Diagnostic> {
+    let note = "the names of stdint.h, stddef.h, stdbool.h and stdarg.h are built in, but `#include` opens no file: \
+                declare this type, or name a header file, which goes through the C preprocessor";
+    Box::new(Diagnostic::error(span, format!("unknown type `{name}`")).note(note))
 }

@@ -5,13 +5,15 @@ mod types;
 mod volatile;
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use tenon_abi::Type;
-use tenon_base::{Platform, Span, Target};
-use tenon_c::{CType, Entity, Linkage, Value};
-use tenon_names::{FunctionId, ModuleId};
-use tenon_types::imported::{Function, Global, Meaning, Origin, Record};
+use tenon_base::{Span, Target};
+use tenon_c::code::Definition;
+use tenon_c::{CType, Entity, Linkage, RecordId, Value};
+use tenon_names::ModuleId;
+use tenon_types::imported::{Function, Global, Macro, Origin, Record};
 
 use self::records::Records;
 pub(crate) use self::types::Unit;
@@ -20,9 +22,11 @@ pub(crate) use self::volatile::VolatileTypes;
 
 /// What an item of the written source is, with the facts about it that Tenon's syntax cannot say.
 pub(crate) enum ItemDetails {
-    Record(Record),
+    /// With each header's record that it stands for.
+    Record(Record, Vec<(ModuleId, RecordId)>),
     Alias,
-    Function(Function),
+    /// With the symbols that its code needs, if the header defines it.
+    Function(Function, Vec<Arc<Definition>>),
     Global(Global),
 }
 
@@ -41,6 +45,12 @@ pub(crate) struct Mention<'a> {
     pub span: Span,
     pub ordinary: Option<String>,
     pub tag: Option<String>,
+}
+
+impl Mention<'_> {
+    fn in_c(&self, unit: &Unit) -> Macro {
+        Macro { header: unit.module, name: self.ordinary.clone().unwrap_or_default() }
+    }
 }
 
 pub(crate) struct Bindings<'a> {
@@ -69,9 +79,10 @@ impl<'a> Bindings<'a> {
     pub fn finish(mut self, volatile: &VolatileTypes) -> (String, Vec<Item>) {
         let first_record = self.items.len();
         self.write_records();
-        for position in volatile.records.iter().filter_map(|record| self.records.known.get(record)) {
-            if let ItemDetails::Record(record) = &mut self.items[first_record + position].details {
-                record.is_volatile = true;
+        for (key, position) in &self.records.known {
+            if let ItemDetails::Record(record, sources) = &mut self.items[first_record + position].details {
+                record.is_volatile |= volatile.records.contains(key);
+                sources.push(*key);
             }
         }
         (self.text, self.items)
@@ -108,61 +119,43 @@ impl<'a> Bindings<'a> {
                 let text = format!("pub type {name} = {};", self.ty(unit, ty)?);
                 self.push(unit, span, &text, ItemDetails::Alias);
             }
-            &Entity::Function(index) => self.function(unit, name, mention.span, &unit.declarations.functions[index])?,
-            &Entity::Variable(index) => {
-                let variable = &unit.declarations.variables[index];
-                match unit.declarations.resolve(&variable.ty) {
-                    CType::Array(element, None) => self.variable(unit, mention, variable, element, Meaning::Address)?,
-                    _ => self.variable(unit, mention, variable, &variable.ty, Meaning::Whole)?,
+            &Entity::Function(index) => self.function(unit, mention, index)?,
+            &Entity::Variable(index) => self.variable(unit, mention, &unit.declarations.variables[index])?,
+            Entity::Constant(ty, value) => match (self.ty(unit, ty)?, self.value(unit, ty, value)) {
+                (written, Ok(value_text)) => {
+                    let single = if let Value::Real(real) = value { Some(real.to_f32()) } else { None };
+                    let text = format!("pub const {name}: {written} = {value_text};");
+                    self.push(unit, Span::NONE, &text, ItemDetails::Global(Global::Constant { single }));
                 }
-            }
-            &Entity::Element { variable, index } => {
-                let variable = &unit.declarations.variables[variable];
-                self.variable(unit, mention, variable, &variable.ty, Meaning::Element(index))?;
-            }
-            Entity::Address { variable, target } => {
-                self.variable(unit, mention, &unit.declarations.variables[*variable], target, Meaning::Address)?;
-            }
-            Entity::Constant(ty, value) => {
-                let text = format!("pub const {name}: {} = {};", self.ty(unit, ty)?, self.value(unit, ty, value)?);
-                let single = if let Value::Real(real) = value { Some(real.to_f32()) } else { None };
-                self.push(unit, Span::NONE, &text, ItemDetails::Global(Global::Constant { single }));
-            }
-            Entity::Call { function, arguments, is_place } => {
-                let function = &unit.declarations.functions[*function];
-                let parameters = &function.ty.parameters;
-                let is_integer =
-                    |it: &tenon_c::Parameter| unit.integer(&it.ty).is_some_and(|ty| ty.int_kind().is_some());
-                let ty = match unit.declarations.resolve(&function.ty.result) {
-                    _ if parameters.len() != arguments.len() || !parameters.iter().all(is_integer) => None,
-                    CType::Pointer(target) if *is_place => Some(&**target),
-                    CType::Void => None,
-                    _ => Some(&function.ty.result).filter(|_| !is_place),
-                };
-                let ty = self.ty(unit, ty.ok_or_else(|| format!("it is a macro that calls `{}`", function.name))?)?;
-                self.function(unit, &free_name(&function.name, |_| false), mention.span, function)?;
-                // The loader knows which id the function gets.
-                let call = Global::Call { function: FunctionId(0), arguments: arguments.clone(), is_place: *is_place };
-                self.push(unit, Span::NONE, &format!("pub static var {name}: {ty} = in_c;"), ItemDetails::Global(call));
+                // C can make what Tenon's literals cannot, such as text that is not UTF-8.
+                (_, Err(_)) => self.code(unit, mention),
+            },
+            Entity::Code { types, .. } => {
+                // Writing a type imports the records in it.
+                types.iter().for_each(|ty| _ = self.ty(unit, ty));
+                self.code(unit, mention);
             }
         }
         Ok(())
     }
 
-    /// `ty` is what the variable's memory is taken to hold.
-    fn variable(
-        &mut self,
-        unit: &'a Unit,
-        mention: &Mention,
-        variable: &tenon_c::Variable,
-        ty: &CType,
-        meaning: Meaning,
-    ) -> Written<()> {
-        let origin = self.origin(unit, &variable.name, &variable.linkage, mention.span)?;
-        let written = if matches!(meaning, Meaning::Address) { self.element(unit, ty)? } else { self.ty(unit, ty)? };
+    /// The item only gives the name a meaning. Each use has a type of its own.
+    fn code(&mut self, unit: &Unit, mention: &Mention) {
+        let used = mention.in_c(unit);
+        let docs = unit.header.show(&used.name).map_or(String::new(), |definition| format!("/// From {definition}.\n"));
+        let text = format!("{docs}pub static var {}: void = in_c;", mention.name);
+        self.push(unit, Span::NONE, &text, ItemDetails::Global(Global::Macro(used)));
+    }
+
+    fn variable(&mut self, unit: &'a Unit, mention: &Mention, variable: &tenon_c::Variable) -> Written<()> {
+        let origin = origin(unit, &variable.name, &variable.linkage, mention.span)?;
+        let (written, is_address) = match unit.declarations.resolve(&variable.ty) {
+            CType::Array(element, None) => (self.element(unit, element)?, true),
+            _ => (self.ty(unit, &variable.ty)?, false),
+        };
         let (is_const, is_volatile) =
             (unit.declarations.is_const(&variable.ty), unit.declarations.is_volatile(&variable.ty));
-        let details = Global::Variable { origin, is_const, is_volatile, meaning };
+        let details = Global::Variable { origin, is_const, is_volatile, is_address };
         self.push(
             unit,
             variable.span,
@@ -172,16 +165,10 @@ impl<'a> Bindings<'a> {
         Ok(())
     }
 
-    fn function(&mut self, unit: &'a Unit, name: &str, mention: Span, function: &tenon_c::Function) -> Written<()> {
-        if function.linkage == Linkage::Static {
-            let place =
-                unit.header.locate(function.span).map_or(String::new(), |(file, line)| format!(" at {file}:{line}"));
-            return Err(format!(
-                "it is a `static` function{place}, which no library has and Tenon does not compile\n\
-                 write it in Tenon, or call it from a C function that is not `static`"
-            ));
-        }
-        let origin = self.origin(unit, &function.name, &function.linkage, mention)?;
+    fn function(&mut self, unit: &'a Unit, mention: &Mention, index: usize) -> Written<()> {
+        let (name, function) = (mention.name, &unit.declarations.functions[index]);
+        let externals = unit.compiled.get(&index).cloned().transpose()?;
+        let origin = origin(unit, &function.name, &function.linkage, mention.span)?;
         let (mut parameters, result) = self.signature(unit, &function.ty)?;
         let mut names = FxHashSet::default();
         for (written, parameter) in parameters.iter_mut().zip(&function.ty.parameters) {
@@ -194,20 +181,11 @@ impl<'a> Bindings<'a> {
         let result = if function.never_returns && result.is_empty() { ": never" } else { &result };
         let text = format!("pub extern {}fn {name}({}){result};", self.convention(&function.ty), parameters.join(", "));
         let pointees = function.ty.parameters.iter().map(|parameter| unit.pointee(&parameter.ty)).collect();
-        self.push(unit, function.span, &text, ItemDetails::Function(Function { origin, pointees }));
+        let inline = externals.is_some().then_some(index);
+        let unprototyped = (!function.ty.has_prototype && inline.is_none()).then(|| mention.in_c(unit));
+        let details = Function { origin, pointees, inline, unprototyped };
+        self.push(unit, function.span, &text, ItemDetails::Function(details, externals.unwrap_or_default()));
         Ok(())
-    }
-
-    fn origin(&self, unit: &Unit, name: &str, linkage: &Linkage, span: Span) -> Written<Origin> {
-        let symbol = match linkage {
-            Linkage::External => name,
-            Linkage::Renamed(label) if self.target.platform != Platform::Darwin => label,
-            Linkage::Renamed(label) => label.strip_prefix('_').ok_or("its symbol does not start with `_`")?,
-            Linkage::Static => return Err("it is `static`, so no library has it, and its value is no constant".into()),
-            Linkage::Refused(why) => return Err(why.clone()),
-            Linkage::ThreadLocal => return Err("it is thread-local, which Tenon has no way to reach".into()),
-        };
-        Ok(Origin { symbol: symbol.to_owned(), header: unit.module, span })
     }
 
     fn value(&mut self, unit: &'a Unit, ty: &CType, value: &Value) -> Written {
@@ -227,9 +205,8 @@ impl<'a> Bindings<'a> {
                 real if real.is_infinite() => format!("{:?} / 0.0", real.signum()),
                 real => format!("{real:?}"),
             },
-            (CType::Array(..), Value::Text(bytes)) => format!("{:?}", [bytes, &[0][..]].concat()),
             (_, Value::Text(bytes)) => {
-                let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0') && written.ends_with("u8"));
+                let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0') && written == "*u8");
                 let escape = |next: char| match next {
                     '"' | '\\' | '$' => format!("\\{next}"),
                     ' '..='~' => next.to_string(),
@@ -255,7 +232,11 @@ impl<'a> Bindings<'a> {
                 });
                 format!("{written} {{ {} }}", parts.collect::<Written<Vec<_>>>()?.join(", "))
             }
-            (_, Value::Parts(_)) => return Err(too_complex()),
+            (_, Value::Parts(_) | Value::Address(..)) => return Err(too_complex()),
         })
     }
+}
+
+fn origin(unit: &Unit, name: &str, linkage: &Linkage, span: Span) -> Written<Origin> {
+    Ok(Origin { symbol: unit.declarations.symbol(name, linkage)?, header: unit.module, span })
 }

@@ -4,14 +4,15 @@
 //! that another completes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenon_base::Id;
 use tenon_c::{CType, Problem, RecordId};
+use tenon_names::ModuleId;
 use tenon_types::IntKind;
 use tenon_types::imported::{BitUnit, Bits, Member, Pointee, Record, RecordLayout};
 use tenon_types::resolve::is_primitive_name;
 
 use super::types::Unit;
 use super::{Bindings, ItemDetails, free_name};
+use crate::numbers::integer;
 
 type Source<'a> = (&'a Unit<'a>, RecordId);
 
@@ -22,7 +23,7 @@ pub(super) struct Records<'a> {
     named: Vec<(String, Source<'a>)>,
     positions: FxHashMap<String, usize>,
     /// The position of each record that a header's types have led to.
-    pub known: FxHashMap<(usize, RecordId), usize>,
+    pub known: FxHashMap<(ModuleId, RecordId), usize>,
 }
 
 impl<'a> Records<'a> {
@@ -103,7 +104,7 @@ impl<'a> Bindings<'a> {
     /// A record with neither tag nor typedef is named after the member that has it, `within`.
     pub fn record_name(&mut self, unit: &'a Unit, id: RecordId, within: Option<String>) -> String {
         let records = &mut self.records;
-        let position = *records.known.entry((unit.module.index(), id)).or_insert_with(|| {
+        let position = *records.known.entry((unit.module, id)).or_insert_with(|| {
             let record = &unit.declarations.records[id];
             let completed = record.tag.as_deref().and_then(|tag| records.definitions.get(tag));
             let source = completed.filter(|_| record.layout.is_err()).copied().unwrap_or((unit, id));
@@ -166,7 +167,7 @@ impl<'a> Bindings<'a> {
                 is_volatile: false,
                 bit_units,
             };
-            self.push(unit, record.span, &(text + "}"), ItemDetails::Record(details));
+            self.push(unit, record.span, &(text + "}"), ItemDetails::Record(details, Vec::new()));
         }
     }
 
@@ -187,7 +188,7 @@ impl<'a> Bindings<'a> {
             unit,
             unit.declarations.records[id].span,
             &format!("pub struct {name} {{}}"),
-            ItemDetails::Record(record),
+            ItemDetails::Record(record, Vec::new()),
         );
     }
 
@@ -203,7 +204,7 @@ impl<'a> Bindings<'a> {
                 fields.volatile[index as usize] |= declarations.is_volatile(&field.ty);
                 let bit_unit = bit_unit(unit, laid_out, member, index);
                 fields.bit_units.extend(bit_unit.filter(|it| fields.bit_units.last() != Some(it)));
-                let found = unit.integer(&field.ty).filter(|_| bits.width <= 64);
+                let found = integer(declarations, &field.ty).filter(|_| bits.width <= 64);
                 let found =
                     found.map(|ty| Member::Bits(Bits { field: index, shift, width: bits.width, ty, unit: bit_unit }));
                 fields.members.insert(
@@ -245,22 +246,10 @@ impl<'a> Bindings<'a> {
     }
 }
 
-/// The aligned integer of a bit-field's declared type that holds it. There is none in a packed record, or where
-/// writing it would also write an ordinary member, which C forbids.
 fn bit_unit(unit: &Unit, record: &tenon_abi::Record, member: &tenon_abi::Member, field: u32) -> Option<BitUnit> {
-    let size_of = |ty: &tenon_abi::Type| unit.declarations.target.layout(ty).map_or(0, |layout| layout.size);
-    let (bits, size) = (member.bits?, size_of(&member.ty));
-    let kind = [IntKind::U8, IntKind::U16, IntKind::U32, IntKind::U64]
-        .into_iter()
-        .find(|kind| u64::from(kind.bits(0)) == 8 * size)?;
-    let start = member.offset / size * size;
-    let holds_it = 8 * member.offset + u64::from(bits.shift + bits.width) <= 8 * (start + size);
-    let overlaps = |other: &tenon_abi::Member| {
-        other.bits.is_none() && other.offset < start + size && start < other.offset + size_of(&other.ty)
-    };
-    let is_alone = record.is_union() || !record.members().iter().any(overlaps);
-    let is_aligned = u64::from(record.layout().align) >= size;
-    (holds_it && is_alone && is_aligned).then_some(BitUnit { field, offset: start as u32, ty: kind.ty() })
+    let (offset, size) = unit.declarations.bit_unit(record, member)?;
+    let kind = [IntKind::U8, IntKind::U16, IntKind::U32, IntKind::U64][size.ilog2() as usize];
+    Some(BitUnit { field, offset: offset as u32, ty: kind.ty() })
 }
 
 /// The record that a type is, or is an array of.

@@ -1,13 +1,17 @@
 //! C's types, as Tenon writes them.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use tenon_abi::{Convention, Signature, Type};
-use tenon_c::{CType, Declarations, Entity, FunctionType, Header, Problem, Selection};
+use tenon_c::code::Definition;
+use tenon_c::{CType, Declared, Entity, FunctionType, Header, Import, Problem};
 use tenon_names::ModuleId;
 use tenon_types::imported::Pointee;
 use tenon_types::{IntKind, Ty};
 
 use super::Bindings;
+use crate::numbers::{float, integer, lacks};
 
 /// Typedefs are expanded when a type is written, so its text can double with each one.
 const MAX_LENGTH: usize = 1 << 12;
@@ -20,19 +24,31 @@ pub(super) type Written<T = String> = Result<T, String>;
 pub(crate) struct Unit<'a> {
     pub header: &'a Header<'a>,
     pub module: ModuleId,
-    pub declarations: Declarations,
+    pub declarations: Declared<'a>,
     pub entities: FxHashMap<String, Written<Entity>>,
+    /// For each function that the header defines, the symbols that its code needs from libraries.
+    pub compiled: FxHashMap<usize, Written<Vec<Arc<Definition>>>>,
     /// The macros that may stand for members, by the first name in their paths.
     pub member_macros: FxHashMap<&'a str, Vec<(&'a str, &'a str)>>,
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(header: &'a Header<'a>, Selection { declarations, entities }: Selection, module: ModuleId) -> Unit<'a> {
+    pub fn new<'n>(import: &'a Import, wanted: impl Iterator<Item = &'n String>, module: ModuleId) -> Unit<'a> {
+        let (header, mut entities, mut compiled) = (import.header(), FxHashMap::default(), FxHashMap::default());
+        for (name, entity) in wanted.filter_map(|name| Some((name, import.entity(name)?))) {
+            let is_in_header = |index: usize| import.declarations().functions[index].is_in_header();
+            if let Ok(Entity::Function(index)) = entity
+                && is_in_header(index)
+            {
+                compiled.insert(index, import.compile(index));
+            }
+            entities.insert(name.clone(), entity);
+        }
         let mut member_macros: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (name, path) in header.member_macros() {
             member_macros.entry(path.split('.').next().unwrap_or(path)).or_default().push((name, path));
         }
-        Unit { header, module, declarations, entities, member_macros }
+        Unit { header, module, declarations: import.declarations(), entities, compiled, member_macros }
     }
 
     pub fn pointee(&self, ty: &CType) -> Pointee {
@@ -44,57 +60,15 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// The Tenon type of a C integer or `_Bool`. `None` for other types, and for a width that Tenon lacks.
-    pub fn integer<'t>(&'t self, mut ty: &'t CType) -> Option<Ty> {
-        let target = self.declarations.target;
-        let object = self.declarations.object_type(ty).ok()?;
-        let (is_signed, size) = (target.is_signed(&object)?, target.layout(&object).ok()?.size);
-        let mut is_word = false;
-        loop {
-            ty = match ty {
-                CType::Const(inner) | CType::Volatile(inner) => inner,
-                CType::Typedef(id) => {
-                    let typedef = &self.declarations.typedefs[*id];
-                    is_word |= matches!(&*typedef.name, "size_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t");
-                    &typedef.ty
-                }
-                _ => break,
-            };
-        }
-        let is_word = is_word && size == target.pointer_size().into();
-        let fits = |kind: &IntKind| {
-            (kind.is_signed(), kind.bits(target.pointer_size()) / 8) == (is_signed, size as u32)
-                && matches!(kind, IntKind::Isize | IntKind::Usize) == is_word
-        };
-        if object == Type::Bool { Some(Ty::BOOL) } else { IntKind::ALL.into_iter().find(fits).map(IntKind::ty) }
-    }
-
     /// The type as an argument or result.
     pub fn passed(&self, ty: &CType) -> Written<Type> {
-        let is_foreign = |held: &CType| matches!(held, CType::Scalar(scalar) if !self.has(scalar));
-        match self.declarations.find_held(ty, &is_foreign) {
-            Some(held) => Err(self.lacks(held)),
-            None => self.declarations.value_type(ty).map_err(|problem| problem.to_string()),
-        }
-    }
-
-    fn has(&self, scalar: &Type) -> bool {
-        self.float(scalar).is_some() || self.integer(&CType::Scalar(scalar.clone())).is_some()
-    }
-
-    pub fn float(&self, scalar: &Type) -> Option<&'static str> {
-        match scalar {
-            Type::F32 => Some("f32"),
-            Type::F64 => Some("f64"),
-            Type::LongDouble if self.declarations.target.layout(scalar).is_ok_and(|it| it.size == 8) => Some("f64"),
-            _ => None,
-        }
-    }
-
-    fn lacks(&self, ty: &CType) -> String {
-        match ty {
-            CType::Sized(word, _) if word == "vector_size" => "Tenon has no vector types".to_owned(),
-            _ => format!("Tenon has no `{}`", self.declarations.spell(ty, "")),
+        let declarations = &*self.declarations;
+        let is_foreign = |held: &CType| {
+            matches!(held, CType::Scalar(_)) && integer(declarations, held).or(float(declarations, held)).is_none()
+        };
+        match declarations.find_held(ty, &is_foreign) {
+            Some(held) => Err(lacks(declarations, held)),
+            None => declarations.value_type(ty).map_err(|problem| problem.to_string()),
         }
     }
 }
@@ -112,12 +86,14 @@ impl<'a> Bindings<'a> {
     }
 
     fn unlimited_type(&mut self, unit: &'a Unit, ty: &CType) -> Written {
-        if let Some(integer) = unit.integer(ty) {
+        if let Some(integer) = integer(&unit.declarations, ty) {
             return Ok(integer.int_kind().map_or("bool", IntKind::name).to_owned());
         }
         match unit.declarations.resolve(ty) {
             CType::Void => Ok("void".to_owned()),
-            CType::Scalar(scalar) if let Some(float) = unit.float(scalar) => Ok(float.to_owned()),
+            _ if let Some(float) = float(&unit.declarations, ty) => {
+                Ok(if float == Ty::F32 { "f32" } else { "f64" }.to_owned())
+            }
             CType::Pointer(target) => Ok(self.pointer(unit, target)),
             CType::Array(element, length) => Ok(format!("[{}; {}]", self.element(unit, element)?, length.unwrap_or(0))),
             CType::Function(function) => {
@@ -125,9 +101,8 @@ impl<'a> Bindings<'a> {
                 Ok(format!("extern {}fn({}){result}", self.convention(function), parameters.join(", ")))
             }
             &CType::Record(id) => Ok(self.record_name(unit, id, None)),
-            CType::Unreadable(why) => Err(why.clone()),
             CType::Enum(_) => Err(Problem::Incomplete(unit.declarations.spell(ty, "")).to_string()),
-            other => Err(unit.lacks(other)),
+            other => Err(lacks(&unit.declarations, other)),
         }
     }
 

@@ -6,18 +6,19 @@
 //! and never changes a result.
 
 use rustc_hash::FxHashSet;
-use tenon_base::Id;
 use tenon_c::{CType, Entity, RecordId};
+use tenon_names::ModuleId;
 use tenon_types::imported::VolatileScalars;
 
 use super::types::Unit;
+use crate::numbers::float;
 
 /// Every type that the imported declarations make volatile.
 #[derive(Default)]
 pub(crate) struct VolatileTypes {
     pub scalars: VolatileScalars,
-    /// Each with the index of its header's module.
-    pub records: FxHashSet<(usize, RecordId)>,
+    /// Each with its header's module.
+    pub records: FxHashSet<(ModuleId, RecordId)>,
 }
 
 impl VolatileTypes {
@@ -29,10 +30,14 @@ impl VolatileTypes {
             pending.extend(declarations.variables.iter().map(|variable| &variable.ty));
             pending.extend(declarations.records.iter().flat_map(|record| &record.fields).map(|field| &field.ty));
             pending.extend(declarations.functions.iter().flat_map(|function| types_of(&function.ty)));
-            pending.extend(unit.entities.values().flatten().filter_map(|entity| match entity {
-                Entity::Type(ty) | Entity::Constant(ty, _) | Entity::Address { target: ty, .. } => Some(ty),
-                _ => None,
-            }));
+            for entity in unit.entities.values().flatten() {
+                match entity {
+                    Entity::Type(ty) | Entity::Constant(ty, _) => pending.push(ty),
+                    // What a macro makes volatile may depend on its arguments.
+                    Entity::Code { mentions_volatile: true, .. } => found.add(unit, &CType::Void),
+                    _ => {}
+                }
+            }
             while let Some(ty) = pending.pop() {
                 match ty {
                     CType::Volatile(inner) => {
@@ -55,12 +60,12 @@ impl VolatileTypes {
             let size = || declarations.layout(ty).map_or(0, |layout| layout.size);
             match declarations.resolve(ty) {
                 CType::Array(element, _) => pending.push(element),
-                &CType::Record(id) if self.records.insert((unit.module.index(), id)) => {
+                &CType::Record(id) if self.records.insert((unit.module, id)) => {
                     pending.extend(declarations.records[id].fields.iter().map(|field| &field.ty));
                 }
                 // A `volatile void *` is cast to something before it is followed.
                 CType::Void => self.scalars = VolatileScalars { integers: u64::MAX, floats: u64::MAX },
-                CType::Scalar(scalar) if unit.float(scalar).is_some() => self.scalars.floats |= size(),
+                _ if float(declarations, ty).is_some() => self.scalars.floats |= size(),
                 CType::Scalar(_) | CType::Enum(_) | CType::Pointer(_) => self.scalars.integers |= size(),
                 _ => {}
             }

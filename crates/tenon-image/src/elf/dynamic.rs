@@ -79,10 +79,23 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
     let (exports, bucket_count) = exports(object, entry, &imports);
     let slots = object.section(SectionKind::ReadOnlyPointers, Some(".got"));
     let routes: Vec<_> = imports.iter().map(|&import| (import, object.append(slots, &[0; 8], 8))).collect();
-    routes.iter().for_each(|&(import, slot)| object.refer(slot, 0, RelocationKind::Pointer, import, 0));
+    let mut indices = Vec::new();
+    for (number, &(import, slot)) in (1..).zip(&routes) {
+        // The loader fills a `tls_index` with the variable's module and its offset there.
+        let index = object.thread_local_imports.contains(&import).then(|| object.append(slots, &[0; 16], 8));
+        object.refer(slot, 0, RelocationKind::Pointer, index.unwrap_or(import), 0);
+        indices.extend(index.map(|index| (index, number)));
+    }
     let stubs = object.section(SectionKind::Code, Some(".plt"));
     object.route_imports(&routes, stubs);
-    let (relocations, relative_count) = take_pointers(object, &imports, slots);
+    let (mut relocations, relative_count) = take_pointers(object, &imports, slots);
+    for (index, number) in indices {
+        for (offset, kind) in [0, 8].into_iter().zip(object.machine.dynamic().tls_index_types) {
+            relocations.address(index, offset);
+            relocations.words(&[kind, number]);
+            relocations.long(0);
+        }
+    }
 
     let needs_linker = entry.is_some() && object.relocation_plan.is_none();
     let interpreter = object.target.dynamic_linker.filter(|_| needs_linker).map(|path| {
@@ -209,7 +222,7 @@ fn symbol_table<'a>(object: &Object, symbols: impl Iterator<Item = &'a SymbolId>
         let symbol = &object.symbols[id];
         let section = symbol.definition.and_then(|at| order.iter().position(|&section| section == at.section));
         table.words(&[strings.text(&symbol.name)]);
-        table.halves(&[super::executable::symbol_info(symbol).into(), section.map_or(0, |index| index as u16 + 1)]);
+        table.halves(&[dynamic_symbol_info(object, id).into(), section.map_or(0, |index| index as u16 + 1)]);
         match symbol.definition {
             Some(_) => table.address(id, 0),
             None => table.long(0),
@@ -217,6 +230,12 @@ fn symbol_table<'a>(object: &Object, symbols: impl Iterator<Item = &'a SymbolId>
         table.long(symbol.definition.map_or(0, |at| at.size));
     }
     table
+}
+
+fn dynamic_symbol_info(object: &Object, id: SymbolId) -> u8 {
+    let info = super::executable::symbol_info(&object.symbols[id]);
+    let binding = if object.weak_imports.contains(&id) { elf::STB_WEAK } else { info >> 4 };
+    binding << 4 | if object.thread_local_imports.contains(&id) { elf::STT_TLS } else { info & 0xf }
 }
 
 /// `.gnu.hash`: a Bloom filter, the first symbol of each bucket, and each symbol's hash, whose low bit marks the end of

@@ -10,13 +10,16 @@ use super::Failure;
 
 #[derive(Args, Clone, Default)]
 pub struct CFlags {
+    /// Define a macro before each C header is read
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
+    defines: Vec<String>,
     /// Look for C headers in this folder, before the system's
     #[arg(short = 'I', value_name = "FOLDER")]
     include_folders: Vec<PathBuf>,
     /// Look for libraries in this folder, before the system's
     #[arg(short = 'L', value_name = "FOLDER")]
     pub library_folders: Vec<PathBuf>,
-    /// The command that preprocesses C headers, with any flags such as -D [default: the target's C compiler]
+    /// The command that preprocesses C headers, with any flags [default: the target's C compiler]
     #[arg(long, value_name = "COMMAND")]
     cpp: Option<String>,
 }
@@ -27,8 +30,20 @@ impl CFlags {
         let malformed = || Failure::Usage("--cpp takes a command, quoted as for a shell".into());
         let mut toolchain = Toolchain::new(target);
         toolchain.preprocessor = self.cpp.as_deref().map(|command| words(command).ok_or_else(malformed)).transpose()?;
+        toolchain.defines.clone_from(&self.defines);
         toolchain.include_folders.clone_from(&self.include_folders);
         toolchain.library_folders.clone_from(&self.library_folders);
         Ok(toolchain)
+    }
+}
+
+fn define(text: &str) -> Result<String, &'static str> {
+    let name = text.split(['=', '(']).next().unwrap_or(text);
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|next| next.is_ascii_alphanumeric() || next == '_');
+    if is_name && !text.contains(['\n', '\r']) {
+        Ok(text.to_owned())
+    } else {
+        Err("write a C name, or NAME=VALUE on one line")
     }
 }

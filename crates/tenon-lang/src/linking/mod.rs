@@ -92,11 +92,7 @@ impl Linking {
                 _ if object.libraries.contains_key(&symbol) => {}
                 Some(import) => linker.bind(import, symbol, object),
                 None if target.platform == Platform::Linux => {
-                    linker.bind(
-                        &Import { symbol: &name, span: Span::NONE, links: Vec::new(), is_from_header: true },
-                        symbol,
-                        object,
-                    );
+                    linker.bind(&Import::new(&name, Span::NONE, Vec::new(), true), symbol, object);
                 }
                 None => {}
             }
@@ -111,6 +107,22 @@ impl Linking {
         self.inputs.sort();
         linker.diagnostics
     }
+}
+
+/// Marks the imports that are weak or thread-local. Only the dynamic loader can find the latter.
+pub(crate) fn mark_imports(program: &Program, object: &mut Object, is_loaded: bool) -> Result<(), Box<Diagnostic>> {
+    let imports = program.imports();
+    let special: Vec<&Import> = imports.iter().filter(|import| import.is_weak || import.is_thread_local).collect();
+    for symbol in if special.is_empty() { Vec::new() } else { object.imports() } {
+        let Some(import) = special.iter().find(|import| import.symbol == object.symbols[symbol].name) else { continue };
+        object.weak_imports.extend(import.is_weak.then_some(symbol));
+        object.thread_local_imports.extend(import.is_thread_local.then_some(symbol));
+        if import.is_thread_local && !is_loaded {
+            let message = format!("`{}` is thread-local, which an object file cannot reach", import.symbol);
+            return Err(Diagnostic::error(import.span, message).note("build an executable or a shared library").into());
+        }
+    }
+    Ok(())
 }
 
 impl<'a> Linker<'a> {
@@ -168,6 +180,11 @@ impl<'a> Linker<'a> {
                         self.add_search_path(found, object);
                         return;
                     }
+                    Some(Export::ThreadLocal) if import.is_thread_local => {
+                        object.libraries.insert(symbol, found.soname());
+                        self.add_search_path(found, object);
+                        return;
+                    }
                     Some(Export::Dll { dll, name }) => {
                         object.libraries.insert(symbol, dll.clone());
                         return object.symbols[symbol].name.clone_from(name);
@@ -179,6 +196,9 @@ impl<'a> Linker<'a> {
             }
         }
         let Some(first) = unseen.first().cloned() else {
+            if object.weak_imports.contains(&symbol) && target.platform == Platform::Linux {
+                return;
+            }
             return self.diagnostics.push(self.missing(import, &named, unusable));
         };
         // The symbol may be in libc or in libm. Naming libm loads both, and the loader then searches both.
@@ -214,9 +234,7 @@ impl<'a> Linker<'a> {
             .map(|name| (strsim::osa_distance(name, symbol), name));
         let near = near.min().filter(|(distance, _)| (1..=symbol.len() / 4).contains(distance));
         let error = match (unusable, named) {
-            (Some((Export::ThreadLocal, _)), _) => {
-                error(format!("`{symbol}` is thread-local, which Tenon has no way to reach"))
-            }
+            (Some((Export::ThreadLocal, _)), _) => error(format!("`{symbol}` is thread-local, and is not declared so")),
             (Some((_, path)), _) => error(format!("`{symbol}` is only in the static library {}", path.display()))
                 .note("Tenon links shared libraries; build with `--emit obj`, and give both to a C linker"),
             (None, []) => error(format!("the C library has no `{symbol}`"))

@@ -16,6 +16,8 @@ pub struct Toolchain {
     pub target: Target,
     /// The command that preprocesses, in place of the target's usual one.
     pub preprocessor: Option<Vec<String>>,
+    /// Each is `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
     pub include_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
     headers: preprocessor::Cache,
@@ -23,8 +25,8 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn new(target: Target) -> Toolchain {
-        let (preprocessor, include_folders, library_folders, headers) = Default::default();
-        Toolchain { target, preprocessor, include_folders, library_folders, headers }
+        let (preprocessor, defines, include_folders, library_folders, headers) = Default::default();
+        Toolchain { target, preprocessor, defines, include_folders, library_folders, headers }
     }
 
     /// Gives what a [`crate::Loader`] is asked for, a module or a header, and the files that it was read from.

@@ -71,6 +71,7 @@ impl Toolchain {
         for folder in &self.include_folders {
             command.arg("-I").arg(folder);
         }
+        command.args(self.defines.iter().map(|define| format!("-D{define}")));
         // MinGW's own `printf` is in a static library, which we cannot link. This flag selects msvcrt.dll's.
         command.args((self.target.platform == Platform::Windows).then_some("-D__USE_MINGW_ANSI_STDIO=0"));
         command.args(["-E", dump, "-x", "c", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -100,7 +100,7 @@ impl<'a> Translator<'a> {
                 TyKind::Closure(_, signature) | TyKind::ClosureView(_, signature) => (None, signature.result),
                 _ => return self.refuse_tail_call("the callee is a C function", "write `return` instead"),
             },
-            Callee::Compare(..) | Callee::Syscall => return self.call_and_return(call, self.result),
+            Callee::Compare(..) | Callee::Syscall | Callee::C(_) => return self.call_and_return(call, self.result),
         };
         // A callee that never returns cannot tail call back into this function, so an ordinary call leaves just one
         // frame.

@@ -220,6 +220,10 @@ impl<'a> Translator<'a> {
             Callee::Compare(comparison, ty) => {
                 Ok(smallvec![self.emit.compare_borrowed(*comparison, self.emit.concrete(*ty), arguments)?])
             }
+            Callee::C(routine) => {
+                let (header, routine) = program.headers.routine(*routine);
+                self.emit.c_routine(*header, routine, &arguments, result)
+            }
             Callee::Syscall => Ok(smallvec![self.emit.syscall(&arguments)?]),
         }
     }

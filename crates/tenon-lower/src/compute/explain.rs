@@ -68,6 +68,9 @@ pub fn halt(
         {
             effect(&format!("uses the static `{}`", program.global(global).name))
         }
+        (Halt::Import(Symbol::Global(id)), _) if let item @ Item::C(..) = code.item(id.0) => {
+            effect(&format!("uses the C variable `{}`", item.name(program)))
+        }
         (_, Some(Cause::Effect(action))) => effect(action),
         (_, Some(Cause::SystemCall)) if !is_in_library => effect("makes a system call"),
         // Apart from the heap, the library's statics and imports all serve I/O.

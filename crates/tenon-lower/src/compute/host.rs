@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tenon_base::Diagnostic;
+use tenon_c::code::DefinitionKind;
 use tenon_check::{BodyId, FunctionKind, Ty};
 use tenon_interpret::{Callee, Halt, HeapRole, Host, Memory, Reply, Stop};
 use tenon_ir::{Align, Contents, Declaration, FunctionId, Global, GlobalId, Linkage, Signature};
@@ -161,6 +162,10 @@ impl<'a> Host<'a> for Code<'a> {
         let variable = match *self.item(id.0) {
             Item::Static(global) if program.global(global).is_static => Some(program.global(global).ty),
             Item::FileNames | Item::CallTable | Item::ThreadStacks => Some(Ty::VOID),
+            Item::C(header, ref symbol) => match &program.headers.definition(header, symbol).kind {
+                DefinitionKind::Data(data) if !data.is_writable => None,
+                _ => Some(Ty::U8),
+            },
             _ => None,
         };
         let product = match variable {

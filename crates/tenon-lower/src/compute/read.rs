@@ -216,7 +216,15 @@ impl<'a> Reader<'a> {
         if !self.is_address(word) {
             return Ok(Value::Int(word.into()));
         }
+        let item = |kind| match kind {
+            Kind::Constant(id) | Kind::Import(id) => Some(self.code.item(id.0)),
+            Kind::Function(id) => Some(self.code.item(id.0)),
+            _ => None,
+        };
         match self.memory.kind_at(word) {
+            Some((kind, 0)) if let Some(Item::C(header, symbol)) = item(kind) => {
+                return Ok(Value::InHeader(*header, symbol.clone()));
+            }
             Some((Kind::Constant(id), 0)) if access == Access::Read => match self.code.item(id.0) {
                 Item::Text(text) if target == Ty::U8 => return Ok(Value::Text(text.clone())),
                 Item::Constant(Constant(value), ty) if *ty == target => return Ok(Value::Borrow(value.clone().into())),
@@ -240,6 +248,7 @@ impl<'a> Reader<'a> {
                 Ok(Value::Function(*function, types.clone()))
             }
             (Item::Import(function), true) => Ok(Value::Function(*function, Default::default())),
+            (Item::C(header, symbol), true) => Ok(Value::InHeader(*header, symbol.clone())),
             (Item::Code(..), false) => Err("holds a closure, and can only hold a named function".into()),
             _ => self.invalid(ty),
         }

@@ -179,7 +179,7 @@ impl<'a> Emitter<'a> {
             Route::Foreign(function, convention) => {
                 let declared = self.context.program.function(function);
                 let named = declared.variadic.then_some(declared.params.len());
-                let callee = self.function_address(Item::Import(function));
+                let callee = self.function_address(Item::foreign(self.context.program, function));
                 return self.call_c(callee, convention, named, &arguments, result);
             }
         };

@@ -157,6 +157,14 @@ fn declare_import(context: &Context, item: &Item, function: FunctionId) -> Lower
     Ok((Product::Function(declaration, None), References::default()))
 }
 
+/// Imports a function that a header's code refers to.
+pub(super) fn declare(name: &str, c: CSignature, context: &Context, span: Span) -> Lowered<(Product, References)> {
+    let signature = Plan::new(c, context.word).map_err(|error| refusal(&error, span))?.signature;
+    let declaration =
+        Declaration { linkage: Linkage::Import, position: span.start, ..Declaration::new(name, signature) };
+    Ok((Product::Function(declaration, None), References::default()))
+}
+
 /// A wrapper with a C calling convention around a Tenon function, for an export or a C function pointer.
 pub fn c_entry(
     context: &Context,
@@ -174,10 +182,7 @@ pub fn c_entry(
         true => declaration_refusal(&error, declared),
         false => refusal(&error, Span::NONE),
     })?;
-    emitter.check_scalar_count(plan.signature.parameters.len())?;
-    let incoming: Vec<Value> = plan.signature.parameters.iter().map(|it| emitter.parameter(it.ty, None)).collect();
-    emitter.signature = plan.signature.clone();
-
+    let incoming = emitter.enter_from_c(&plan)?;
     let (hidden, mut incoming) = incoming.split_at(usize::from(plan.result.by_reference));
     emitter.name_parameters(hidden.len(), "(result's address)");
     let mut arguments = Arguments::new();
@@ -194,23 +199,8 @@ pub fn c_entry(
     }
 
     let repr = emitter.repr(tenon_check::real_result(program, function))?;
-    let callers = hidden.first().map(|&pointer| Address::raw(pointer, repr.align));
-    let address = match callers {
-        _ if repr.is_small => None,
-        Some(address) => Some(address),
-        None => Some(emitter.temporary(repr.size, repr.align)?),
-    };
-    let parts = emitter.call_named(function, types, arguments, Destination { repr, address })?;
-    let result = Argument { repr, held: address.map_or(Held::Parts(parts), |at| Held::Memory(at, Ownership::Owned)) };
-    let mut outgoing = Vec::new();
-    match callers {
-        Some(address) => {
-            emitter.put(address, &result);
-            outgoing.extend(plan.signature.results.iter().map(|_| address.base));
-        }
-        None => emitter.send(&plan.result, &result, &mut outgoing)?,
-    }
-    emitter.ir.return_values(&outgoing);
+    emitter
+        .return_to_c(&plan, hidden, repr, |emitter, result| emitter.call_named(function, types, arguments, result))?;
     Ok(emitter.finish(item, |declaration| {
         declaration.linkage = if is_export { Linkage::Export } else { Linkage::Local };
         declaration.section = declared.attributes.section.as_deref().map(Into::into);
@@ -219,6 +209,63 @@ pub fn c_entry(
 }
 
 impl<'a> Emitter<'a> {
+    /// Gives the function a C signature, and returns its carriers.
+    fn enter_from_c(&mut self, plan: &Plan) -> Lowered<Vec<Value>> {
+        self.check_scalar_count(plan.signature.parameters.len())?;
+        let incoming = plan.signature.parameters.iter().map(|it| self.parameter(it.ty, None)).collect();
+        self.signature = plan.signature.clone();
+        Ok(incoming)
+    }
+
+    /// Returns what `compute` gives. `hidden` has the address that the caller gave for it, if there is one.
+    fn return_to_c(
+        &mut self,
+        plan: &Plan,
+        hidden: &[Value],
+        repr: &'a Repr,
+        compute: impl FnOnce(&mut Self, Destination<'a>) -> Lowered<Parts>,
+    ) -> Lowered<()> {
+        let callers = hidden.first().map(|&pointer| Address::raw(pointer, repr.align));
+        let address = match callers {
+            _ if repr.is_small => None,
+            Some(address) => Some(address),
+            None => Some(self.temporary(repr.size, repr.align)?),
+        };
+        let parts = compute(self, Destination { repr, address })?;
+        let result =
+            Argument { repr, held: address.map_or(Held::Parts(parts), |at| Held::Memory(at, Ownership::Owned)) };
+        let mut outgoing = Vec::new();
+        match callers {
+            Some(address) => {
+                self.put(address, &result);
+                outgoing.extend(plan.signature.results.iter().map(|_| address.base));
+            }
+            None => self.send(&plan.result, &result, &mut outgoing)?,
+        }
+        self.ir.return_values(&outgoing);
+        Ok(())
+    }
+
+    /// Writes a whole function with a C signature, whose parameters and result have these representations.
+    pub(super) fn define_for_c(
+        &mut self,
+        c: CSignature,
+        parameters: &[&'a Repr],
+        result: &'a Repr,
+        body: impl FnOnce(&mut Self, &[Argument<'a>], Destination<'a>) -> Lowered<Parts>,
+    ) -> Lowered<()> {
+        let plan = Plan::new(c, self.context.word).map_err(|error| refusal(&error, self.span))?;
+        let incoming = self.enter_from_c(&plan)?;
+        let (hidden, mut incoming) = incoming.split_at(usize::from(plan.result.by_reference));
+        let mut arguments = Arguments::new();
+        for (passing, repr) in plan.arguments.iter().zip(parameters) {
+            let carried;
+            (carried, incoming) = incoming.split_at(passing.carriers.len());
+            arguments.push(self.receive(passing, carried, repr)?);
+        }
+        self.return_to_c(&plan, hidden, result, |emitter, result| body(emitter, &arguments, result))
+    }
+
     /// `named` counts the arguments before the `...` of a variadic function.
     pub fn call_c(
         &mut self,
@@ -229,8 +276,18 @@ impl<'a> Emitter<'a> {
         result: Destination<'a>,
     ) -> Lowered<Parts> {
         let types: Vec<Ty> = arguments.iter().map(|argument| argument.repr.ty).collect();
-        let plan = self.context.program.c_call(&types, result.repr.ty, convention, named);
-        let plan = plan.and_then(|c| Plan::new(c, self.context.word)).map_err(|error| refusal(&error, self.span))?;
+        let c = self.context.program.c_call(&types, result.repr.ty, convention, named);
+        self.call_by_signature(callee, c.map_err(|error| refusal(&error, self.span))?, arguments, result)
+    }
+
+    pub(super) fn call_by_signature(
+        &mut self,
+        callee: Value,
+        c: CSignature,
+        arguments: &[Argument<'a>],
+        result: Destination<'a>,
+    ) -> Lowered<Parts> {
+        let plan = Plan::new(c, self.context.word).map_err(|error| refusal(&error, self.span))?;
         self.check_scalar_count(plan.signature.parameters.len())?;
 
         let repr = result.repr;

@@ -3,6 +3,7 @@
 //! Checked bodies and the functions that the compiler adds are both written through an [`Emitter`].
 
 mod atomics;
+mod c_code;
 mod calls;
 mod drop_chains;
 mod drops;
@@ -16,6 +17,7 @@ mod wide_casts;
 
 use std::sync::Arc;
 
+pub use c_code::c_item;
 pub use calls::{Argument, Arguments, Code, Destination, Held, Ownership, Passing, forwarder};
 pub use drops::drop_glue;
 pub use foreign::{c_entry, import};

@@ -5,75 +5,76 @@
 
 use tenon_base::{Diagnostic, Span};
 use tenon_names::GlobalId;
-use tenon_types::imported::{Global, Meaning, Pointee};
+use tenon_syntax::ast::{ExprId, ExprKind};
+use tenon_types::imported::{Global, Pointee};
 use tenon_types::{Access, Items, Ty, TyKind, Value};
 
 use super::Checker;
 use super::expr::Hint;
+use super::path::Meaning;
 use crate::c_compatible::{is_same_to_c, serves_as};
 use crate::exact::float;
 use crate::operator::Unwrap;
-use crate::tree::{Conversion, Kind, NodeId, Target, Typed};
+use crate::tree::{Conversion, Kind, NodeId, Typed};
 
 impl Checker<'_> {
     /// A constant or variable from a header, as an expression. `None` if it needs no special handling.
     pub(super) fn c_global(&mut self, id: GlobalId, hint: Hint, span: Span) -> Option<NodeId> {
-        let (items, wanted) = (self.items, self.infer.without_wrappers(hint));
-        let global = items.global(id);
-        Some(match (items.headers.globals.get(&id)?, &global.value) {
-            (Global::Constant { .. }, &Value::Int(value)) if global.ty.int_kind().is_some() => {
-                let adapts = global.ty == Ty::I32 || wanted.is_some_and(|ty| ty.int_kind().is_some());
-                adapts.then(|| self.any_int_literal(Kind::integer_of(value, global.ty), hint, span))?
-            }
-            (Global::Constant { .. }, Value::Int(0)) if matches!(self.kind(global.ty), TyKind::Pointer(_, Ty::U8)) => {
-                wanted.map(|_| self.null(hint, span))?
-            }
-            (&Global::Constant { single }, &Value::Float(bits)) => {
-                let ty = wanted.filter(|ty| ty.is_float())?;
-                let value = single.filter(|_| ty == Ty::F32).map_or(f64::from_bits(bits), f64::from);
-                self.add(Kind::Constant(float(value, ty)), ty, span)
-            }
-            (Global::Constant { .. }, Value::Text(text))
-                if wanted == Some(Ty::TEXT) || wanted == Some(items.lang.owned_text) =>
-            {
-                self.typed.text_literal(text, span)
-            }
-            (Global::Constant { .. }, _) => return None,
-            (&Global::Variable { is_const, meaning, .. }, _) => {
+        let global = self.items.global(id);
+        match self.items.headers.globals.get(&id)? {
+            &Global::Constant { single } => self.c_constant(&global.value, global.ty, single, hint, span),
+            &Global::Variable { is_const, is_address, .. } => {
                 self.require_unsafe(span, "a C variable");
                 let place = self.add(Kind::Global(id), global.ty, span);
-                match (meaning, self.kind(global.ty)) {
-                    (Meaning::Element(index), &TyKind::Array(element, _)) => {
-                        let index = self.add(Kind::Int(index.into()), Ty::USIZE, span);
-                        self.add(Kind::Index { base: place, index, checked: false }, element, span)
-                    }
-                    (Meaning::Address, _) => {
-                        let access = if is_const { Access::Read } else { Access::Write };
-                        let borrow = self.borrow(access, place, false, span);
-                        self.typed.converted(Conversion::Cast, borrow, self.intern(TyKind::Pointer(access, global.ty)))
-                    }
-                    _ => place,
-                }
+                let access = if is_const { Access::Read } else { Access::Write };
+                let borrow = is_address.then(|| self.borrow(access, place, false, span));
+                Some(borrow.map_or(place, |borrow| self.as_pointer(borrow)))
             }
-            (Global::Call { function, arguments, is_place }, _) => {
-                self.require_unsafe(span, "a C variable");
-                let called = items.function(*function);
-                let operands = arguments.iter().zip(&called.params);
-                let operands = operands.map(|(&value, param)| self.add(Kind::Int(value), param.ty, span)).collect();
-                let call = self.add(Kind::Call(Target::Function(*function, [].into()), operands), called.result, span);
-                match self.kind(called.result) {
-                    TyKind::Pointer(_, target) if *is_place => self.typed.deref(call, *target),
-                    _ => call,
-                }
+            Global::Macro(used) => Some(self.c_macro(used, None, hint, span)),
+        }
+    }
+
+    /// A constant in the type that its context wants, as a literal would be. `None` if it keeps its own, `ty`.
+    pub(super) fn c_constant(
+        &mut self,
+        value: &Value,
+        ty: Ty,
+        single: Option<f32>,
+        hint: Hint,
+        span: Span,
+    ) -> Option<NodeId> {
+        let wanted = self.infer.without_wrappers(hint);
+        match *value {
+            // Such as `TRUE`.
+            Value::Int(0 | 1) if ty.int_kind().is_some() && wanted == Some(Ty::BOOL) => {
+                Some(self.add(Kind::Constant(value.clone()), Ty::BOOL, span))
             }
-        })
+            Value::Int(value) if ty.int_kind().is_some() => {
+                let adapts = ty == Ty::I32 || wanted.is_some_and(|ty| ty.int_kind().is_some());
+                adapts.then(|| self.any_int_literal(Kind::integer_of(value, ty), hint, span))
+            }
+            Value::Int(0) if matches!(self.kind(ty), TyKind::Pointer(_, Ty::U8)) => {
+                wanted.map(|_| self.null(hint, span))
+            }
+            Value::Float(bits) => {
+                let ty = wanted.filter(|ty| ty.is_float())?;
+                let value = single.filter(|_| ty == Ty::F32).map_or(f64::from_bits(bits), f64::from);
+                Some(self.add(Kind::Constant(float(value, ty)), ty, span))
+            }
+            Value::Text(ref text) if wanted == Some(Ty::TEXT) || wanted == Some(self.items.lang.owned_text) => {
+                Some(self.typed.text_literal(text, span))
+            }
+            _ => None,
+        }
     }
 
     /// Makes a string macro interpolate as its text, and not as a `*u8`.
     pub(super) fn macro_as_text(&mut self, node: NodeId) -> NodeId {
-        let &Kind::Global(id) = self.node(node) else { return node };
-        let is_text = matches!(self.items.global(id).value, Value::Text(_));
-        is_text.then(|| self.c_global(id, Some(Ty::TEXT), self.span(node))).flatten().unwrap_or(node)
+        match (constant_text(self.items, &self.typed, node), self.node(node)) {
+            (_, Kind::Global(id)) if !self.items.headers.globals.contains_key(id) => node,
+            (Some(Value::Text(text)), _) => self.typed.text_literal(&text, self.span(node)),
+            _ => node,
+        }
     }
 
     /// Coerces a value for a parameter or field that a header declares.
@@ -86,6 +87,12 @@ impl Checker<'_> {
             (_, TyKind::Pointer(access, Ty::U8)) if let Some(text) = constant_text(self.items, &self.typed, node) => {
                 // Many functions that only read take a `char *`, as C's own literals are.
                 (*access == Access::Read || pointee == Pointee::Char).then(|| self.add(Kind::Constant(text), to, span))
+            }
+            (_, &TyKind::Array(Ty::U8, length))
+                if let Some(Value::Text(text)) = constant_text(self.items, &self.typed, node)
+                    && let &TyKind::Size(length) = self.kind(length) =>
+            {
+                Some(self.text_as_array(&text, to, length, span))
             }
             (TyKind::Ref(..), &TyKind::Pointer(access, target)) => self.lend_to_c(node, access, target, pointee),
             (TyKind::Pointer(given, own), TyKind::Pointer(wanted, target)) => {
@@ -107,6 +114,35 @@ impl Checker<'_> {
             _ => None,
         };
         converted.unwrap_or_else(|| self.coerce(node, to))
+    }
+
+    /// As in C, the rest of the array is zeros, and text that just fills it has no NUL.
+    fn text_as_array(&mut self, text: &str, array: Ty, length: u64, span: Span) -> NodeId {
+        if text.len() as u64 > length || length > Value::MAX_PARTS.into() {
+            return self
+                .error(span, format!("this text has {} bytes, and cannot be a `{}`", text.len(), self.show(array)));
+        }
+        let bytes = text.bytes().chain(std::iter::repeat(0)).take(length as usize);
+        let fields = bytes.map(|byte| Value::Int(byte.into())).collect();
+        self.add(Kind::Constant(Value::Aggregate { variant: 0, fields }), array, span)
+    }
+
+    /// Checks an argument that no parameter gives a type to. A function and `null` are pointers there.
+    pub(super) fn unnamed_argument(&mut self, expr: ExprId) -> NodeId {
+        match self.body[expr].kind {
+            ExprKind::Null => self.check(expr, Some(self.intern(TyKind::Pointer(Access::Write, Ty::U8)))),
+            _ if self.is_path(expr) => {
+                let meaning = self.meaning(expr, None);
+                self.meaning_for_c(meaning, self.body[expr].span)
+            }
+            _ => self.check(expr, None),
+        }
+    }
+
+    pub(super) fn meaning_for_c(&mut self, meaning: Meaning, span: Span) -> NodeId {
+        let pointer =
+            matches!(meaning, Meaning::Function(..)).then(|| self.intern(TyKind::Pointer(Access::Write, Ty::U8)));
+        self.meaning_as_value(meaning, pointer, span)
     }
 
     /// An argument after the `...` of a header's function.

@@ -3,7 +3,7 @@
 use tenon_base::{Diagnostic, Span};
 use tenon_names::{Callee, FunctionId, ModuleId, Owner, count};
 use tenon_syntax::ast::{ExprId, ExprKind};
-use tenon_types::imported::Pointee;
+use tenon_types::imported::{Global, Pointee};
 use tenon_types::{Access, Bound, FnType, FunctionKind, Infer, Items, Ty, TyKind, Tys};
 
 use super::Checker;
@@ -42,6 +42,16 @@ impl Checker<'_> {
         span: Span,
     ) -> NodeId {
         match callee {
+            Meaning::Constant(id) if let Some(Global::Macro(used)) = self.items.headers.globals.get(&id) => {
+                self.c_macro(used, Some(arguments), hint, span)
+            }
+            Meaning::Function(id, _)
+                if !arguments.is_empty()
+                    && let Some(used) =
+                        self.items.headers.functions.get(&id).and_then(|it| it.unprototyped.as_ref()) =>
+            {
+                self.c_macro(used, Some(arguments), hint, span)
+            }
             Meaning::Function(id, type_arguments) => {
                 self.call_function(id, type_arguments, None, callee_span, arguments, hint, span)
             }
@@ -115,7 +125,7 @@ impl Checker<'_> {
                         }
                     }
                     None => {
-                        let node = self.check(argument, None);
+                        let node = self.unnamed_argument(argument);
                         if parameters.pointees.is_some() { self.unnamed_for_c(node) } else { self.value(node) }
                     }
                 };

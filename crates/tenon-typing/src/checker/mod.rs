@@ -6,6 +6,8 @@
 
 mod assertion;
 mod assign;
+mod c_arguments;
+mod c_macros;
 mod c_records;
 mod c_values;
 mod call;

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use tenon_base::{IdVec, Span, define_ids, recycle};
 use tenon_names::{FunctionId, GlobalId};
 use tenon_syntax::ast;
+use tenon_types::imported::RoutineId;
 use tenon_types::{Access, Ty, Tys, Value};
 
 use crate::exact::Real;
@@ -175,6 +176,8 @@ pub enum Target {
     Value,
     Compare(Comparison, Ty),
     Syscall,
+    /// A step of a C macro.
+    C(RoutineId),
 }
 
 pub struct Closure {

@@ -80,6 +80,7 @@ pub const MACHINE: Machine = Machine {
         },
         relative_type: elf::R_AARCH64_RELATIVE,
         got_entry_type: elf::R_AARCH64_GLOB_DAT,
+        tls_index_types: [elf::R_AARCH64_TLS_DTPMOD, elf::R_AARCH64_TLS_DTPREL],
     }),
 };
 

@@ -61,6 +61,7 @@ pub const MACHINE: Machine = Machine {
         self_relocation: Snippet { instructions: &SELF_RELOCATION, align: 16, relocations: &[(3, RELATIVE, -4)] },
         relative_type: elf::R_X86_64_RELATIVE,
         got_entry_type: elf::R_X86_64_GLOB_DAT,
+        tls_index_types: [elf::R_X86_64_DTPMOD64, elf::R_X86_64_DTPOFF64],
     }),
 };
 

@@ -143,11 +143,12 @@ pub fn abi(arguments: &Arguments) -> Outcome {
 fn ask_header(file: &Path, flags: &CFlags, question: Question) -> Result<Answer, Failure> {
     let alone = files::read_source(file).map(|source| (tenon_c::includes_others(&source.text), source));
     let toolchain = flags.toolchain(question.target)?;
-    let needs_toolchain = toolchain.preprocessor.is_some() || !matches!(alone, Ok((false, _)));
+    let is_asked_for = toolchain.preprocessor.is_some() || !toolchain.defines.is_empty();
+    let needs_toolchain = is_asked_for || !matches!(alone, Ok((false, _)));
     let preprocess = || toolchain.preprocess(&file.to_string_lossy(), file.is_file().then_some(file));
     match (needs_toolchain.then(preprocess), alone) {
         (Some(Ok((header, _))), _) => ask_c(header, from_c::report_header, question),
-        (Some(Err(why)), _) if toolchain.preprocessor.is_some() => Err(why.into()),
+        (Some(Err(why)), _) if is_asked_for => Err(why.into()),
         (failure, alone) => {
             let mut answer = ask_c(alone?.1, from_c::report, question)?;
             if let (Some(Err(why)), Some(error)) = (failure, answer.errors.first_mut()) {

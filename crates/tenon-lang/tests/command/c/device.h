@@ -15,3 +15,9 @@ extern reg FLAG;
 extern reg TABLE[];
 volatile uint16_t *halves(void);
 void start_log(void), show_log(const char *title);
+
+#define AT(address) (*(volatile uint32_t *)(address))
+#define TWICE(x) ((x) + (x))
+#define RAISE(x) do { (void)FLAG; PAGE.device.data = FLAG = (x); FLAG++; sizeof(FLAG); } while (0)
+#define DIVIDE(by) (PAGE.device.control.divider = (by))
+static inline int poll(void) { PAGE.device.pairs[1].high |= 2; return FLAG && PAGE.device.status ? FLAG : 0; }

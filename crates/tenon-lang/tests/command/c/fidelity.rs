@@ -125,6 +125,32 @@ fn wide_integers_cross_to_c_and_back() {
 }
 
 #[test]
+fn a_struct_keeps_its_other_fields_beside_one_of_any_type() {
+    let members = [
+        "_Float16 _Complex",
+        "_Complex int",
+        "_Decimal32",
+        "_Decimal128",
+        "_Atomic struct { char x[3]; }",
+        "_Atomic struct { char x[8]; }",
+        "float __attribute__((mode(XF)))",
+    ];
+    let fields: String = (0..).zip(members).map(|(at, ty)| format!("{ty} odd{at}; char after{at}; ")).collect();
+    let values: String = (0..members.len()).map(|at| format!("after{at}: {at}, ")).collect();
+    let tests: String = (0..members.len()).map(|at| format!(" && s->after{at} == {at}")).collect();
+    let project = Project::with(format!(
+        "@link(\"t\") use c \"t.h\" as c;
+        fn main() {{ assert(unsafe {{ c.agrees(&c.S {{ {values} }}, size_of<c.S>()) }} == 1); }}"
+    ))
+    .and("t.h", format!("struct S {{ char first; {fields} }}; int agrees(const struct S *, unsigned long);"))
+    .and(
+        "t.c",
+        format!("#include \"t.h\"\nint agrees(const struct S *s, unsigned long n) {{ return n == sizeof *s{tests}; }}"),
+    );
+    project.shell("gcc -shared -fPIC t.c -o libt.so && tenon run main.tn -L .").output();
+}
+
+#[test]
 fn pragmas_that_rename_symbols_and_restore_macros_are_followed() {
     let header = r#"int before(void);
         #pragma redefine_extname before before_v2

@@ -27,12 +27,8 @@ fn every_kind_of_declaration_agrees_with_c() {
 #[test]
 fn what_cannot_be_imported_is_an_error_where_it_is_used() {
     let cases = [
-        ("k.twice(1)", "it is a `static` function at kinds.h:"),
-        ("k.SHIFTED(1)", "it is a macro with parameters: `#define SHIFTED(n) (1u << (n))`"),
-        ("k.STATEMENT", "neither a constant nor another name"),
         ("k.precise()", "Tenon has no `long double`"),
         ("k.broken()", "unknown type `unknown_type`"),
-        ("k.per_thread", "it is thread-local"),
         ("k.make_flag()", "did you mean `make_flags`?"),
         ("k.shape {}.unusable", "the field `unusable` of `shape` cannot be imported"),
         ("k.handle {}", "`handle` is opaque"),

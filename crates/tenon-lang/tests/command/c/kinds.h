@@ -86,10 +86,7 @@ int apply(operation chosen, int a, int b);
 long sum(int count, ...);
 
 /* None of these can be imported, which matters only to a program that uses them. */
-static inline int twice(int x) { return ({ int y = x; y + y; }); }
 long double precise(void);
 #ifndef DEFINING
 unknown_type broken(void);
 #endif
-extern __thread int per_thread;
-#define STATEMENT do { } while (0)

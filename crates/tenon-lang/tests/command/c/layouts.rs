@@ -1,11 +1,11 @@
 //! Every struct and union of many system headers, as Tenon lays it out, against the target's C compiler.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
-use tenon_base::{OptLevel, SourceMap, Target};
-use tenon_c::{CType, Entity, Header};
+use tenon_base::{OptLevel, Target};
+use tenon_c::{CType, Entity, Import};
 use tenon_check::{Program, Ty, TyKind};
 use tenon_lang::{Compilation, Options, Source, Toolchain, report};
 use tenon_rig::Rig;
@@ -21,15 +21,14 @@ const HEADERS: &str = "aio.h arpa/inet.h arpa/nameser.h dirent.h elf.h fcntl.h f
 
 /// What Tenon and C call each record that the header defines and names, apart from those `seen` in other headers.
 fn records(text: &str, target: Target, seen: &mut HashSet<String>) -> Vec<(String, String)> {
-    let mut sources = SourceMap::default();
-    let file = sources.add(String::new(), text.to_owned()).unwrap();
-    let header = Header::new(sources.file(file), target.abi()).unwrap();
+    let import = Import::new(String::new(), text.to_owned(), target.abi()).unwrap();
+    let header = import.header();
     let tags = header.tags().filter(|(keyword, _)| *keyword != "enum").map(|(keyword, tag)| format!("{keyword} {tag}"));
     let names: Vec<String> =
         tags.chain(header.typedefs().map(String::from)).filter(|name| !seen.contains(name)).collect();
-    let selection = header.select(&names);
-    let declarations = &selection.declarations;
-    let is_record = |name: &String| match &selection.entities[name] {
+    let entities: HashMap<String, _> = names.iter().map(|name| (name.clone(), import.entity(name).unwrap())).collect();
+    let declarations = &*import.declarations();
+    let is_record = |name: &String| match &entities[name] {
         Ok(Entity::Type(ty)) => match declarations.resolve(ty) {
             &CType::Record(id) => {
                 let record = &declarations.records[id];

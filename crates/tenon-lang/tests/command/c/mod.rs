@@ -1,5 +1,6 @@
 //! Headers and libraries, against Debian's packages and C compilers.
 
+mod code;
 mod examples;
 mod fidelity;
 mod headers;

@@ -47,6 +47,9 @@ const STATEMENTS: &[(&str, &str)] = &[
     ),
     ("let p = &+c.PAGE.port as *+c.port; p.out = 1; p.out = 1;", "PAGE.port.out = 1; PAGE.port.out = 1;"),
     ("let s = c.PAGE.snapshot; c.PAGE.snapshot = s;", "w[0]; w[1]; w[0] = 0; w[1] = 0;"),
+    ("c.RAISE(1); c.DIVIDE(5); c.poll();", "RAISE(1); DIVIDE(5); poll();"),
+    ("c.AT(&+c.FLAG) |= 1; _ = c.AT(&+c.FLAG); c.AT(&+c.FLAG);", "AT(&FLAG) |= 1; AT(&FLAG); AT(&FLAG);"),
+    ("c.TWICE(c.FLAG); c.TWICE(c.PAGE.port.out);", "v = TWICE(FLAG); v = TWICE(PAGE.port.out);"),
 ];
 
 fn device(main: &str) -> Project {

@@ -164,6 +164,12 @@ impl<'a> BodyScanner<'a, '_> {
         let mut known: Vec<Known> = call.arguments.iter().map(|argument| self.locals.operand(argument)).collect();
         let (function, types) = match &call.callee {
             Callee::Function(function, types) => (*function, program.types.substitute_all(types, self.types)),
+            Callee::C(routine) => {
+                let is_promised = program.headers.routine(*routine).1.keeps_to_itself();
+                self.out.scan.has_effect |= !is_promised;
+                self.out.opaque_call(is_promised, || "runs a C macro".to_owned(), &arguments, result);
+                return Ok(());
+            }
             Callee::Syscall => {
                 self.out.violate(Promise::Pure, "does I/O with a system call");
                 return Ok(());
