@@ -1,12 +1,14 @@
-/* All that a bare Tenon program needs from its board. These boards are QEMU's `virt` (RV32) and `sim` (Xtensa), and
-   they print and halt through the emulator. */
+/* All that a bare Tenon program needs from its board. These boards are QEMU's `virt` (RV32), `sim` (Xtensa) and
+   any with a Cortex-M, and they print and halt through the emulator. */
 #include <stddef.h>
 #include <stdint.h>
 
 int tenon_main(void);
 
 /* From board.ld. */
-extern char _bss_start[], _bss_end[], _heap_start[], _heap_end[];
+extern char _bss_start[], _bss_end[], _heap_start[], _heap_end[], _stack_top[];
+
+#if defined(__riscv) || defined(__arm__)
 
 #if defined(__riscv)
 
@@ -21,6 +23,35 @@ static long semihost(long request, const void *arguments) {
     return result;
 }
 
+/* The low word of the machine's timer. */
+enum { NANOSECONDS_A_TICK = 100 };
+static uint32_t ticks(void) { return *(volatile uint32_t *)0x0200bff8; }
+
+#else
+
+/* The CPU starts with the stack pointer and at the address that these give. */
+void _start(void);
+__attribute__((section(".vectors"))) void *const vectors[] = {_stack_top, _start};
+__asm__(".text\n.global _start\n.thumb_func\n_start:\n bl start_board");
+
+static long semihost(long request, const void *arguments) {
+    register long result __asm__("r0") = request;
+    register const void *block __asm__("r1") = arguments;
+    __asm__ volatile("bkpt 0xab" : "+r"(result) : "r"(block) : "memory");
+    return result;
+}
+
+/* The emulator's clock. */
+enum { NANOSECONDS_A_TICK = 1024 };
+static uint32_t ticks(void) {
+    enum { ELAPSED = 0x30 };
+    uint64_t nanoseconds = 0;
+    semihost(ELAPSED, &nanoseconds);
+    return nanoseconds >> 10;
+}
+
+#endif
+
 void tenon_write(int stream, const char *bytes, size_t count) {
     enum { OPEN = 1, WRITE = 5 };
     static long handles[3];
@@ -32,10 +63,6 @@ _Noreturn void tenon_halt(int status) {
     enum { EXIT = 0x20, BY_THE_PROGRAM = 0x20026 };
     for (;;) semihost(EXIT, (long[]){BY_THE_PROGRAM, status});
 }
-
-/* The low word of the machine's timer. */
-enum { NANOSECONDS_A_TICK = 100 };
-static uint32_t ticks(void) { return *(volatile uint32_t *)0x0200bff8; }
 
 #else
 
@@ -83,6 +110,10 @@ void start_board(void) {
 #if defined(HAS_FPU)
     /* wsr a2, cpenable, which Debian's assembler does not know. The FPU is coprocessor 0. */
     __asm__ volatile("movi a2, 1\n.byte 0x20, 0xe0, 0x13\n rsync" : : : "a2");
+#elif defined(__ARM_FP)
+    /* CPACR: the FPU is coprocessors 10 and 11. */
+    *(volatile uint32_t *)0xe000ed88 |= 0xf << 20;
+    __asm__ volatile("dsb\n isb");
 #endif
     for (volatile char *byte = _bss_start; byte < _bss_end; byte++) *byte = 0;
     tenon_halt(tenon_main());

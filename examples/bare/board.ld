@@ -1,6 +1,8 @@
 /* Everything in RAM, from the address that -Ttext gives. */
 ENTRY(_start)
 SECTIONS {
+    /* Only a Cortex-M has this, at the address that --section-start gives. */
+    .vectors : { KEEP(*(.vectors)) }
     .text : { *(.literal .literal.* .text .text.* .iram1 .iram1.*) }
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
     .data : { *(.data .data.* .sdata .sdata.* .dram1 .dram1.*) }

@@ -22,6 +22,10 @@ pub enum Convention {
     XtensaCall0,
     /// Xtensa with register windows, as ESP-IDF uses it.
     XtensaWindowed,
+    /// Arm's base standard for 32-bit CPUs, with floats in integer registers.
+    Aapcs32,
+    /// Its variant with floats in the registers of the FPU: GCC's `-mfloat-abi=hard`.
+    Aapcs32Vfp,
 }
 
 impl Convention {
@@ -34,6 +38,8 @@ impl Convention {
         Convention::RiscvIlp32,
         Convention::XtensaCall0,
         Convention::XtensaWindowed,
+        Convention::Aapcs32,
+        Convention::Aapcs32Vfp,
     ];
 
     /// A short name without spaces, such as `sysv64`.
@@ -51,6 +57,8 @@ impl Convention {
             Convention::RiscvIlp32 => ("ilp32", "RISC-V ilp32"),
             Convention::XtensaCall0 => ("call0", "Xtensa Call0"),
             Convention::XtensaWindowed => ("windowed", "Xtensa windowed"),
+            Convention::Aapcs32 => ("aapcs", "AAPCS32"),
+            Convention::Aapcs32Vfp => ("aapcs-vfp", "AAPCS32 VFP"),
         }
     }
 
@@ -86,7 +94,7 @@ pub struct RegisterRoles {
     pub clobbered: &'static [Register],
     /// A call leaves these as they were.
     pub preserved: &'static [Register],
-    /// How many low bytes of a preserved float register survive a call: 16 on Windows, 8 on AArch64.
+    /// How many low bytes of a preserved float register survive a call: 16 on Windows, 8 on AArch64, 4 on 32-bit Arm.
     pub preserved_float_bytes: u32,
     /// These never hold a function's own values.
     pub reserved: &'static [Register],

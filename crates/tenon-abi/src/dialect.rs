@@ -24,6 +24,8 @@ pub struct Dialect {
     pub builtin_typedefs: &'static str,
     /// Whether `long double` has the 80-bit x87 format.
     pub long_double_is_x87: bool,
+    /// What the attribute `aligned` means without a number.
+    pub biggest_align: u32,
     /// A vector type is aligned to its size, up to this limit.
     pub max_vector_align: Option<u32>,
     /// Whether `struct S;` inside a record declares an anonymous member, as under Microsoft's extensions.
@@ -44,6 +46,7 @@ const GLIBC: Dialect = Dialect {
     file: "struct _IO_FILE",
     builtin_typedefs: POINTER_VA_LIST,
     long_double_is_x87: false,
+    biggest_align: 16,
     max_vector_align: Some(16),
     has_microsoft_members: false,
 };
@@ -116,3 +119,27 @@ pub(crate) const XTENSA_LINUX: Dialect = Dialect {
 
 pub(crate) const XTENSA_CALL0_LINUX: Dialect =
     Dialect { macros: &["__xtensa__", "__XTENSA__", "__XTENSA_CALL0_ABI__"], ..XTENSA_LINUX };
+
+pub(crate) const ARM_LINUX: Dialect = Dialect {
+    macros: &["__arm__", "__thumb__", "__thumb2__", "__ARM_EABI__", "__ARM_PCS_VFP", "__linux__", "__unix__"],
+    int_fast: ["char", "int", "int"],
+    file: GLIBC.file,
+    ..CORTEX_M0
+};
+
+pub(crate) const CORTEX_M0: Dialect = Dialect {
+    macros: &["__arm__", "__thumb__", "__ARM_EABI__", "__ARM_ARCH_6M__"],
+    wchar: "unsigned",
+    builtin_typedefs: "typedef struct __va_list { void *next; } __builtin_va_list;",
+    biggest_align: 8,
+    max_vector_align: Some(8),
+    ..NEWLIB
+};
+
+pub(crate) const CORTEX_M3: Dialect =
+    Dialect { macros: &["__arm__", "__thumb__", "__thumb2__", "__ARM_EABI__", "__ARM_ARCH_7M__"], ..CORTEX_M0 };
+
+pub(crate) const CORTEX_M4F: Dialect = Dialect {
+    macros: &["__arm__", "__thumb__", "__thumb2__", "__ARM_EABI__", "__ARM_PCS_VFP", "__ARM_ARCH_7EM__"],
+    ..CORTEX_M0
+};

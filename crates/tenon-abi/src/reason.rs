@@ -24,7 +24,7 @@ pub enum Reason {
     ComplexHalves,
     /// The value skips registers to start at an aligned one.
     AlignedRegisters,
-    /// The value starts in the last register and goes on in the stack.
+    /// The value starts in the last registers and goes on in the stack.
     Split,
     /// Too few registers are left, so the value is on the stack.
     OutOfRegisters {

@@ -14,6 +14,8 @@ pub enum Architecture {
     Riscv32,
     /// Tensilica Xtensa.
     Xtensa,
+    /// 32-bit Arm.
+    Arm,
 }
 
 /// A register file.
@@ -22,10 +24,12 @@ pub enum Architecture {
 pub enum RegisterClass {
     /// Integers and pointers.
     General,
-    /// Floats and vectors: `xmm0`, `v0`, `f0`.
+    /// Floats and vectors: `xmm0`, `v0`, `f0`, `s0`.
     Float,
     /// The x87 stack, in which System V returns `long double`.
     X87,
+    /// 32-bit Arm's names for pairs of float registers: `d1` is `s2` and `s3`, and has their roles.
+    Double,
 }
 
 /// One machine register.
@@ -49,7 +53,7 @@ impl Register {
     /// The register that [`name`](Self::name) calls `name`.
     pub const fn named(architecture: Architecture, name: &str) -> Option<Register> {
         // `while`, because the conventions' tables call this while compiling.
-        let classes = [RegisterClass::General, RegisterClass::Float, RegisterClass::X87];
+        let classes = [RegisterClass::General, RegisterClass::Float, RegisterClass::X87, RegisterClass::Double];
         let mut index = 0;
         while index < classes.len() {
             let mut number = 0;
@@ -139,6 +143,12 @@ const fn names(architecture: Architecture, class: RegisterClass) -> &'static [&'
         ),
         (Architecture::Xtensa, RegisterClass::General) => names!(a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 a15),
         (Architecture::Xtensa, RegisterClass::Float) => names!(f0 f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12 f13 f14 f15),
+        (Architecture::Arm, RegisterClass::General) => names!(r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc),
+        (Architecture::Arm, RegisterClass::Float) => names!(
+            s0 s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 s12 s13 s14 s15
+            s16 s17 s18 s19 s20 s21 s22 s23 s24 s25 s26 s27 s28 s29 s30 s31
+        ),
+        (Architecture::Arm, RegisterClass::Double) => names!(d0 d1 d2 d3 d4 d5 d6 d7 d8 d9 d10 d11 d12 d13 d14 d15),
         _ => &[],
     }
 }

@@ -25,6 +25,14 @@ pub enum Target {
     XtensaLinux,
     /// `xtensa-call0-linux`, following GCC.
     XtensaCall0Linux,
+    /// `arm-linux`, with hard floats, following GCC for `arm-linux-gnueabihf`.
+    ArmLinux,
+    /// `cortex-m0`, following GCC for `arm-none-eabi`, where an enum is as narrow as its values allow.
+    CortexM0,
+    /// `cortex-m3`. Only its predefined macros differ from those of `cortex-m0`.
+    CortexM3,
+    /// `cortex-m4f`, with hard floats.
+    CortexM4f,
 }
 
 impl Target {
@@ -38,6 +46,10 @@ impl Target {
         Target::Riscv32Linux,
         Target::XtensaLinux,
         Target::XtensaCall0Linux,
+        Target::ArmLinux,
+        Target::CortexM0,
+        Target::CortexM3,
+        Target::CortexM4f,
     ];
 
     /// Its name, such as `x86_64-linux`.
@@ -93,6 +105,10 @@ impl Target {
             Target::Riscv32Linux => &RISCV32_LINUX,
             Target::XtensaLinux => &XTENSA_LINUX,
             Target::XtensaCall0Linux => &XTENSA_CALL0_LINUX,
+            Target::ArmLinux => &ARM_LINUX,
+            Target::CortexM0 => &CORTEX_M0,
+            Target::CortexM3 => &CORTEX_M3,
+            Target::CortexM4f => &CORTEX_M4F,
         }
     }
 
@@ -119,6 +135,8 @@ pub(crate) struct Row {
     long_double_size: u32,
     pub(crate) char_is_signed: bool,
     pub(crate) bit_fields: BitFieldRule,
+    /// Whether every enum is packed.
+    pub(crate) has_short_enums: bool,
     /// Whether Clang, not GCC, decides where the two read a convention differently.
     follows_clang: bool,
     dialect: Dialect,
@@ -143,6 +161,7 @@ const X86_64_LINUX: Row = Row {
     long_double_size: 16,
     char_is_signed: true,
     bit_fields: BitFieldRule::SystemV,
+    has_short_enums: false,
     follows_clang: false,
     dialect: dialect::X86_64_LINUX,
 };
@@ -169,6 +188,7 @@ const AARCH64_LINUX: Row = Row {
     long_double_size: 16,
     char_is_signed: false,
     bit_fields: BitFieldRule::Aapcs,
+    has_short_enums: false,
     follows_clang: false,
     dialect: dialect::AARCH64_LINUX,
 };
@@ -193,6 +213,7 @@ const RISCV32_LINUX: Row = Row {
     long_double_size: 16,
     char_is_signed: false,
     bit_fields: BitFieldRule::SystemV,
+    has_short_enums: false,
     follows_clang: false,
     dialect: dialect::RISCV32_LINUX,
 };
@@ -206,6 +227,7 @@ const XTENSA_LINUX: Row = Row {
     long_double_size: 8,
     char_is_signed: false,
     bit_fields: BitFieldRule::SystemV,
+    has_short_enums: false,
     follows_clang: false,
     dialect: dialect::XTENSA_LINUX,
 };
@@ -216,3 +238,24 @@ const XTENSA_CALL0_LINUX: Row = Row {
     dialect: dialect::XTENSA_CALL0_LINUX,
     ..XTENSA_LINUX
 };
+
+const ARM_LINUX: Row = Row {
+    name: "arm-linux",
+    convention: Convention::Aapcs32Vfp,
+    other_conventions: &[],
+    pointer_size: 4,
+    long_size: 4,
+    long_double_size: 8,
+    char_is_signed: false,
+    bit_fields: BitFieldRule::Aapcs,
+    has_short_enums: false,
+    follows_clang: false,
+    dialect: dialect::ARM_LINUX,
+};
+
+const CORTEX_M4F: Row = Row { name: "cortex-m4f", has_short_enums: true, dialect: dialect::CORTEX_M4F, ..ARM_LINUX };
+
+const CORTEX_M3: Row =
+    Row { name: "cortex-m3", convention: Convention::Aapcs32, dialect: dialect::CORTEX_M3, ..CORTEX_M4F };
+
+const CORTEX_M0: Row = Row { name: "cortex-m0", dialect: dialect::CORTEX_M0, ..CORTEX_M3 };

@@ -41,6 +41,7 @@ pub fn machine_register(register: Register) -> Option<Reg> {
     match register.class() {
         RegisterClass::General => Some(Reg::integer(register.number())),
         RegisterClass::Float => Some(Reg::float(register.number())),
+        RegisterClass::Double => Some(Reg::float(2 * register.number())),
         _ => None,
     }
 }
@@ -71,7 +72,7 @@ impl Conventions {
         let native_registers = registers_of(native, all);
         let extended = |first: &[Register], bank, spare: RegSet| {
             let rest = (spare & RegSet::bank(bank)) - machine_registers(first).collect::<RegSet>();
-            machine_registers(first).chain(rest.iter()).collect()
+            machine_registers(first).filter(|&register| allocatable.contains(register)).chain(rest.iter()).collect()
         };
         // With register windows, only the platform's argument registers are visible to both caller and callee.
         let volatile = if native.frame().window.is_some() { RegSet::EMPTY } else { native_registers.volatile };
@@ -118,6 +119,10 @@ impl Conventions {
     /// What a call overwrites, as its caller sees it.
     pub fn clobbers(&self, foreign: Option<&Foreign>) -> RegSet {
         if self.convention(foreign) == self.native { self.clobbers } else { self.registers(foreign).volatile }
+    }
+
+    pub fn stack_align(&self) -> u32 {
+        self.native.frame().stack_align
     }
 
     pub fn window(&self) -> Option<&'static Window> {

@@ -10,7 +10,8 @@ use crate::register::{Reg, RegSet};
 pub trait Cpu: Sized + Default + Send + 'static {
     /// Registers to try first, because they have shorter encodings.
     const PREFERRED: RegSet = RegSet::EMPTY;
-    /// An indirect tail call jumps through this register. It must be caller-saved and never hold an argument.
+    /// An indirect tail call jumps through this register. It must be caller-saved and never hold an argument. It
+    /// need not be allocatable.
     const TAIL_CALL_TARGET: Reg;
     /// The bytes that a call instruction pushes.
     const RETURN_ADDRESS_BYTES: u32;

@@ -17,14 +17,14 @@ use std::sync::Arc;
 use tenon_base::IdVec;
 use tenon_ir::{Body, Slot};
 
+use crate::emit::Emit;
 use crate::layout::Layout;
 use crate::machine::{BlockId, FramePart, Location, MachineFunction, Remat, SpillSlot};
 use crate::regalloc::{Allocation, Move, Registers};
 use crate::register::{Reg, RegSet};
-use crate::select::{Select, Selected};
+use crate::select::Selected;
 use crate::slot_sharing::group_slots;
 
-pub const STACK_ALIGN: u32 = 16;
 /// A prologue touches the stack at least once in this many bytes, so that it cannot skip over a guard page.
 pub const PROBE_INTERVAL: u32 = 4096;
 /// More probes than this are emitted as a loop.
@@ -43,6 +43,10 @@ pub enum FrameStep {
     /// The stack pointer was rounded down, so only the frame pointer has a known depth.
     Realigned {
         align: u32,
+    },
+    /// The frame pointer's value is now in this register.
+    FramePointerIn {
+        register: Reg,
     },
     Saved {
         register: Reg,
@@ -86,6 +90,8 @@ pub struct FrameDescription {
     /// From the top to the stack pointer, before any rounding down to `align`.
     pub size: u32,
     pub align: u32,
+    /// How far the stack pointer may be rounded down: `align`, less the alignment that it has on entry.
+    pub rounding: u32,
     /// The size of the stack arguments above the top.
     pub incoming: u32,
     pub areas: Vec<Area>,
@@ -96,18 +102,35 @@ pub struct FrameDescription {
 impl FrameDescription {
     /// The farthest that the stack pointer may be below the top.
     pub fn depth(&self) -> u32 {
-        self.size + self.align.saturating_sub(STACK_ALIGN)
+        self.size + self.rounding
     }
 
     /// As `depth`, but including the last stack probe of a realigned frame, which may lie lower.
     pub fn reach(&self) -> u32 {
-        let is_probed = self.align > STACK_ALIGN && self.size + self.align >= PROBE_INTERVAL;
+        let is_probed = self.rounding > 0 && self.size + self.align >= PROBE_INTERVAL;
         if is_probed { self.size + self.align } else { self.depth() }
     }
 }
 
+/// When a function makes a frame record, and so links itself into the chain of frames.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Record {
+    /// If it needs a frame for anything else.
+    #[default]
+    WithFrame,
+    /// It is a leaf that cannot trap, so the frame pointer and the return address stay in their registers.
+    Never,
+    /// Before all else, since the code overwrites the register that holds the return address.
+    AtEntry,
+}
+
 #[derive(Default)]
 pub struct Frame {
+    pub record: Record,
+    /// The alignment of the stack pointer at a call.
+    pub stack_align: u32,
+    /// The size of the code, if a first attempt has found it to exceed `Emit::SHORT_CODE_BYTES`. Otherwise 0.
+    pub long_code_bytes: u32,
     /// The block that starts with the prologue. A function without a frame has none.
     pub prologue: Option<BlockId>,
     pub saved: RegSet,
@@ -131,17 +154,16 @@ pub enum Anchor {
 
 impl Frame {
     /// Fails, with the size, if the frame would be too large.
-    pub fn compute<C: Select>(
+    pub fn compute<C: Emit>(
         &mut self,
         body: &Body,
         layout: &Layout,
         selected: &Selected<C>,
         registers: Registers,
         allocation: &Allocation,
-        save_area_bytes: fn(&Frame) -> u32,
     ) -> Result<(), u64> {
         self.saved = allocation.written & registers.preserved;
-        self.align = STACK_ALIGN.max(selected.outgoing_align);
+        self.align = self.stack_align.max(selected.outgoing_align);
         self.areas.clear();
         let mut end = 0_u64;
         let mut take = |size: u32, align: u64| {
@@ -171,25 +193,34 @@ impl Frame {
             }
         }
         self.align = self.align.max(widest.min(MAX_FRAME_BYTES) as u32);
-        let size = (end + u64::from(save_area_bytes(self))).next_multiple_of(STACK_ALIGN.into());
+        C::plan_frame(self, selected, end);
+        let unit = if self.record == Record::Never { widest.max(registers.word_bytes.into()) } else { u64::MAX };
+        let size = (end + u64::from(C::save_area_bytes(self))).next_multiple_of(unit.min(self.stack_align.into()));
         if size.saturating_add(widest) > MAX_FRAME_BYTES {
             return Err(size.saturating_add(widest));
         }
-        if self.areas.is_empty() && self.saved.is_empty() && !selected.makes_calls && self.window_bytes.is_none() {
+        let comes_first = self.record == Record::AtEntry || self.window_bytes.is_some();
+        if self.areas.is_empty() && self.saved.is_empty() && !selected.makes_calls && !comes_first {
             (self.prologue, self.size) = (None, C::RETURN_ADDRESS_BYTES);
             return Ok(());
         }
         self.size = size as u32;
         // Shrink-wrapping: delay the prologue until after the early exits. Not with probes, which need registers that
         // are only sure to be free at the entry.
-        let can_wait =
-            |_: &BlockId| !self.needs_probes() && early_code_is_frameless(&selected.code, registers, allocation);
+        let can_wait = |_: &BlockId| {
+            !comes_first && !self.needs_probes() && early_code_is_frameless(&selected.code, registers, allocation)
+        };
         self.prologue = selected.frame_block.filter(can_wait).or(Some(BlockId(0)));
         Ok(())
     }
 
     pub fn is_realigned(&self) -> bool {
-        self.align > STACK_ALIGN
+        self.align > self.stack_align
+    }
+
+    /// Whether it holds more than saved registers and padding.
+    pub fn has_areas(&self) -> bool {
+        !self.areas.is_empty()
     }
 
     /// How many pages a prologue probes below `depth`. Realignment must not skip a page either, so the last probe may
@@ -213,7 +244,8 @@ impl Frame {
     }
 
     pub fn describe(&self, incoming: u32, steps: Vec<(u32, FrameStep)>) -> FrameDescription {
-        FrameDescription { size: self.size, align: self.align, incoming, areas: self.areas.clone(), steps }
+        let rounding = self.align - self.stack_align;
+        FrameDescription { size: self.size, align: self.align, rounding, incoming, areas: self.areas.clone(), steps }
     }
 }
 

@@ -5,9 +5,9 @@ use tenon_ir::{Body, FunctionId, Symbol};
 
 use crate::emit::Emit;
 use crate::emit::{self, Buffer, MachineCode};
-use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES, STACK_ALIGN};
+use crate::frame::{Frame, FrameDescription, MAX_FRAME_BYTES};
 use crate::layout::Layout;
-use crate::regalloc::{self, Allocation, Allocator};
+use crate::regalloc::{self, Allocation, Allocator, Registers};
 use crate::register::RegSet;
 use crate::select::{self, Context, Selected};
 use crate::{Options, Output};
@@ -58,25 +58,32 @@ impl<C: Emit> Workspace<C> {
         let registers = context.conventions.registers(declaration.signature.foreign.as_ref());
         self.allocator.allocate(&mut selected.code, registers, allocation);
         if options.check {
-            regalloc::check(&selected.code, registers, allocation)
+            let writable = Registers { volatile: registers.volatile | C::TAIL_CALL_TARGET, ..registers };
+            regalloc::check(&selected.code, writable, allocation)
                 .map_err(|fault| error(format!("compiler bug: wrong register allocation in `{name}`: {fault}")))?;
         }
 
         frame.window_bytes = window.map(|window| window.spill_at_top_of_frame);
         frame.probes_ahead = window.is_some() && context.module.target.platform == Platform::Linux;
-        frame.compute(body, layout, selected, registers, allocation, C::save_area_bytes).map_err(|bytes| {
-            error(format!("`{name}` needs {bytes} bytes of stack, and a frame holds at most {MAX_FRAME_BYTES}"))
-        })?;
-
+        (frame.stack_align, frame.long_code_bytes) = (context.conventions.stack_align(), 0);
         let is_fast = options.level == OptLevel::Speed && !declaration.cold;
-        buffer.start(
-            Some(Symbol::Function(function)),
-            C::FUNCTION_ALIGN[usize::from(is_fast)],
-            options.output == Output::Assembly,
-        );
-        emit::emit(context, declaration.section.as_deref(), selected, allocation, frame, &mut self.emit, buffer);
-        let mut code =
-            buffer.finish().ok_or_else(|| error(format!("`{name}` is too large for this CPU's branches")))?;
+        let mut code = loop {
+            frame.compute(body, layout, selected, registers, allocation).map_err(|bytes| {
+                error(format!("`{name}` needs {bytes} bytes of stack, and a frame holds at most {MAX_FRAME_BYTES}"))
+            })?;
+            buffer.start(
+                Some(Symbol::Function(function)),
+                C::FUNCTION_ALIGN[usize::from(is_fast)],
+                options.output == Output::Assembly,
+            );
+            emit::emit(context, declaration.section.as_deref(), selected, allocation, frame, &mut self.emit, buffer);
+            let code = buffer.finish();
+            let bytes = code.as_ref().map_or(u32::MAX, |code| code.bytes.len() as u32);
+            if bytes <= C::SHORT_CODE_BYTES || frame.long_code_bytes > 0 {
+                break code.ok_or_else(|| error(format!("`{name}` is too large for this CPU's branches")))?;
+            }
+            frame.long_code_bytes = bytes;
+        };
         let description = frame.describe(selected.incoming_bytes, std::mem::take(&mut code.steps));
         // Stack probes and linker stubs may overwrite `TAIL_CALL_TARGET` without the allocator knowing.
         Ok(Compiled {
@@ -92,7 +99,7 @@ fn own_frame<C: Emit>(context: Context, options: Options, buffer: &mut Buffer<C>
     buffer.start(None, C::FUNCTION_ALIGN[0], options.output == Output::Assembly);
     let size = C::emit_own_frame(buffer, context, result);
     let mut code = buffer.finish().expect("it has no branches");
-    let frame =
-        FrameDescription { size, align: STACK_ALIGN, steps: std::mem::take(&mut code.steps), ..Default::default() };
+    let (align, steps) = (context.conventions.stack_align(), std::mem::take(&mut code.steps));
+    let frame = FrameDescription { size, align, steps, ..Default::default() };
     Compiled { code, frame, clobbers: RegSet::from(result) | C::TAIL_CALL_TARGET }
 }

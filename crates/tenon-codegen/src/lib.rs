@@ -43,12 +43,12 @@ pub use tables::calls::has_call_names;
 /// Compiles a verified module to machine code. Functions are compiled on the current Rayon pool, and the result
 /// does not depend on its size.
 pub fn compile(module: &Module, options: Options) -> Result<Program, Box<Diagnostic>> {
-    (cpus::back_end(module.target.cpu).compile)(module, options)
+    (cpus::back_end(module.target).compile)(module, options)
 }
 
 /// What `tenon-image` needs to know of a target's CPU.
 pub fn machine(target: Target) -> &'static tenon_image::Machine {
-    cpus::back_end(target.cpu).machine
+    (cpus::back_end(target).machine)(target)
 }
 
 /// Compiles a verified module to the bytes of a file.

@@ -9,7 +9,6 @@ use tenon_ir::{
 
 use crate::convention::Conventions;
 use crate::emit::{Buffer, Emit, MachineCode};
-use crate::frame::STACK_ALIGN;
 use crate::function::Compiled;
 use crate::legalise::legalise;
 use crate::listing::Listing;
@@ -27,8 +26,7 @@ pub const ENTRY_NAME: &str = "_start";
 
 /// What a CPU supplies to the linker and to the unwind and debug tables.
 pub trait Link: Emit {
-    const MACHINE: &Machine;
-
+    fn machine(target: Target) -> &'static Machine;
     fn frame_chain(target: Target) -> FrameChain;
     fn dwarf_register(register: Reg) -> u16;
 
@@ -67,7 +65,7 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
     let entry = module.runtime.start.filter(|_| wants_entry).map(|start| entry_stub::<C>(context, start, options));
 
     let references = functions.iter().flatten().map(|it| it.code.references.len()).sum();
-    let mut linker = Linker::new(module, C::MACHINE, options.output, (code_bytes, references));
+    let mut linker = Linker::new(module, C::machine(module.target), options.output, (code_bytes, references));
     linker.reach_all(&functions, entry.as_ref());
     let mut listing = (options.output == Output::Assembly).then(|| Listing::new(C::LISTING_HEADER, module));
     let entry = entry.map(|code| {
@@ -120,7 +118,7 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
 }
 
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
-    conventions.least_area(start, None).next_multiple_of(STACK_ALIGN)
+    conventions.least_area(start, None).next_multiple_of(conventions.stack_align())
 }
 
 fn entry_stub<C: Link>(context: Context, start: FunctionId, options: Options) -> MachineCode {
@@ -252,6 +250,13 @@ impl<'a> Linker<'a> {
         if let Some(definition) = &mut self.object.symbols[symbol].definition {
             definition.offset += u64::from(code.entry);
             definition.size -= u64::from(code.entry);
+        }
+        self.object.mark_contents(section, start, true);
+        for data in &code.data {
+            self.object.mark_contents(section, start + u64::from(data.start), false);
+            if (data.end as usize) < code.bytes.len() {
+                self.object.mark_contents(section, start + u64::from(data.end), true);
+            }
         }
         for reference in &code.references {
             self.refer(

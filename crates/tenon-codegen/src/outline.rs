@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use tenon_ir::{FunctionId, Module};
+use tenon_ir::{FunctionId, Module, Type};
 
 use crate::convention::{Conventions, Position};
 use crate::marks::NOTE_MARK;
@@ -68,19 +68,27 @@ pub struct Passing {
 }
 
 impl Passing {
-    /// `legal` is `original` after legalisation, which splits a 64-bit parameter into two words.
+    /// `legal` is `original` after legalisation, which splits a 64-bit parameter into two words. A C signature has its
+    /// places from the start.
     pub(crate) fn of([original, legal]: [&Module; 2], conventions: &Conventions, function: FunctionId) -> Passing {
-        let (declared, signature) = (&original.functions[function], &legal.functions[function].signature);
+        let (declared, word) = (&original.functions[function], original.target.word_bytes());
+        let signature = declared.signature.foreign.as_ref().map_or(&legal.functions[function], |_| declared);
+        let signature = &signature.signature;
+        let words = |ty: Type| 0..ty.bytes().div_ceil(word);
         let names = declared.signature.parameters.iter().enumerate().flat_map(|(index, parameter)| {
             let name = declared.details.as_ref().and_then(|details| details.parameter_names.get(index).cloned());
-            std::iter::repeat_n(name, parameter.ty.bytes().div_ceil(original.target.word_bytes()) as usize)
+            words(parameter.ty).map(move |_| name.clone())
         });
         let (types, mut positions) = (signature.parameters.iter().map(|parameter| parameter.ty), Vec::new());
         conventions.place_arguments(signature.foreign.as_ref(), types.clone(), &mut positions);
-        let arrivals = positions.into_iter().zip(types).map(|(position, ty)| match position {
-            Position::Register(register) => Arrival::Register(register),
-            Position::Stack(offset) => Arrival::Stack { offset: offset as u32, size: ty.bytes() },
-            Position::StackBlock { offset, size, .. } => Arrival::Stack { offset: offset as u32, size },
+        let arrivals = positions.into_iter().zip(types).flat_map(|(position, ty)| {
+            words(ty).map(move |index| match position {
+                // A double register of 32-bit Arm is two single ones.
+                Position::Register(register) if index > 0 => Arrival::Register(Reg::float(register.number() + 1)),
+                Position::Register(register) => Arrival::Register(register),
+                Position::Stack(at) => Arrival::Stack { offset: at as u32 + index * word, size: ty.bytes().min(word) },
+                Position::StackBlock { offset, size, .. } => Arrival::Stack { offset: offset as u32, size },
+            })
         });
         let (arguments, mut results) = (names.zip(arrivals).collect(), Vec::new());
         conventions.place_results(signature.foreign.as_ref(), signature.results.iter().copied(), &mut results);

@@ -1,6 +1,6 @@
 //! Finds the targets on which code exists that `@target` leaves out of a program.
 
-use tenon_base::{Platform, SourceFile, Span, Target};
+use tenon_base::{SourceFile, Span, Target};
 use tenon_check::Program;
 use tenon_names::covers;
 use tenon_syntax::ast::{self, Header, ItemKind};
@@ -54,8 +54,7 @@ pub(crate) fn gates(file: &SourceFile) -> Vec<Gate> {
 }
 
 fn all_targets() -> impl Iterator<Item = Target> {
-    let chips = Target::ALL.into_iter().filter(|target| target.is_chip());
-    Target::ALL.into_iter().chain(chips.map(|chip| Target { platform: Platform::Bare, ..chip }))
+    Target::ALL.into_iter().chain(Target::ALL.into_iter().flat_map(|target| target.on_each_platform().skip(1)))
 }
 
 /// If the program leaves out the code at a position, a target that has it.

@@ -26,6 +26,8 @@ pub struct ElfMachine {
     pub relative32_type: u32,
     /// Whether objects have a `.note.GNU-stack`. They should if the C compiler's do, or linkers warn.
     pub has_stack_note: bool,
+    /// The contents of `.ARM.attributes`, for a CPU whose files follow Arm's supplement to ELF; see `elf/arm.rs`.
+    pub arm_attributes: Option<&'static [u8]>,
 }
 
 #[derive(Debug)]

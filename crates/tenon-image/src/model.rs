@@ -69,6 +69,8 @@ pub struct Section {
 pub enum SymbolKind {
     Function,
     Data,
+    /// A place that nothing refers to.
+    Label,
 }
 
 #[derive(Clone, Debug)]
@@ -102,7 +104,7 @@ impl Object {
     pub fn new(target: Target, machine: &'static Machine) -> Object {
         let (libraries, other_libraries, flat_imports, versions, search_paths, soname, relocation_plan) =
             Default::default();
-        Object {
+        let mut object = Object {
             target,
             machine,
             sections: IdVec::new(),
@@ -116,7 +118,9 @@ impl Object {
             search_paths,
             soname,
             relocation_plan,
-        }
+        };
+        object.add_attributes();
+        object
     }
 
     /// Finds the section of this kind and name, or starts it.
@@ -202,6 +206,6 @@ impl Object {
 
     /// Where a symbol is, given where each section is.
     pub(crate) fn address(&self, symbol: SymbolId, sections: &IdVec<SectionId, u64>) -> Option<u64> {
-        self.symbols[symbol].definition.map(|at| sections[at.section] + at.offset)
+        self.symbols[symbol].definition.map(|at| sections[at.section] + at.offset + self.mode_bit(symbol))
     }
 }

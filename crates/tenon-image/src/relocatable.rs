@@ -4,6 +4,7 @@ use object::write::{self, StandardSection, StandardSegment, SymbolSection};
 use object::{BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolScope};
 use tenon_base::IdVec;
 
+use crate::elf::arm::ATTRIBUTES;
 use crate::{EH_FRAME, Error, Object, Relocation, SectionId, SectionKind, SymbolId, SymbolKind};
 
 impl From<write::Error> for Error {
@@ -33,11 +34,12 @@ pub(crate) fn translate(
             }
             let id = file.add_symbol(write::Symbol {
                 name: symbol.name.clone().into_bytes(),
-                value: definition.map_or(0, |definition| definition.offset),
+                value: definition.map_or(0, |definition| definition.offset + object.mode_bit(number)),
                 size: definition.map_or(0, |definition| definition.size),
                 kind: match symbol.kind {
                     SymbolKind::Function => object::SymbolKind::Text,
                     SymbolKind::Data => object::SymbolKind::Data,
+                    SymbolKind::Label => object::SymbolKind::Label,
                 },
                 scope: if symbol.global { SymbolScope::Dynamic } else { SymbolScope::Compilation },
                 weak: object.weak_imports.contains(&number) && format != BinaryFormat::Coff,
@@ -90,6 +92,9 @@ fn add_section<'a>(file: &mut write::Object<'a>, section: &'a crate::Section) ->
     let id = match &section.name {
         Some(name) if name == EH_FRAME && section.kind == SectionKind::ReadOnly => {
             file.section_id(StandardSection::EhFrame)
+        }
+        Some(name) if name == ATTRIBUTES => {
+            file.add_section(Vec::new(), name.clone().into(), object::SectionKind::Elf(object::elf::SHT_ARM_ATTRIBUTES))
         }
         Some(name) => {
             let name =

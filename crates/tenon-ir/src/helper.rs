@@ -15,6 +15,12 @@ named_enum! {
         /// These two are `(i64, i64) -> bool`.
         UnsignedMulOverflows = "soft_overflows_u64",
         SignedMulOverflows = "soft_overflows_i64",
+        /// These two are `(i32, i32) -> i32`, for a CPU without a divider.
+        UnsignedWordDiv = "soft_divide_u32",
+        SignedWordDiv = "soft_divide_i32",
+        /// For a CPU whose products have only 32 bits: `(i32, i32) -> i64`, unsigned, and `(i64, i64) -> i64`.
+        WordProduct = "soft_word_product",
+        Mul = "soft_multiply_u64",
         AddSingle = "soft_add_f32",
         AddDouble = "soft_add_f64",
         MulSingle = "soft_multiply_f32",

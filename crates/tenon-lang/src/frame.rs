@@ -287,7 +287,7 @@ fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]
                 }
                 FrameStep::Shadowed { .. } => others.push("copy the return address to the shadow stack".to_owned()),
                 FrameStep::Unshadowed { .. } => others.push("take the return address from the shadow stack".to_owned()),
-                FrameStep::Framed | FrameStep::Frameless => {}
+                FrameStep::Framed | FrameStep::Frameless | FrameStep::FramePointerIn { .. } => {}
             }
         }
         match () {

@@ -13,9 +13,11 @@ use crate::big_program::{self, SMALL_LINES};
 use crate::measure::{measure, print_heading, print_row};
 
 /// Each chip, the target with the same calling convention, and the extra flags for GCC.
-const CHIPS: [(&str, Target, &[&str]); 2] = [
+const CHIPS: [(&str, Target, &[&str]); 4] = [
     ("esp32c3", Target::Riscv32Linux, &["-march=rv32imc"]),
     ("esp32s3", Target::XtensaLinux, &["-mtext-section-literals", "-mno-longcalls"]),
+    ("cortex-m0", Target::CortexM0, &[]),
+    ("cortex-m3", Target::CortexM3, &[]),
 ];
 
 pub fn write_program(folder: &Path) -> Result<()> {

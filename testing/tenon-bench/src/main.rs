@@ -56,7 +56,7 @@ enum Task {
         #[arg(long, default_value_t = DEFAULT_LINES)]
         lines: usize,
     },
-    /// Bytes of -Os code for esp32c3 and esp32s3, over those of gcc -Os
+    /// Bytes of -Os code for the chips, over those of gcc -Os
     Size,
     /// Instructions executed under QEMU on AArch64, RV32 and Xtensa, over those of gcc -O2
     Instructions,

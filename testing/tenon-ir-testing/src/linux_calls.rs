@@ -33,6 +33,7 @@ impl LinuxCalls {
             Cpu::Aarch64 => &GENERIC,
             Cpu::Riscv32 => &GENERIC_32,
             Cpu::Xtensa => &XTENSA,
+            Cpu::Arm => &ARM,
         }
     }
 }
@@ -104,4 +105,26 @@ const XTENSA: LinuxCalls = LinuxCalls {
     mprotect: 82,
     exit: 118,
     exit_group: 119,
+};
+
+const ARM: LinuxCalls = LinuxCalls {
+    read: 3,
+    write: 4,
+    openat: 322,
+    close: 6,
+    unlinkat: 328,
+    ioctl: 54,
+    mmap: 192,
+    munmap: 91,
+    mremap: 163,
+    clock_gettime: 403,
+    clock_nanosleep: 407,
+    sched_yield: 158,
+    sched_getaffinity: 242,
+    futex: 422,
+    clone: 120,
+    gettid: 224,
+    mprotect: 125,
+    exit: 1,
+    exit_group: 248,
 };

@@ -61,6 +61,7 @@ pub(crate) fn place(location: Location) -> String {
         Location::Register(register) => match register.class() {
             RegisterClass::General => format!("GENERAL({})", register.number()),
             RegisterClass::X87 => format!("X87({})", register.number()),
+            RegisterClass::Double => format!("FLOAT({})", 2 * register.number()),
             _ => format!("FLOAT({})", register.number()),
         },
     }

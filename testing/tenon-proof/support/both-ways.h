@@ -2,7 +2,11 @@
 
 /* Offsets into guard_machine, an image of the registers. STACK is beyond it: such a place is on the real stack. */
 #define GENERAL(number) (8 * (number))
+#if defined(__arm__)
+#define FLOAT(number) (256 + 4 * (number))
+#else
 #define FLOAT(number) (256 + 16 * (number))
+#endif
 #define REGISTER_BYTES 768
 #define STACK_POINTER 768
 #define RETURN_ADDRESS 776

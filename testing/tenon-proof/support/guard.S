@@ -117,6 +117,55 @@ guard:
   lw ra, RETURN_ADDRESS(t0)
   ret
 
+#elif defined(__arm__)
+
+/* The guard keeps r12 for itself, as a linker's veneer would. It has only instructions that a Cortex-M0 has, which
+   reach memory through a low register: r0, whose own value waits in r12. */
+  .syntax unified
+  .thumb
+.macro put register, place
+  mov r1, \register
+  ldr r0, =guard_machine + \place
+  str r1, [r0]
+.endm
+.macro get register, place
+  ldr r0, =guard_machine + \place
+  ldr r0, [r0]
+  mov \register, r0
+.endm
+.macro floats operation
+#if defined(__ARM_FP)
+  ldr r0, =guard_machine + FLOAT(0)
+  \operation r0, {s0-s31}
+#endif
+.endm
+/* Leaves the word at `next` in r12. */
+.macro consult function, next
+  mov r12, r0
+  .irp number, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+    put r\number, GENERAL(\number)
+  .endr
+  put r12, GENERAL(0)
+  put sp, STACK_POINTER
+  .ifc \function, guard_before
+    put lr, RETURN_ADDRESS
+  .endif
+  floats vstmia
+  bl \function
+  floats vldmia
+  get r12, \next
+  .irp number, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0
+    get r\number, GENERAL(\number)
+  .endr
+.endm
+
+  .thumb_func
+guard:
+  consult guard_before, FUNCTION
+  blx r12
+  consult guard_after, RETURN_ADDRESS
+  bx r12
+
 #else
 
 /* Xtensa. The guard keeps a8 and a9 for itself. With windows it has no `entry`, and so makes its calls from its

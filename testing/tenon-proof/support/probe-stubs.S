@@ -164,6 +164,54 @@ probe_entry:
   each_register lw
   ret
 
+#elif defined(__arm__)
+
+/* Only instructions that a Cortex-M0 has. */
+  .syntax unified
+  .thumb
+.macro find register, place
+  ldr \register, =probe_machine + \place
+.endm
+.macro each_register general, float
+  find r4, 0
+  .irp number, 0, 1, 2, 3
+    \general r\number, [r4, GENERAL(\number)]
+  .endr
+#if defined(__ARM_FP)
+  find r4, FLOAT(0)
+  \float r4, {s0-s15}
+#endif
+.endm
+
+  .thumb_func
+probe_call:
+  push {r4, r5, r6, lr}
+  mov r6, sp
+  ldr r4, =-STACK_BYTES
+  add sp, r4
+  mov r5, sp
+  find r4, STACK_POINTER
+  str r5, [r4]
+  bl probe_fill_stack
+  each_register ldr, vldmia
+  find r4, FUNCTION
+  ldr r4, [r4]
+  blx r4
+  each_register str, vstmia
+  mov sp, r6
+  pop {r4, r5, r6, pc}
+
+  .thumb_func
+probe_entry:
+  push {r4, lr}
+  each_register str, vstmia
+  add r0, sp, 8
+  find r4, STACK_POINTER
+  str r0, [r4]
+  bl probe_answer
+  each_register ldr, vldmia
+  pop {r4, pc}
+
 #elif defined(__XTENSA_WINDOWED_ABI__)
 
 /* The callee's a2-a7 are the caller's a10-a15. */

@@ -2,7 +2,11 @@
 
 /* Offsets into probe_machine, an image of the registers and of the stack at a call. */
 #define GENERAL(number) (8 * (number))
+#if defined(__arm__)
+#define FLOAT(number) (256 + 4 * (number))
+#else
 #define FLOAT(number) (256 + 16 * (number))
+#endif
 #define X87(number) (768 + 16 * (number))
 #define X87_COUNT 800
 #define STACK_POINTER 808

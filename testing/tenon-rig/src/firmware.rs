@@ -53,6 +53,7 @@ impl Firmware {
         }
         let (start, option) = match self.0.cpu {
             Cpu::Riscv32 => ("-Ttext=0x80000000", None),
+            Cpu::Arm => ("-Wl,--section-start=.vectors=0,-Ttext=0x21000000", None),
             _ if self.0.has(Feature::SingleFloats) => ("-Ttext=0x00100000", Some("-DHAS_FPU".to_owned())),
             _ => ("-Ttext=0x60001000", None),
         };
@@ -66,6 +67,7 @@ impl Firmware {
     pub fn command(self, executable: &Path) -> Result<Command> {
         let executable = std::path::absolute(executable)?;
         let (user, system, machine, cpu) = match self.0.cpu {
+            Cpu::Arm => return self.cortex_m_command(&executable),
             Cpu::Riscv32 => (Tool::QEMU_RISCV32, Tool::QEMU_SYSTEM_RISCV32, "virt,firmware=none", RV32IMC),
             _ if self.0.has(Feature::SingleFloats) => (Tool::QEMU_XTENSA, Tool::QEMU_SYSTEM_XTENSA, "sim", "de233_fpu"),
             _ => (Tool::QEMU_XTENSA, Tool::QEMU_SYSTEM_XTENSA, "sim", "de212"),
@@ -79,6 +81,19 @@ impl Firmware {
             command.args(["-M", machine, "-cpu", cpu, "-nodefaults", "-display", "none", "-semihosting", "-device"]);
             command.arg(format!("loader,file={},cpu-num=0", executable.display()));
         }
+        Ok(command)
+    }
+
+    fn cortex_m_command(self, executable: &Path) -> Result<Command> {
+        let machine: &[&str] = match self.0 {
+            chip if chip.has(Feature::SingleFloats) => &["mps2-an386"],
+            chip if chip.has(Feature::Thumb2) => &["mps2-an385"],
+            // With its memory stretched to where the other two have theirs.
+            _ => &["microbit", "-global", "nrf51-soc.sram-size=0x2000000"],
+        };
+        let mut command = Tool::QEMU_SYSTEM_ARM.command()?;
+        command.arg("-M").args(machine).args(["-display", "none", "-serial", "none", "-monitor", "none"]);
+        command.args(["-semihosting", "-kernel"]).arg(executable);
         Ok(command)
     }
 

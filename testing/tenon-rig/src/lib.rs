@@ -72,6 +72,10 @@ impl Rig {
             Target::Riscv32Linux => (Tool::RISCV_GCC, &["-march=rv32im", "-mabi=ilp32", "-ffreestanding"]),
             Target::XtensaLinux => (Tool::XTENSA_GCC, &["-ffreestanding", "-mlongcalls", "-mabi=windowed"]),
             Target::XtensaCall0Linux => (Tool::XTENSA_GCC, &["-ffreestanding", "-mlongcalls"]),
+            Target::ArmLinux => (Tool::ARM_LINUX_GCC, &[]),
+            Target::CortexM0 => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m0", "-ffreestanding"]),
+            Target::CortexM3 => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m3", "-ffreestanding"]),
+            Target::CortexM4f => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m4", "-mfloat-abi=hard", "-ffreestanding"]),
             _ => panic!("every target of tenon-abi has a rig"),
         };
         Rig { target, compiler, flags }
@@ -79,6 +83,10 @@ impl Rig {
 
     pub fn is_clang(self) -> bool {
         self.compiler == Tool::CLANG
+    }
+
+    pub fn has_c_library(self) -> bool {
+        self.target.pointer_size() == 8 || self.target == Target::ArmLinux
     }
 
     /// The C compiler, set up for the target.
@@ -103,7 +111,7 @@ impl Rig {
 
     /// Links objects and archives with the target's usual linker, and returns its warnings.
     ///
-    /// RV32 and Xtensa have no C library, only `write`, `mprotect`, `_exit`, `memcpy`, `memmove` and `memset`.
+    /// RV32, Xtensa and Cortex-M have no C library, only `write`, `mprotect`, `_exit`, `memcpy`, `memmove` and `memset`.
     /// On Windows the executable's name must end in `.exe`.
     pub fn link(self, inputs: &[&Path], executable: &Path, flags: &[&str]) -> Result<String> {
         let mut command;
@@ -112,7 +120,7 @@ impl Rig {
             command.args(["-arch", if self.target == Target::Arm64Darwin { "arm64" } else { "x86_64" }]);
             command.args(["-platform_version", "macos", "12.0", "12.0", "-undefined", "dynamic_lookup"]);
             command.args(inputs).arg(support::LIBSYSTEM.path()?);
-        } else if self.target.pointer_size() == 4 {
+        } else if !self.has_c_library() {
             command = self.compiler()?;
             command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments"]);
             for file in [support::START, support::FREESTANDING] {
@@ -151,6 +159,11 @@ impl Rig {
             Target::Riscv32Linux => (Tool::QEMU_RISCV32, &[]),
             Target::XtensaLinux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu"]),
             Target::XtensaCall0Linux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu", "-xtensa-abi-call0"]),
+            // The oldest CPU that the target allows: it has no divider.
+            Target::ArmLinux => (Tool::QEMU_ARM, &["-cpu", "cortex-a8", "-L", "/usr/arm-linux-gnueabihf"]),
+            // Debian's `qemu-arm` aborts on a Cortex-M, so this is a CPU that has their instructions and more.
+            // `Firmware` runs the real ones.
+            Target::CortexM0 | Target::CortexM3 | Target::CortexM4f => (Tool::QEMU_ARM, &["-cpu", "cortex-a15"]),
             _ => return Ok(Command::new(executable)),
         };
         let mut command = if emulator == Tool::WINE { support::wine()? } else { emulator.command()? };

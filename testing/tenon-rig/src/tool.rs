@@ -23,10 +23,15 @@ impl Tool {
     pub(crate) const MINGW_GCC: Tool = Tool::new("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32");
     pub(crate) const RISCV_GCC: Tool = Tool::new("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf");
     pub(crate) const XTENSA_GCC: Tool = Tool::new("xtensa-lx106-elf-gcc", "gcc-xtensa-lx106");
+    pub(crate) const ARM_LINUX_GCC: Tool =
+        Tool::new("arm-linux-gnueabihf-gcc", "gcc-arm-linux-gnueabihf libc6-dev-armhf-cross");
+    pub(crate) const ARM_EABI_GCC: Tool = Tool::new("arm-none-eabi-gcc", "gcc-arm-none-eabi");
     pub const XTENSA_AS: Tool = Tool::new("xtensa-lx106-elf-as", "binutils-xtensa-lx106");
     pub(crate) const QEMU_AARCH64: Tool = Tool::new("qemu-aarch64", "qemu-user");
+    pub(crate) const QEMU_ARM: Tool = Tool::new("qemu-arm", "qemu-user");
     pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
     pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");
+    pub(crate) const QEMU_SYSTEM_ARM: Tool = Tool::new("qemu-system-arm", "qemu-system-arm");
     pub(crate) const QEMU_SYSTEM_RISCV32: Tool = Tool::new("qemu-system-riscv32", "qemu-system-misc");
     pub(crate) const QEMU_SYSTEM_XTENSA: Tool = Tool::new("qemu-system-xtensa", "qemu-system-misc");
     pub(crate) const WINE: Tool = Tool::new("wine", "wine wine64");

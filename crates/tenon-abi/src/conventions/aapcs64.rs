@@ -75,7 +75,7 @@ pub(super) fn result(value: Value<'_>) -> Result<Placement, Error> {
 }
 
 /// The alignment that the members ask for, without an attribute on the record itself.
-fn natural_align(value: Value<'_>) -> u32 {
+pub(super) fn natural_align(value: Value<'_>) -> u32 {
     let Type::Record(record) = value.ty else { return value.align };
     let member_align = |member: &Member| match (member.bits, value.target.layout(&member.ty)) {
         (Some(_), Ok(declared)) => declared.align,

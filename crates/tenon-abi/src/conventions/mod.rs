@@ -1,6 +1,7 @@
 //! Classification. Each convention has a file that reads like its specification; this one has what they share:
 //! checked values, a queue of registers and a growing stack area.
 
+mod aapcs32;
 mod aapcs64;
 mod apple_arm64;
 mod eightbytes;
@@ -39,6 +40,8 @@ impl Convention {
             Convention::Aapcs64 => (&aapcs64::REGISTERS, &aapcs64::FRAME),
             Convention::AppleArm64 => (&apple_arm64::REGISTERS, &apple_arm64::FRAME),
             Convention::RiscvIlp32 => (&riscv_ilp32::REGISTERS, &riscv_ilp32::FRAME),
+            Convention::Aapcs32 => (&aapcs32::BASE_REGISTERS, &aapcs32::FRAME),
+            Convention::Aapcs32Vfp => (&aapcs32::VFP_REGISTERS, &aapcs32::FRAME),
             Convention::XtensaCall0 => (&xtensa::CALL0_REGISTERS, &xtensa::CALL0_FRAME),
             Convention::XtensaWindowed => (&xtensa::WINDOWED_REGISTERS, &xtensa::WINDOWED_FRAME),
         }
@@ -69,6 +72,8 @@ impl Target {
             Convention::Aapcs64 => classify(aapcs64::Aapcs64::new(), self, convention, signature),
             Convention::AppleArm64 => classify(apple_arm64::AppleArm64::new(), self, convention, signature),
             Convention::RiscvIlp32 => classify(riscv_ilp32::RiscvIlp32::new(), self, convention, signature),
+            Convention::Aapcs32 => classify(aapcs32::Aapcs32::new(false), self, convention, signature),
+            Convention::Aapcs32Vfp => classify(aapcs32::Aapcs32::new(!variadic), self, convention, signature),
             Convention::XtensaCall0 | Convention::XtensaWindowed => {
                 classify(xtensa::Xtensa::new(), self, convention, signature)
             }

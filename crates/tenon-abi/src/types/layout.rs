@@ -106,7 +106,7 @@ impl Cursor<'_> {
         if width == 0 || straddles && !is_dense {
             self.skip_to(layout.align);
         }
-        // Only AAPCS64 lets an unnamed bit-field align the record.
+        // Only Arm's standards let an unnamed bit-field align the record.
         if field.named || self.target.row().bit_fields == BitFieldRule::Aapcs {
             self.align = self.align.max(self.member_align(field, layout));
         }

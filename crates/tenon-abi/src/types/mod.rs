@@ -180,14 +180,14 @@ impl Target {
     }
 
     /// The integer type of a C `enum` whose values lie in `least..=greatest`.
-    /// A `packed` one, as with `-fshort-enums`, may be narrower than `int`.
+    /// A `packed` one, as with `-fshort-enums`, may be narrower than `int`. On Cortex-M, all are packed.
     ///
     /// # Errors
     /// [`Error::TooLarge`] if 64 bits do not hold the values.
     pub fn enumeration(self, least: i128, greatest: i128, packed: bool) -> Result<Type, Error> {
         [(8, Type::I8, Type::U8), (16, Type::I16, Type::U16), (32, Type::I32, Type::U32), (64, Type::I64, Type::U64)]
             .into_iter()
-            .filter(|&(bits, ..)| packed || bits >= 32)
+            .filter(|&(bits, ..)| packed || self.row().has_short_enums || bits >= 32)
             .find_map(|(bits, signed, unsigned)| match least {
                 0.. => (greatest < 1 << bits).then_some(unsigned),
                 _ => (least >= -1 << (bits - 1) && greatest < 1 << (bits - 1)).then_some(signed),

@@ -7,6 +7,8 @@ pub enum Cpu {
     Aarch64,
     Riscv32,
     Xtensa,
+    /// 32-bit Arm, in the Thumb instruction set.
+    Arm,
 }
 
 #[derive(Debug)]
@@ -19,7 +21,7 @@ pub struct CpuFacts {
 }
 
 impl Cpu {
-    pub const ALL: [Cpu; 4] = [Cpu::X86_64, Cpu::Aarch64, Cpu::Riscv32, Cpu::Xtensa];
+    pub const ALL: [Cpu; 5] = [Cpu::X86_64, Cpu::Aarch64, Cpu::Riscv32, Cpu::Xtensa, Cpu::Arm];
 
     pub fn named(name: &str) -> Option<Cpu> {
         Cpu::ALL.into_iter().find(|cpu| cpu.facts().names.contains(&name))
@@ -32,6 +34,7 @@ impl Cpu {
             Cpu::Aarch64 => &AARCH64,
             Cpu::Riscv32 => &RISCV32,
             Cpu::Xtensa => &XTENSA,
+            Cpu::Arm => &ARM,
         }
     }
 }
@@ -40,3 +43,4 @@ const X86_64: CpuFacts = CpuFacts { names: &["x86_64"], word_bytes: 8, c_macro: 
 const AARCH64: CpuFacts = CpuFacts { names: &["aarch64", "arm64"], word_bytes: 8, c_macro: "__aarch64__" };
 const RISCV32: CpuFacts = CpuFacts { names: &["riscv32"], word_bytes: 4, c_macro: "__riscv" };
 const XTENSA: CpuFacts = CpuFacts { names: &["xtensa"], word_bytes: 4, c_macro: "__XTENSA__" };
+const ARM: CpuFacts = CpuFacts { names: &["arm"], word_bytes: 4, c_macro: "__arm__" };

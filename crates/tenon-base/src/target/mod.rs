@@ -32,6 +32,12 @@ pub enum ObjectFormat {
 pub enum Feature {
     /// `f32` arithmetic in hardware.
     SingleFloats,
+    /// On a 32-bit CPU, `f64` arithmetic too.
+    DoubleFloats,
+    /// The 32-bit Thumb instructions of ARMv7.
+    Thumb2,
+    /// Thumb's `sdiv` and `udiv`.
+    ThumbDivision,
     /// x86-64's 128-bit vectors.
     Sse2,
     /// Arm's 128-bit vectors.
@@ -116,6 +122,12 @@ impl Target {
     /// Whether it is a microcontroller, for which Tenon writes objects but no executables.
     pub fn is_chip(self) -> bool {
         matches!(self.platform, Platform::Esp | Platform::Bare)
+    }
+
+    /// The target on each platform that `--platform` can give it, its usual one first.
+    pub fn on_each_platform(self) -> impl Iterator<Item = Target> {
+        let bare = (self.platform == Platform::Esp).then_some(Target { platform: Platform::Bare, ..self });
+        [self].into_iter().chain(bare)
     }
 
     /// The size of a pointer and of `usize`.

@@ -8,7 +8,7 @@ impl Target {
     pub const X86_64_LINUX: Target = X86_64_LINUX;
 
     /// In the order that `tenon targets` lists them.
-    pub const ALL: [Target; 12] = [
+    pub const ALL: [Target; 16] = [
         X86_64_LINUX,
         AARCH64_LINUX,
         ARM64_DARWIN,
@@ -17,10 +17,14 @@ impl Target {
         RISCV32_LINUX,
         XTENSA_LINUX,
         XTENSA_CALL0_LINUX,
+        ARM_LINUX,
         ESP32,
         ESP32S2,
         ESP32S3,
         ESP32C3,
+        CORTEX_M0,
+        CORTEX_M3,
+        CORTEX_M4F,
     ];
 }
 
@@ -190,4 +194,49 @@ const ESP32S3: Target = Target {
         ..NO_TOOLS
     },
     ..ESP32
+};
+
+/// What Debian's `armhf` requires: ARMv7-A with VFPv3-D16, which need not have a divider.
+const ARM_LINUX: Target = Target {
+    name: "arm-linux",
+    cpu: Cpu::Arm,
+    features: FLOATS_AND_ATOMICS.with(Feature::DoubleFloats).with(Feature::Thumb2),
+    platform: Platform::Linux,
+    format: ObjectFormat::Elf,
+    system_abi: Abi::ArmLinux,
+    bare_abi: None,
+    page_bytes: 4 << 10,
+    dynamic_linker: None,
+    tools: &Tools {
+        preprocessors: &["arm-linux-gnueabihf-gcc"],
+        system_macro: Some("__linux__"),
+        gnu_triple: Some("arm-linux-gnueabihf"),
+        emulator: qemu("qemu-arm"),
+    },
+};
+
+const CORTEX_M0: Target = Target {
+    name: "cortex-m0",
+    features: Features::NONE,
+    platform: Platform::Bare,
+    system_abi: Abi::CortexM0,
+    dynamic_linker: None,
+    tools: &Tools { preprocessors: &["arm-none-eabi-gcc -mcpu=cortex-m0 -ffreestanding"], ..NO_TOOLS },
+    ..ARM_LINUX
+};
+
+const CORTEX_M3: Target = Target {
+    name: "cortex-m3",
+    features: ATOMICS.with(Feature::Thumb2).with(Feature::ThumbDivision),
+    system_abi: Abi::CortexM3,
+    tools: &Tools { preprocessors: &["arm-none-eabi-gcc -mcpu=cortex-m3 -ffreestanding"], ..NO_TOOLS },
+    ..CORTEX_M0
+};
+
+const CORTEX_M4F: Target = Target {
+    name: "cortex-m4f",
+    features: CORTEX_M3.features.with(Feature::SingleFloats),
+    system_abi: Abi::CortexM4f,
+    tools: &Tools { preprocessors: &["arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard -ffreestanding"], ..NO_TOOLS },
+    ..CORTEX_M0
 };

@@ -7,9 +7,6 @@ use super::reader::{Reader, at};
 use super::{Result, error};
 use crate::CType;
 
-/// What `aligned` means without a number, on every target.
-const BIGGEST_ALIGN: u32 = 16;
-
 /// These make a type that we cannot describe. `copy` brings in the attributes of something else.
 const UNSUPPORTED_ON_TYPES: &[&str] = &[
     "address_space",
@@ -31,6 +28,7 @@ const UNSUPPORTED_ON_FUNCTIONS: &[&str] = &[
     "interrupt",
     "no_caller_saved_registers",
     "no_callee_saved_registers",
+    "pcs",
     "preserve_all",
     "preserve_most",
     "preserve_none",
@@ -172,7 +170,7 @@ impl<'a> Reader<'a> {
             "aligned" | "align" if has_arguments => {
                 into.align = into.align.max(Some(alignment(self.constant()?, span)?))
             }
-            "aligned" | "align" => into.align = into.align.max(Some(BIGGEST_ALIGN)),
+            "aligned" | "align" => into.align = into.align.max(Some(self.declarations.target.dialect().biggest_align)),
             "mode" if has_arguments => into.mode = Some(self.word()?.trim_matches('_')),
             "vector_size" if has_arguments => into.vector_size = Some(alignment(self.constant()?, span)?),
             "ext_vector_type" | "neon_vector_type" | "neon_polyvector_type" if has_arguments => {

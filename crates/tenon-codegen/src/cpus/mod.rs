@@ -4,10 +4,11 @@ mod aarch64;
 mod family;
 mod risc32;
 mod riscv32;
+mod thumb;
 mod x86_64;
 mod xtensa;
 
-use tenon_base::{Cpu, Diagnostic};
+use tenon_base::{Cpu, Diagnostic, Feature, Target};
 use tenon_image::Machine;
 use tenon_ir::Module;
 
@@ -16,17 +17,19 @@ use crate::{Options, Program};
 
 pub struct BackEnd {
     pub compile: fn(&Module, Options) -> Result<Program, Box<Diagnostic>>,
-    pub machine: &'static Machine,
+    pub machine: fn(Target) -> &'static Machine,
 }
 
-pub fn back_end(cpu: Cpu) -> BackEnd {
+pub fn back_end(target: Target) -> BackEnd {
     fn of<C: Link>() -> BackEnd {
-        BackEnd { compile: link::compile::<C>, machine: C::MACHINE }
+        BackEnd { compile: link::compile::<C>, machine: C::machine }
     }
-    match cpu {
+    match target.cpu {
         Cpu::X86_64 => of::<x86_64::X86_64>(),
         Cpu::Aarch64 => of::<aarch64::Aarch64>(),
         Cpu::Riscv32 => of::<risc32::Risc32<riscv32::Riscv32>>(),
         Cpu::Xtensa => of::<risc32::Risc32<xtensa::Xtensa>>(),
+        Cpu::Arm if target.has(Feature::Thumb2) => of::<thumb::Thumb<true>>(),
+        Cpu::Arm => of::<thumb::Thumb<false>>(),
     }
 }

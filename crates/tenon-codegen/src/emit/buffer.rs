@@ -4,11 +4,13 @@
 //! sizes are decided in [`Buffer::finish`], once all labels are known.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
 use tenon_base::{IdVec, define_ids};
 use tenon_image::RelocationKind;
 use tenon_ir::{FunctionId, Origin, Symbol};
 
+use super::islands::Island;
 use super::literals::{Literal, Pools, list_words};
 use super::{Branch, Emit};
 use crate::frame::FrameStep;
@@ -79,6 +81,8 @@ struct Distance {
     from: Option<Label>,
     to: Label,
     addend: i32,
+    /// The field has only 16 bits, which count pairs of bytes forward.
+    is_short: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,6 +111,8 @@ pub struct CallSite {
     pub origin: Origin,
     /// Whether the prologue has run.
     pub framed: bool,
+    /// The bytes that a trap stub has pushed: a frame record if the function has none, and any stack argument.
+    pub pushed: u32,
 }
 
 /// A function's finished code.
@@ -121,6 +127,8 @@ pub struct MachineCode {
     pub calls: Vec<CallSite>,
     /// Where the code of each origin starts. Only for debug information.
     pub origins: Vec<(u32, Origin)>,
+    /// The parts of `bytes` that were appended by [`Buffer::data`].
+    pub data: Vec<Range<u32>>,
     pub listing: String,
 }
 
@@ -133,7 +141,9 @@ pub struct Buffer<C: Emit> {
     growth: Vec<u32>,
     labels: IdVec<Label, Option<Mark>>,
     distances: Vec<Distance>,
-    references: Vec<(Mark, Reference)>,
+    /// Each with the label that its distance counts from, if not from itself.
+    references: Vec<(Mark, Option<Label>, Reference)>,
+    data: Vec<[Mark; 2]>,
     steps: Vec<(Mark, FrameStep)>,
     calls: Vec<(Mark, CallSite)>,
     origins: Vec<(Mark, Origin)>,
@@ -141,6 +151,7 @@ pub struct Buffer<C: Emit> {
     /// The function being encoded.
     owner: Option<Symbol>,
     pub(super) pools: Pools,
+    pub(super) island: Island,
     listing: Option<String>,
     /// The start and end of the last instruction, and what [`Buffer::note`] recorded for it.
     note: Option<(Progress, Progress, C::Note)>,
@@ -161,6 +172,8 @@ impl<C: Emit> Default for Buffer<C> {
             align: 1,
             owner: None,
             pools: Pools::default(),
+            island: Island::default(),
+            data: Vec::new(),
             listing: None,
             note: None,
             call_end: None,
@@ -176,6 +189,7 @@ impl<C: Emit> Buffer<C> {
         self.labels.as_vec_mut().clear();
         self.distances.clear();
         self.references.clear();
+        self.data.clear();
         self.steps.clear();
         self.calls.clear();
         self.origins.clear();
@@ -185,7 +199,7 @@ impl<C: Emit> Buffer<C> {
             self.pools.words.clear();
             self.open_pool();
         }
-        self.listing.iter_mut().for_each(|listing| listing.push(ENTRY_MARK));
+        self.listing.iter_mut().for_each(|listing| _ = write!(listing, "{}{ENTRY_MARK}", C::FUNCTION_HEADER));
     }
 
     #[inline]
@@ -215,6 +229,12 @@ impl<C: Emit> Buffer<C> {
         self.note = Some((start, self.here(), note));
     }
 
+    /// The note of the last instruction, if nothing has followed it.
+    #[inline]
+    pub fn noted(&self) -> Option<C::Note> {
+        self.note.filter(|(_, end, _)| end.mark == self.mark()).map(|(.., note)| note)
+    }
+
     /// Removes the last instruction if nothing has followed it, it has a note, and `accept` returns `Some` for that.
     #[inline]
     pub fn take_back<T>(&mut self, accept: impl FnOnce(C::Note) -> Option<T>) -> Option<T> {
@@ -232,6 +252,11 @@ impl<C: Emit> Buffer<C> {
     /// How many fixed bytes and how many holes follow a hole.
     pub(super) fn since_hole(&self, hole: usize) -> (usize, usize) {
         (self.bytes.len() - self.holes[hole].offset as usize, self.holes.len() - hole)
+    }
+
+    /// The size of the code so far, if each hole takes so many bytes.
+    pub(super) fn extent(&self, hole_bytes: usize) -> usize {
+        self.bytes.len() + self.holes.len() * hole_bytes
     }
 
     pub(super) fn open_pool(&mut self) {
@@ -255,6 +280,10 @@ impl<C: Emit> Buffer<C> {
         self.labels.push(None)
     }
 
+    pub fn is_bound(&self, label: Label) -> bool {
+        self.labels[label].is_some()
+    }
+
     pub fn bind(&mut self, label: Label) {
         (self.labels[label], self.note) = (Some(self.mark()), None);
         if let Some(listing) = &mut self.listing {
@@ -263,11 +292,14 @@ impl<C: Emit> Buffer<C> {
     }
 
     pub fn branch(&mut self, branch: C::Branch, target: Label) {
-        self.add_hole(branch.size(0).expect("every branch reaches itself"), Filling::Branch(branch, target));
+        // Some short forms reach only forward, and some only backward.
+        let shortest = branch.size(4).or(branch.size(0)).expect("every branch reaches that far");
+        self.add_hole(shortest, Filling::Branch(branch, target));
     }
 
     pub fn jump(&mut self, target: Label) {
         self.branch(C::Branch::ALWAYS, target);
+        self.offer_island();
     }
 
     /// Pads to a multiple of `align`, unless that takes more than `limit` bytes.
@@ -279,13 +311,31 @@ impl<C: Emit> Buffer<C> {
 
     /// Appends four bytes that will hold `to - from + addend`, where `from` is the field itself if absent.
     pub fn distance(&mut self, from: Option<Label>, to: Label, addend: i32) {
-        self.distances.push(Distance { field: self.mark(), from, to, addend });
+        self.distances.push(Distance { field: self.mark(), from, to, addend, is_short: false });
         self.bytes.extend([0; 4]);
+    }
+
+    /// Appends two bytes that will hold half of `to - from + addend`, which must not be negative.
+    pub fn short_distance(&mut self, from: Label, to: Label, addend: i32) {
+        self.distances.push(Distance { field: self.mark(), from: Some(from), to, addend, is_short: true });
+        self.bytes.extend([0; 2]);
+    }
+
+    /// Records that what `append` appends is not code.
+    pub fn data(&mut self, append: impl FnOnce(&mut Self)) {
+        let start = self.mark();
+        append(self);
+        self.data.push([start, self.mark()]);
     }
 
     /// Adds a relocation for the bytes that are appended next.
     pub fn refer(&mut self, kind: RelocationKind, symbol: Symbol, addend: i32) {
-        self.references.push((self.mark(), Reference { offset: 0, kind, symbol, addend }));
+        self.references.push((self.mark(), None, Reference { offset: 0, kind, symbol, addend }));
+    }
+
+    /// The same for a relative relocation that is to count from a label.
+    pub(super) fn refer_from(&mut self, from: Label, kind: RelocationKind, symbol: Symbol, addend: i32) {
+        self.references.push((self.mark(), Some(from), Reference { offset: 0, kind, symbol, addend }));
     }
 
     /// Records how the instruction just appended changed the frame, for the unwind tables.
@@ -373,8 +423,11 @@ impl<C: Emit> Buffer<C> {
     pub fn finish(&mut self) -> Option<MachineCode> {
         self.relax()?;
         let mut bytes = Vec::with_capacity(self.offset(self.mark()) as usize);
-        let references =
-            self.references.iter().map(|&(at, reference)| Reference { offset: self.offset(at), ..reference });
+        let references = self.references.iter().map(|&(at, from, reference)| {
+            let offset = self.offset(at);
+            let behind = from.map_or(0, |from| offset as i32 - self.label_offset(from) as i32);
+            Reference { offset, addend: reference.addend + behind, ..reference }
+        });
         let mut references: Vec<_> = references.collect();
         let (entry, mut copied) = (if C::LITERAL_POOLS { self.holes[0].size } else { 0 }, 0);
         let mut point = |at: usize, symbol, addend| {
@@ -412,7 +465,10 @@ impl<C: Emit> Buffer<C> {
             let field = self.offset(distance.field);
             let from = distance.from.map_or(field.into(), |label| self.label_offset(label));
             let value = i32::try_from(self.label_offset(distance.to) - from + i64::from(distance.addend)).ok()?;
-            bytes[field as usize..][..4].copy_from_slice(&value.to_le_bytes());
+            match distance.is_short {
+                true => bytes[field as usize..][..2].copy_from_slice(&u16::try_from(value >> 1).ok()?.to_le_bytes()),
+                false => bytes[field as usize..][..4].copy_from_slice(&value.to_le_bytes()),
+            }
         }
         Some(MachineCode {
             bytes,
@@ -422,6 +478,7 @@ impl<C: Emit> Buffer<C> {
             steps: self.steps.iter().map(|&(at, step)| (self.offset(at) - entry, step)).collect(),
             calls: self.calls.iter().map(|&(at, site)| CallSite { end: self.offset(at) - entry, ..site }).collect(),
             origins: self.origins.iter().map(|&(at, origin)| (self.offset(at) - entry, origin)).collect(),
+            data: self.data.iter().map(|&[start, end]| self.offset(start)..self.offset(end)).collect(),
             listing: self.listing.as_deref().map_or_else(String::new, |listing| self.with_holes_filled(listing)),
         })
     }

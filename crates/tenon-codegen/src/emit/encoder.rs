@@ -6,7 +6,7 @@ use super::{Buffer, Emitter, Label};
 use crate::frame::Frame;
 use crate::regalloc::Move;
 use crate::register::Reg;
-use crate::select::{Callee, Context, Select};
+use crate::select::{Callee, Context, Select, Selected};
 
 pub trait Emit: Select {
     type Branch: Branch;
@@ -23,17 +23,29 @@ pub trait Emit: Select {
     const CALL_REACH: Option<u64> = None;
     /// Whether constants are loaded from literal pools before the code; see [`Buffer::literal`].
     const LITERAL_POOLS: bool = false;
+    /// How far a load reaches, if constants are loaded from islands after it; see [`Buffer::constant_ahead`].
+    const ISLAND_REACH: Option<usize> = None;
+    /// A function that turns out larger than this is encoded again, with `Frame::long_code_bytes` set.
+    const SHORT_CODE_BYTES: u32 = u32::MAX;
+    /// The directives before each function in an assembly listing.
+    const FUNCTION_HEADER: &str = "";
     /// The directives that open an assembly listing, and the token that starts a comment.
     const LISTING_HEADER: &str;
     const COMMENT: &str;
 
+    /// Chooses the frame's `record`, and may add to its `saved`. The spills, slots and arguments take `area_bytes`.
+    fn plan_frame(_: &mut Frame, _: &Selected<Self>, _area_bytes: u64) {}
     /// The size of the top part of a frame: the return address, the frame record and the saved registers.
     fn save_area_bytes(frame: &Frame) -> u32;
     fn prologue(emitter: &mut Emitter<Self>);
-    /// Undoes the prologue, leaving arguments, results and `TAIL_CALL_TARGET` alone.
-    fn epilogue(emitter: &mut Emitter<Self>);
+    /// Undoes the prologue, leaving arguments, results and `TAIL_CALL_TARGET` alone. `exit` comes next.
+    fn epilogue(emitter: &mut Emitter<Self>, exit: Transfer);
     /// Pushes a frame record and aligns the stack, so that a function without a frame can call the trap handler.
     fn push_frame_record(emitter: &mut Emitter<Self>);
+    /// Pushes the trap handler's last argument and aligns the stack, on a CPU that has no register left for it.
+    fn push_argument(_: &mut Buffer<Self>, _: Reg) {
+        unreachable!("this CPU has a register for each argument");
+    }
     fn emit(emitter: &mut Emitter<Self>, op: Self::Op);
     fn emit_move(emitter: &mut Emitter<Self>, step: Move);
     fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer);

@@ -6,6 +6,7 @@
 mod buffer;
 mod edges;
 mod encoder;
+mod islands;
 mod literals;
 mod trap;
 
@@ -16,6 +17,7 @@ use tenon_ir::{Linkage, Origin, Symbol};
 pub(crate) use buffer::list;
 pub use buffer::{Buffer, CallKind, CallSite, Label, MachineCode};
 pub use encoder::{Branch, Emit, Transfer};
+pub use islands::Constant;
 pub use literals::Literal;
 
 use crate::frame::{Frame, FrameStep};
@@ -119,6 +121,7 @@ impl<C: Emit> Emitter<'_, C> {
         if self.frame.prologue == Some(id) {
             self.set_framed(false);
             self.list_source(self.selected.actions[0].1);
+            self.buffer.keep_island_in_reach(0);
             self.buffer.explain(Note::Prologue);
             C::prologue(self);
             self.buffer.explain(Note::End);
@@ -138,8 +141,9 @@ impl<C: Emit> Emitter<'_, C> {
             let (action, origin) = self.selected.actions[instruction];
             self.list_source(origin);
             while let Some(&(_, step)) = moves.next_if(|&&(at, _)| at as usize == instruction) {
-                C::emit_move(self, step);
+                self.emit_moves(&[step]);
             }
+            self.buffer.keep_island_in_reach(0);
             (self.operands, self.origin) = (self.code.operands(instruction), origin);
             self.emit_action(action);
         }
@@ -150,25 +154,23 @@ impl<C: Emit> Emitter<'_, C> {
         match action {
             Action::Cpu(op) => C::emit(self, op),
             Action::Entry => {}
-            Action::Call(callee) => self.call(CallKind::Call, callee, self.origin),
+            Action::Call(callee) => self.call(CallKind::Call, callee, self.origin, 0),
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
             Action::Clone => {
                 C::emit_transfer(self, Transfer::Syscall);
                 C::enter_new_thread(self);
             }
             Action::TailCall(callee) => {
-                self.leave("jump to the callee, which returns in its place");
-                self.call(CallKind::Tail, callee, self.origin);
+                self.leave(Transfer::Jump(callee), "jump to the callee, which returns in its place");
+                self.call(CallKind::Tail, callee, self.origin, 0);
                 self.buffer.explain(Note::End);
             }
             Action::Return => {
-                self.leave(if self.frame.window_bytes.is_some() {
-                    "turn the window back, and return"
-                } else {
-                    "return"
-                });
+                let has_window = self.frame.window_bytes.is_some();
+                self.leave(Transfer::Return, if has_window { "turn the window back, and return" } else { "return" });
                 C::emit_transfer(self, Transfer::Return);
                 self.buffer.explain(Note::End);
+                self.buffer.offer_island();
             }
             Action::Jump => self.jump(),
             Action::Trap(trap) => self.emit_trap(self.stub(trap)),
@@ -177,23 +179,26 @@ impl<C: Emit> Emitter<'_, C> {
     }
 
     /// Emits the epilogue. `how` describes the instruction that follows it, for `tenon frame`.
-    fn leave(&mut self, how: &'static str) {
+    fn leave(&mut self, exit: Transfer, how: &'static str) {
         self.buffer.explain(Note::Epilogue);
         if self.framed {
-            C::epilogue(self);
+            C::epilogue(self, exit);
             self.announced = None;
         }
         self.buffer.explain(Note::Purpose(how));
     }
 
-    fn call(&mut self, kind: CallKind, callee: Callee, origin: Origin) {
+    fn call(&mut self, kind: CallKind, callee: Callee, origin: Origin, pushed: u32) {
         C::emit_transfer(self, if kind == CallKind::Tail { Transfer::Jump(callee) } else { Transfer::Call(callee) });
         let callee = if let Callee::Direct(Symbol::Function(function)) = callee { Some(function) } else { None };
-        self.buffer.call_site(CallSite { end: 0, kind, callee, origin, framed: self.framed });
+        self.buffer.call_site(CallSite { end: 0, kind, callee, origin, framed: self.framed, pushed });
     }
 
     fn emit_moves(&mut self, moves: &[Move]) {
-        moves.iter().for_each(|&step| C::emit_move(self, step));
+        for &step in moves {
+            self.buffer.keep_island_in_reach(0);
+            C::emit_move(self, step);
+        }
     }
 
     fn runs_in_frame(&self, block: BlockId) -> bool {
@@ -229,6 +234,7 @@ impl<C: Emit> Emitter<'_, C> {
     }
 
     fn emit_data(&mut self) {
+        self.buffer.place_island();
         if !self.scratch.constants.is_empty() {
             self.buffer.align(8, 7);
             self.scratch.constant_labels.clear();
@@ -280,6 +286,11 @@ impl<C: Emit> Emitter<'_, C> {
     #[inline]
     pub fn register(&self, operand: Arg) -> Reg {
         self.operands[usize::from(operand.0)].register()
+    }
+
+    /// Whether any operand of the current instruction is in this register.
+    pub fn has_operand_in(&self, register: Reg) -> bool {
+        self.operands.iter().any(|operand| operand.location == Location::Register(register))
     }
 
     pub fn remat(&self, vreg: VReg) -> Remat {

@@ -40,6 +40,7 @@ impl<C: Emit> Emitter<'_, C> {
         for index in 0..self.scratch.stubs.len() {
             let (label, stub) = self.scratch.stubs[index];
             self.scratch.stub_labels.remove(&stub);
+            self.buffer.offer_island();
             self.buffer.bind(label);
             self.set_framed(stub.framed);
             self.list_source(stub.origin);
@@ -54,8 +55,10 @@ impl<C: Emit> Emitter<'_, C> {
         let Some(handler) = crate::sections::trap_handler(module, self.section) else {
             return C::emit_transfer(self, Transfer::Fault);
         };
-        let arguments: [_; 5] =
-            std::array::from_fn(|index| conventions.for_caller(conventions.integer_arguments()[index]));
+        // The handler takes the place in three arguments, and then the details. With only four registers, the last detail
+        // passes through the first of them to the stack.
+        let (registers, mut pushed) = (conventions.integer_arguments(), 0);
+        let arguments: [_; 5] = std::array::from_fn(|index| conventions.for_caller(registers[index % registers.len()]));
         let (place, reported) = arguments.split_at(3);
         if let Some((locations, ty)) = stub.details {
             let moves = locations.iter().zip(reported).map(|(&from, &to)| Move { from, to: Location::Register(to) });
@@ -67,16 +70,21 @@ impl<C: Emit> Emitter<'_, C> {
                 reported[..2].iter().for_each(|&register| C::emit_zero_extension(self.buffer, register, ty));
             }
         }
+        if !stub.framed {
+            C::push_frame_record(self);
+            self.announced = None;
+            pushed += conventions.stack_align();
+        }
+        if stub.details.is_some() && registers.len() < arguments.len() {
+            C::push_argument(self.buffer, reported[1]);
+            pushed += conventions.stack_align();
+        }
         let (file, line, column) =
             module.sources.locate(stub.origin.position).map_or((0, 0, 0), |at| (at.file.0, at.line, at.column));
         for (&register, number) in place.iter().zip([stub.kind as u32 | file << 8, line, column]) {
             C::emit_constant(self.buffer, register, number.into());
         }
-        if !stub.framed {
-            C::push_frame_record(self);
-            self.announced = None;
-        }
-        self.call(CallKind::Trap, Callee::Direct(Symbol::Function(handler)), stub.origin);
+        self.call(CallKind::Trap, Callee::Direct(Symbol::Function(handler)), stub.origin, pushed);
         // Windows looks up the frame by the return address, so that must still lie within the stub.
         if self.is_for_windows() {
             C::emit_transfer(self, Transfer::Fault);

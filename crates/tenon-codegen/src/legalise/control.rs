@@ -1,62 +1,30 @@
-//! Signatures, calls, checks and terminators.
+//! Calls, checks and terminators.
 
-use tenon_ir::{
-    Call, Condition, Edge, Foreign, Helper, List, Parameter, Place, Signature, Switch, Terminator, TrapKind, Type,
-    Value,
-};
+use tenon_ir::{Body, Call, Condition, Edge, Helper, Switch, Terminator, TrapKind, Type, Value};
 
+use super::carriers::{Plan, carriers};
 use super::{Parts, Rewriter, Wide, is_wide};
 
-/// The types in which a value of this type is passed or returned: floats become integers, and 64 bits become two words.
-fn carriers(ty: Type) -> impl Iterator<Item = Type> {
-    std::iter::repeat_n(if ty.bytes() < 4 { ty } else { Type::I32 }, if is_wide(ty) { 2 } else { 1 })
-}
-
-/// Splits the locations of 64-bit values in a C signature. Only stack locations need it, as registers are already
-/// words.
-fn foreign(old: &Foreign, types: impl Iterator<Item = Type>) -> Foreign {
-    let places = old.parameters.iter().zip(types).flat_map(|(&place, ty)| match place {
-        Place::Stack { offset } if is_wide(ty) => [Some(place), Some(Place::Stack { offset: offset + 4 })],
-        _ => [Some(place), None],
-    });
-    Foreign { parameters: places.flatten().collect(), ..old.clone() }
-}
-
-pub fn signature(old: &Signature) -> Signature {
-    let types = || old.parameters.iter().map(|parameter| parameter.ty);
-    Signature {
-        parameters: types().flat_map(carriers).map(Parameter::from).collect(),
-        results: old.results.iter().copied().flat_map(carriers).collect(),
-        foreign: old.foreign.as_ref().map(|old| foreign(old, types())),
-    }
-}
-
 impl Rewriter<'_> {
-    pub(super) fn sent(&mut self, values: List) -> Vec<Value> {
-        let old = self.old;
-        old.list(values).iter().flat_map(|&value| self.bits(value).iter()).collect()
+    pub(super) fn receive_parameters(&mut self) {
+        let carriers = Plan::of(self.native_ops, self.signature).arguments;
+        let carried: Vec<_> = carriers.iter().map(|carrier| self.ir.block_parameter(Body::ENTRY, carrier.ty)).collect();
+        self.receive(&carriers, &carried, self.old.parameters());
     }
 
-    /// Rebuilds a value from the words that `next` supplies.
-    pub(super) fn received(&mut self, ty: Type, next: impl FnMut(&mut Self, Type) -> Value) -> Parts {
-        let bits = self.each_part(ty.as_integer(), next);
-        self.reinterpreted(bits, ty)
-    }
-
-    fn call_operands(&mut self, call: Call) -> (Value, Vec<Value>, Option<Foreign>) {
-        let old = self.old;
-        let types = old.list(call.arguments).iter().map(|&argument| old.ty(argument));
-        (self.one(call.callee), self.sent(call.arguments), call.foreign.map(|id| foreign(old.foreign(id), types)))
+    fn call_operands(&mut self, call: Call, results: impl Iterator<Item = Type>) -> (Value, Vec<Value>, Plan) {
+        let (old, arguments) = (self.old, self.old.list(call.arguments));
+        let types = arguments.iter().map(|&argument| old.ty(argument));
+        let plan = Plan::new(self.native_ops, types, results, call.foreign.map(|id| old.foreign(id)));
+        (self.one(call.callee), self.send(&plan.arguments, arguments), plan)
     }
 
     pub(super) fn call(&mut self, value: Value, call: Call) {
-        let (old, (callee, arguments, foreign)) = (self.old, self.call_operands(call));
-        let types: Vec<_> = old.results(value).flat_map(|result| carriers(old.ty(result))).collect();
-        let mut carried = self.ir.call(callee, &arguments, &types, foreign.as_ref()).into_iter();
-        for result in old.results(value) {
-            let parts = self.received(old.ty(result), |_, _| carried.next().expect("each carrier has a type"));
-            self.parts[result] = Some(parts);
-        }
+        let (old, results) = (self.old, self.old.results(value).collect::<Vec<_>>());
+        let (callee, arguments, plan) = self.call_operands(call, results.iter().map(|&result| old.ty(result)));
+        let types: Vec<_> = plan.results.iter().map(|carrier| carrier.ty).collect();
+        let carried = self.ir.call(callee, &arguments, &types, plan.foreign.as_ref());
+        self.receive(&plan.results, &carried, &results);
     }
 
     /// Calls a library helper. Floats are passed and returned as integers.
@@ -66,7 +34,8 @@ impl Rewriter<'_> {
             return self.each_part(result, |this, ty| this.ir.undefined(ty));
         };
         let arguments: Vec<_> = arguments.iter().flat_map(|parts| parts.iter()).collect();
-        let (callee, types) = (self.ir.function_address(function), carriers(result).collect::<Vec<_>>());
+        let types: Vec<_> = carriers(self.native_ops, [result].into_iter(), None).iter().map(|it| it.ty).collect();
+        let callee = self.ir.function_address(function);
         match self.ir.call(callee, &arguments, &types, None)[..] {
             [low, high] => Parts::Two(Wide { low, high }),
             ref only => Parts::One(only[0]),
@@ -107,12 +76,12 @@ impl Rewriter<'_> {
                 Parts::Two(value) => return self.wide_switch(switch, value),
             },
             Terminator::Return(values) => {
-                let values = self.sent(*values);
+                let values = self.send(&Plan::of(self.native_ops, self.signature).results, self.old.list(*values));
                 return self.ir.return_values(&values);
             }
             Terminator::TailCall(call) => {
-                let (callee, arguments, foreign) = self.call_operands(*call);
-                return self.ir.tail_call(callee, &arguments, foreign.as_ref());
+                let (callee, arguments, plan) = self.call_operands(*call, self.signature.results.iter().copied());
+                return self.ir.tail_call(callee, &arguments, plan.foreign.as_ref());
             }
             &Terminator::Trap { kind, details } => {
                 Terminator::Trap { kind, details: details.map(|details| details.map(|detail| self.one(detail))) }

@@ -1,4 +1,4 @@
-//! Floats. They become calls of the soft-float library, except for the `f32` operations that the CPU has.
+//! Floats. They become calls of the soft-float library, except for the operations that the CPU has.
 
 use tenon_ir::{BinaryOp, Condition, Conversion, FloatCondition, Helper, Type, UnaryOp, Value};
 
@@ -12,24 +12,36 @@ fn by_precision(ty: Type, single: Helper, double: Helper) -> Helper {
 
 impl Rewriter<'_> {
     fn is_native(&self, ty: Type) -> bool {
-        ty == Type::F32 && self.native_ops.single_floats
+        self.native_ops.has_float(ty)
     }
 
     /// The parts of any value, as integers.
     pub(super) fn bits(&mut self, value: Value) -> Parts {
         match (self.is_native(self.old.ty(value)), self.old.constant(value)) {
             (false, _) => self.parts(value),
-            (true, Some(bits)) => Parts::One(self.ir.word_constant(bits)),
+            (true, Some(bits)) => self.constant(self.old.ty(value).as_integer(), bits),
             (true, None) => {
                 let float = self.one(value);
-                Parts::One(self.ir.convert(Conversion::Bitcast, float, Type::I32))
+                self.bits_of_native(float)
             }
         }
     }
 
+    /// The same for a new value that is a float.
+    pub(super) fn bits_of_native(&mut self, float: Value) -> Parts {
+        let ty = self.ir.ty(float).as_integer();
+        let bits = self.ir.convert(Conversion::Bitcast, float, ty);
+        if is_wide(ty) { Parts::Two(self.split(bits)) } else { Parts::One(bits) }
+    }
+
     /// The inverse of [`Self::bits`].
     pub(super) fn reinterpreted(&mut self, bits: Parts, ty: Type) -> Parts {
-        if self.is_native(ty) { Parts::One(self.ir.convert(Conversion::Bitcast, bits.low(), ty)) } else { bits }
+        let whole = match bits {
+            _ if !self.is_native(ty) => return bits,
+            Parts::One(word) => word,
+            Parts::Two(wide) => self.join(wide),
+        };
+        Parts::One(self.ir.convert(Conversion::Bitcast, whole, ty))
     }
 
     /// Applies a mask to the word that holds the sign.
@@ -42,7 +54,7 @@ impl Rewriter<'_> {
 
     pub(super) fn float_unary(&mut self, op: UnaryOp, operand: Value) -> Parts {
         let ty = self.old.ty(operand);
-        if self.is_native(ty) && op != UnaryOp::FloatSqrt {
+        if self.is_native(ty) && (op != UnaryOp::FloatSqrt || self.native_ops.full_floats) {
             let operand = self.one(operand);
             return Parts::One(self.ir.unary(op, operand));
         }
@@ -57,7 +69,7 @@ impl Rewriter<'_> {
 
     pub(super) fn float_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Parts {
         let ty = self.old.ty(left);
-        if self.is_native(ty) && op != BinaryOp::FloatDiv {
+        if self.is_native(ty) && (op != BinaryOp::FloatDiv || self.native_ops.full_floats) {
             let (left, right) = (self.one(left), self.one(right));
             return Parts::One(self.ir.binary(op, left, right));
         }
@@ -116,6 +128,10 @@ impl Rewriter<'_> {
                 let integer =
                     self.wide_help(by_precision(source, Helper::SingleToInteger, Helper::DoubleToInteger), &[bits]);
                 self.truncated(integer, ty)
+            }
+            Conversion::FloatResize if self.native_ops.double_floats => {
+                let float = self.one(from);
+                return Parts::One(self.ir.convert(conversion, float, ty));
             }
             Conversion::FloatResize => {
                 let bits = self.bits(from);

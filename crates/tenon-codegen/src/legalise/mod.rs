@@ -1,4 +1,4 @@
-//! Legalisation: rewrites a module for a CPU with 32-bit words and no flags, so that selection sees only what the CPU
+//! Legalisation: rewrites a module for a CPU with 32-bit words, so that selection sees only what the CPU
 //! can do.
 //!
 //! ```text
@@ -9,28 +9,52 @@
 //! An `i64` or `f64` becomes two words, and an `f32` one. Overflow checks become comparisons, and unaligned accesses
 //! become smaller ones. Operations that are too long to expand call a [`Helper`] in the library. `i8` and `i16` remain
 //! in comparisons, and in operators whose low result bits depend only on low operand bits.
+//!
+//! A CPU with a carry flag keeps some 64-bit operations; see [`NativeOps::pairs`].
 
+mod carriers;
 mod control;
 mod float;
 mod memory;
+mod pairs;
 mod wide;
 mod word;
 
 use rayon::prelude::*;
 use tenon_base::{Diagnostic, IdVec, Span};
 use tenon_ir::analysis::Cfg;
-use tenon_ir::{Block, Body, Builder, Conversion, Declaration, Helper, Module, Op, Origin, Type, Value};
+use tenon_ir::{
+    BinaryOp, Block, Body, Builder, Conversion, Declaration, Helper, Module, Op, Origin, Signature, Type, Value,
+};
 
 use self::wide::Wide;
 
 /// The optional operations that a 32-bit CPU has instructions for. Legalisation expands the others.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct NativeOps {
     pub high_products: bool,
+    /// Without high products: they are worth a call, since the CPU has too few registers to expand them well.
+    pub calls_products: bool,
+    pub division: bool,
     pub leading_zeros: bool,
-    /// It has `f32` registers and every operator except division and square root. Calls still pass floats in integer
-    /// registers.
+    pub trailing_zeros: bool,
+    /// `rotr` and `bswap` of a word.
+    pub rotations: bool,
+    pub unaligned_accesses: bool,
+    /// It has flags. So it takes checked sums and differences, and the 64-bit operations that `pairs.rs` lists.
+    pub pairs: bool,
+    /// It has `f32` registers and every operator except division and square root.
     pub single_floats: bool,
+    /// The same for `f64`.
+    pub double_floats: bool,
+    /// It has those two operators as well, and calls pass floats in their own registers.
+    pub full_floats: bool,
+}
+
+impl NativeOps {
+    fn has_float(self, ty: Type) -> bool {
+        ty == Type::F32 && self.single_floats || ty == Type::F64 && self.double_floats
+    }
 }
 
 /// The new value or values that stand for an old one.
@@ -59,6 +83,7 @@ impl Parts {
 struct Rewriter<'a> {
     module: &'a Module,
     native_ops: NativeOps,
+    signature: &'a Signature,
     old: &'a Body,
     ir: Builder,
     parts: IdVec<Value, Option<Parts>>,
@@ -68,7 +93,7 @@ struct Rewriter<'a> {
 pub fn legalise(module: &Module, native_ops: NativeOps) -> Result<Module, Box<Diagnostic>> {
     let functions = module.functions.par_iter().zip(&*module.bodies).with_max_len(tenon_ir::FUNCTIONS_PER_TASK);
     let rewritten = functions.map(|(declaration, body)| {
-        let signature = control::signature(&declaration.signature);
+        let signature = carriers::signature(native_ops, &declaration.signature);
         let body = body.as_ref().map(|body| rewrite(module, native_ops, declaration, body)).transpose()?;
         Ok((Declaration { signature, ..declaration.clone() }, body))
     });
@@ -96,8 +121,8 @@ fn rewrite(
         let block = ir.block();
         ir.body[block].is_rare = data.is_rare;
     }
-    let mut rewriter =
-        Rewriter { module, native_ops, old, ir, parts: IdVec::filled(None, old.values.len()), missing: None };
+    let (signature, parts) = (&declaration.signature, IdVec::filled(None, old.values.len()));
+    let mut rewriter = Rewriter { module, native_ops, signature, old, ir, parts, missing: None };
     Cfg::new(old).order().iter().for_each(|&block| rewriter.rewrite_block(block));
     match rewriter.missing {
         Some(helper) => {
@@ -116,12 +141,13 @@ impl Rewriter<'_> {
     fn rewrite_block(&mut self, block: Block) {
         let old = self.old;
         self.ir.switch_to(block);
-        for &parameter in &old[block].parameters {
-            let ty = old.ty(parameter);
-            self.parts[parameter] = Some(match block {
-                Body::ENTRY => self.received(ty, |this, ty| this.ir.block_parameter(block, ty)),
-                _ => self.each_part(ty, |this, ty| this.ir.block_parameter(block, ty)),
-            });
+        if block == Body::ENTRY {
+            self.receive_parameters();
+        } else {
+            for &parameter in &old[block].parameters {
+                let parts = self.each_part(old.ty(parameter), |this, ty| this.ir.block_parameter(block, ty));
+                self.parts[parameter] = Some(parts);
+            }
         }
         for &value in &old[block].instructions {
             self.with_origin(old[value].origin, |this| this.parts[value] = this.rewrite_instruction(value));
@@ -165,6 +191,13 @@ impl Rewriter<'_> {
                 let (_, overflows) = self.checked(op, left, right);
                 Parts::One(self.truth(overflows))
             }
+            Op::Checked(op, left, right)
+                if self.native_ops.pairs && op.wrapping() != BinaryOp::Mul && ty.bytes() >= 4 =>
+            {
+                let (left, right) = (self.whole(left), self.whole(right));
+                let result = self.ir.checked(op, left, right);
+                if is_wide(ty) { Parts::Two(self.split(result)) } else { Parts::One(result) }
+            }
             Op::Checked(op, left, right) => {
                 let (result, overflows) = self.checked(op, left, right);
                 self.trap_if(overflows, tenon_ir::TrapKind::Overflow);
@@ -194,7 +227,7 @@ impl Rewriter<'_> {
             _ => {
                 op.visit_direct_operands(|operand| *operand = self.one(*operand));
                 if let Some(list) = op.list_mut() {
-                    let operands = self.sent(*list);
+                    let operands: Vec<_> = self.old.list(*list).iter().map(|&word| self.one(word)).collect();
                     *list = self.ir.body.add_list(&operands);
                 }
                 Parts::One(self.ir.push(op, ty))
@@ -205,8 +238,9 @@ impl Rewriter<'_> {
     /// Calls `make` for each part of a value of this type, low word first.
     fn each_part(&mut self, ty: Type, mut make: impl FnMut(&mut Self, Type) -> Value) -> Parts {
         match ty {
+            _ if self.native_ops.has_float(ty) => Parts::One(make(self, ty)),
             Type::I64 | Type::F64 => Parts::Two(Wide { low: make(self, Type::I32), high: make(self, Type::I32) }),
-            Type::F32 if !self.native_ops.single_floats => Parts::One(make(self, Type::I32)),
+            Type::F32 => Parts::One(make(self, Type::I32)),
             _ => Parts::One(make(self, ty)),
         }
     }

@@ -1,7 +1,7 @@
 //! 64-bit integers, as pairs of words.
 
 use tenon_ir::BinaryOp::{self, *};
-use tenon_ir::{CheckedOp, Condition, Helper, Type, UnaryOp, Value};
+use tenon_ir::{CheckedOp, Condition, Conversion, Helper, Op, Type, UnaryOp, Value};
 
 use super::word::Test;
 use super::{Parts, Rewriter};
@@ -80,6 +80,11 @@ impl Rewriter<'_> {
         let fit_words = [left.high, right.high].iter().all(|&high| self.ir.body.constant(high) == Some(0));
         match op {
             And | Or | Xor => self.by_halves(op, left, right),
+            Add | Offset | Sub if self.native_ops.pairs && self.ir.body.constant(right.low) != Some(0) => {
+                let (left, right) = (self.join(left), self.join(right));
+                let result = self.ir.binary(if op == Sub { Sub } else { Add }, left, right);
+                self.split(result)
+            }
             Add | Offset | Sub => {
                 let op = if op == Sub { Sub } else { Add };
                 let each = self.by_halves(op, left, right);
@@ -87,11 +92,15 @@ impl Rewriter<'_> {
                     if op == Sub { self.is_below(left.low, right.low) } else { self.is_below(each.low, left.low) };
                 Wide { high: self.binary(op, each.high, carry), ..each }
             }
+            Mul if self.native_ops.calls_products && !fit_words => self.wide_help(Helper::Mul, &operands),
+            Mul if self.is_signed_word(left) && self.is_signed_word(right) && !fit_words => {
+                self.word_product(true, left.low, right.low)
+            }
             Mul => {
                 let crossed = self.by_halves(Mul, left, right.exchanged());
-                let (crossed, carried) =
-                    (self.binary(Add, crossed.low, crossed.high), self.binary(UnsignedMulHigh, left.low, right.low));
-                Wide { low: self.binary(Mul, left.low, right.low), high: self.binary(Add, crossed, carried) }
+                let (crossed, product) =
+                    (self.binary(Add, crossed.low, crossed.high), self.word_product(false, left.low, right.low));
+                Wide { high: self.binary(Add, crossed, product.high), ..product }
             }
             UnsignedMulHigh => self.wide_help(Helper::UnsignedMulHigh, &operands),
             // Reading a negative factor as unsigned adds the other factor to the upper half.
@@ -117,6 +126,41 @@ impl Rewriter<'_> {
             }
             _ => self.wide_shift(op, left, right.low),
         }
+    }
+
+    /// Whether the high word is known to hold only copies of the sign.
+    fn is_signed_word(&self, value: Wide) -> bool {
+        let body = &self.ir.body;
+        match (body.op(value.high), body.signed_constant(value.low)) {
+            (Op::Binary(SignedShiftRight, word, count), _) => word == value.low && body.constant(count) == Some(31),
+            (_, low) => low.is_some_and(|low| body.signed_constant(value.high) == Some(low >> 32)),
+        }
+    }
+
+    /// Both words of the product of two words.
+    pub(super) fn word_product(&mut self, signed: bool, left: Value, right: Value) -> Wide {
+        let is_zero = [left, right].iter().any(|&factor| self.ir.body.constant(factor) == Some(0));
+        if is_zero {
+            return Wide::both(self.number(0));
+        }
+        if self.native_ops.calls_products {
+            let product = self.wide_help(Helper::WordProduct, &[Parts::One(left), Parts::One(right)]);
+            let factors = if signed { &[(left, right), (right, left)][..] } else { &[] };
+            let high = factors.iter().fold(product.high, |high, &(factor, other)| {
+                let is_negative = self.sign_mask(factor);
+                let excess = self.binary(And, other, is_negative);
+                self.binary(Sub, high, excess)
+            });
+            return Wide { high, ..product };
+        }
+        if self.native_ops.pairs {
+            let extension = if signed { Conversion::SignExtend } else { Conversion::ZeroExtend };
+            let [left, right] = [left, right].map(|factor| self.ir.convert(extension, factor, Type::I64));
+            let product = self.ir.binary(Mul, left, right);
+            return self.split(product);
+        }
+        let high = self.binary(if signed { SignedMulHigh } else { UnsignedMulHigh }, left, right);
+        Wide { low: self.binary(Mul, left, right), high }
     }
 
     /// Splits a 64-bit shift count: whether it is 32 or more, and the count modulo 32.
@@ -171,6 +215,9 @@ impl Rewriter<'_> {
             (SignedLess | SignedGreaterEqual | UnsignedLess | UnsignedGreaterEqual, Some(0))
             | (SignedGreater | SignedLessEqual | UnsignedGreater | UnsignedLessEqual, Some(-1)) => {
                 Test(condition, left.high, right.high)
+            }
+            _ if self.native_ops.pairs && self.known(Test(Equal, left.high, right.high)).is_none() => {
+                Test(condition, self.join(left), self.join(right))
             }
             _ => {
                 let tests = [

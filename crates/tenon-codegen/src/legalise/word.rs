@@ -1,9 +1,9 @@
 //! Integers of up to one word. Constants are folded here, since the halves of 64-bit values are often zero.
 
 use tenon_ir::BinaryOp::{self, *};
-use tenon_ir::{CheckedOp, Condition, TrapKind, Type, UnaryOp, Value, eval};
+use tenon_ir::{CheckedOp, Condition, Helper, TrapKind, Type, UnaryOp, Value, eval};
 
-use super::{Parts, Rewriter, is_wide};
+use super::{Parts, Rewriter, Wide, is_wide};
 
 /// A comparison that has not been emitted yet, so that it can become part of a `check`.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Rewriter<'_> {
         Test(condition, left, self.ir.constant(self.ir.ty(left), right.into()))
     }
 
-    fn known(&self, Test(condition, left, right): Test) -> Option<bool> {
+    pub(super) fn known(&self, Test(condition, left, right): Test) -> Option<bool> {
         match (condition, self.ir.body.constant(left), self.ir.body.constant(right)) {
             (_, Some(first), Some(second)) => Some(eval::compare(condition, self.ir.ty(left), first, second)),
             (Condition::UnsignedLess, _, Some(0)) => Some(false),
@@ -86,6 +86,10 @@ impl Rewriter<'_> {
             }
             (And, Some(mask)) if mask == ty.mask() => left,
             (Add | Offset | Sub | Mul | And | Or | Xor | ShiftLeft, _) => self.ir.binary(op, left, right),
+            (RotateLeft | RotateRight, _) if ty == Type::I32 && self.native_ops.rotations => {
+                let count = if op == RotateLeft { self.unary(UnaryOp::Neg, right) } else { right };
+                self.ir.binary(RotateRight, left, count)
+            }
             (RotateLeft | RotateRight, _) => self.rotate(op == RotateLeft, left, right),
             _ if ty != Type::I32 => {
                 let (left, right) = (self.ir.resize(left, Type::I32, signed), self.ir.resize(right, Type::I32, signed));
@@ -97,6 +101,18 @@ impl Rewriter<'_> {
                     _ => self.binary(op, left, right),
                 };
                 self.ir.resize(result, ty, false)
+            }
+            (SignedMulHigh | UnsignedMulHigh, _) if self.native_ops.pairs => {
+                self.word_product(signed, left, right).high
+            }
+            (SignedDiv | UnsignedDiv, _) if !self.native_ops.division => {
+                let helper = if signed { Helper::SignedWordDiv } else { Helper::UnsignedWordDiv };
+                self.help(helper, &[Parts::One(left), Parts::One(right)], Type::I32).low()
+            }
+            (SignedRem | UnsignedRem, _) if !self.native_ops.division => {
+                let quotient = self.binary(if signed { SignedDiv } else { UnsignedDiv }, left, right);
+                let multiple = self.binary(Mul, quotient, right);
+                self.binary(Sub, left, multiple)
             }
             (SignedMulHigh | UnsignedMulHigh, _) if !self.native_ops.high_products => {
                 self.high_product(signed, left, right)
@@ -139,6 +155,14 @@ impl Rewriter<'_> {
         let word = self.ir.resize(value, Type::I32, false);
         let result = match op {
             UnaryOp::CountOnes => self.count_ones(word),
+            UnaryOp::SwapBytes if self.native_ops.rotations => {
+                let swapped = self.ir.unary(op, word);
+                self.with(UnsignedShiftRight, swapped, 32 - ty.bits())
+            }
+            UnaryOp::TrailingZeros if self.native_ops.trailing_zeros => {
+                let bounded = self.with(Or, word, !ty.mask() as u32);
+                self.ir.unary(op, bounded)
+            }
             UnaryOp::SwapBytes => (0..ty.bits()).step_by(8).fold(self.number(0), |swapped, shift| {
                 let (raised, lowered) = (self.with(ShiftLeft, swapped, 8), self.with(UnsignedShiftRight, word, shift));
                 let byte = if shift + 8 == ty.bits() { lowered } else { self.with(And, lowered, 0xff) };
@@ -204,16 +228,17 @@ impl Rewriter<'_> {
             let narrow = self.one(value);
             self.ir.resize(narrow, Type::I32, signed)
         });
+        if ty == Type::I32 && op.wrapping() == Mul {
+            let Wide { low, high } = self.word_product(signed, left, right);
+            let expected = if signed { self.sign_mask(low) } else { self.number(0) };
+            return (Parts::One(low), Test(Condition::NotEqual, high, expected));
+        }
         let result = self.binary(op.wrapping(), left, right);
         let wrapped = self.ir.resize(result, ty, false);
         let overflows = match (op, self.ir.body.signed_constant(right)) {
             _ if ty != Type::I32 => Test(Condition::NotEqual, result, self.ir.resize(wrapped, Type::I32, signed)),
             (CheckedOp::UnsignedAdd, _) => Test(Condition::UnsignedLess, result, left),
             (CheckedOp::UnsignedSub, _) => Test(Condition::UnsignedLess, left, right),
-            (CheckedOp::UnsignedMul | CheckedOp::SignedMul, _) => {
-                let high = self.binary(if signed { SignedMulHigh } else { UnsignedMulHigh }, left, right);
-                Test(Condition::NotEqual, high, if signed { self.sign_mask(result) } else { self.number(0) })
-            }
             (_, Some(step)) if (step < 0) == (op == CheckedOp::SignedSub) => Test(Condition::SignedLess, result, left),
             (_, Some(_)) => Test(Condition::SignedLess, left, result),
             (_, None) => self.sign_overflow(op, left, right, result),

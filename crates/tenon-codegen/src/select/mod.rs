@@ -17,6 +17,7 @@ mod call;
 mod carry;
 mod control;
 mod extension;
+mod halves;
 mod operands;
 mod pattern;
 mod rules;
@@ -131,6 +132,8 @@ pub struct Scratch {
     arguments: Vec<(VReg, Type)>,
     /// Arguments, with the narrow block parameters that they become.
     narrow_transfers: Vec<(Value, Value)>,
+    /// See `halves.rs`.
+    high_word: Option<VReg>,
     control: control::Drafts,
 }
 
@@ -306,7 +309,11 @@ impl<C: Select> Selector<'_, C> {
     }
 
     pub fn temporary(&mut self, ty: Type) -> VReg {
-        self.temporary_of(RegClass { bank: bank_of(ty), bytes: ty.bytes().max(self.word().bytes()) as u8 })
+        let (bank, word) = (bank_of(ty), self.word().bytes());
+        self.temporary_of(RegClass {
+            bank,
+            bytes: if bank == Bank::Integer { word } else { ty.bytes().max(word) } as u8,
+        })
     }
 
     /// Creates a word-sized virtual register, and has `define` emit the instruction that writes it.

@@ -1,6 +1,6 @@
 //! Matches the IR patterns that a CPU may fold into one instruction.
 
-use tenon_ir::{BinaryOp, Condition, FloatCondition, Linkage, Op, Symbol, Value};
+use tenon_ir::{BinaryOp, Condition, FloatCondition, Linkage, Op, Symbol, Type, Value};
 
 use super::{Pairs, Select, Selector};
 use crate::machine::FramePart;
@@ -184,7 +184,9 @@ impl<C: Select> Selector<'_, C> {
         match op {
             Op::Compare(condition, left, right) => Some(self.integer_test(condition, left, right)),
             Op::FloatCompare(condition, left, right) => Some(Test::Floats { condition, left, right, expected: true }),
-            Op::Select { condition, then, otherwise } => self.pairs(condition, then, otherwise).map(Test::Pairs),
+            Op::Select { condition, then, otherwise } if self.word() == Type::I64 => {
+                self.pairs(condition, then, otherwise).map(Test::Pairs)
+            }
             _ => None,
         }
     }

@@ -18,7 +18,6 @@ use tenon_ir::{FunctionId, Linkage, Module, Origin, Symbol};
 use self::callees::Callees;
 use self::solve::{Answers, Graph, solve};
 use crate::emit::{CallKind, CallSite};
-use crate::frame::STACK_ALIGN;
 use crate::rounds::{Functions, referred_by};
 
 /// Why a function has no bound.
@@ -282,12 +281,11 @@ fn call_graph(module: &Module, functions: &Functions, callees: &Callees) -> Grap
             return Vec::from_iter((import.stack.is_none() && !import.is_system).then_some(edge));
         };
         let mut edges = Vec::new();
-        for &CallSite { kind, callee, origin, framed, .. } in &compiled.code.calls {
+        for &CallSite { kind, callee, origin, framed, pushed, .. } in &compiled.code.calls {
             let held = match kind {
                 CallKind::Tail => 0,
-                _ if framed => compiled.frame.depth(),
-                // A trap stub in code without a frame makes a frame record.
-                _ => STACK_ALIGN,
+                _ if framed => compiled.frame.depth() + pushed,
+                _ => pushed,
             };
             let edge = |to| Edge { to, held: held.into(), kind, origin };
             match callee {

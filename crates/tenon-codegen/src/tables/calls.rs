@@ -7,7 +7,7 @@
 //! header    names, offset of the return address, offset of the link, mask of an address, section..., 0, 0
 //! section   start, size, records
 //! records   (gap, code size, record size, record)..., 0, 0
-//! record    where the frame is linked, size of the scopes, scope..., call...
+//! record    0 or where the frame is linked + 1, size of the scopes, scope..., call...
 //! scope     name, file, line, 0 or the caller's scope + 1, caller's line
 //! call      distance from the last call, scope + 1 or 0 where a backtrace ends, line
 //! ```
@@ -169,7 +169,7 @@ impl<'a> Record<'a> {
         }
         let linked = function.frame.steps.iter().find(|(_, step)| matches!(step, FrameStep::FramePointerAt { .. }));
         let mut record = Vec::with_capacity(self.scopes.len() + calls.len() + 4);
-        push_all(&mut record, [linked.map_or(0, |&(offset, _)| offset.into()), self.scopes.len() as u64]);
+        push_all(&mut record, [linked.map_or(0, |&(offset, _)| u64::from(offset) + 1), self.scopes.len() as u64]);
         record.extend(self.scopes.iter().chain(&calls));
         record
     }

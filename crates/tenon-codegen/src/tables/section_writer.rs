@@ -43,7 +43,12 @@ impl SectionWriter {
                 }
                 RelocationTarget::Symbol(symbol) => (RelocationKind::Pointer, SymbolId(symbol as u32)),
             };
-            object.refer(own, field.offset as u64, kind, symbol, field.addend);
+            // DWARF wants the address of the first byte, which a linker would not give for a Thumb function.
+            let (symbol, start) = match object.symbols[symbol].definition {
+                Some(at) if object.mode_bit(symbol) != 0 => (object.start_of(at.section), at.offset as i64),
+                _ => (symbol, 0),
+            };
+            object.refer(own, field.offset as u64, kind, symbol, start + field.addend);
         }
     }
 }

@@ -146,6 +146,7 @@ fn describe(registers: Registers, steps: &[(u32, FrameStep)], mut add: impl FnMu
                 }
             }
             FrameStep::FramePointerAt { depth } => state.top = (frame_pointer, depth as i32),
+            FrameStep::FramePointerIn { register } => state.top.0 = number(register),
             // Only a frame with a register window has no frame pointer.
             FrameStep::Realigned { .. } if state.top.0 == stack_pointer => {
                 add(Rule::Undefined(registers.return_address))

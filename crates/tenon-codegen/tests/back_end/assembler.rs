@@ -25,6 +25,12 @@ fn assemble(module: &Module, text: &str) -> tenon_rig::Result<Vec<u8>> {
         Cpu::X86_64 => (LLVM_MC, &["-filetype=obj", "-triple=x86_64-linux"]),
         Cpu::Aarch64 => (LLVM_MC, &["-filetype=obj", "-triple=aarch64-linux"]),
         Cpu::Riscv32 => (LLVM_MC, &["-filetype=obj", "-triple=riscv32", "-mattr=+m,+a,+c"]),
+        Cpu::Arm => match module.target.name {
+            "cortex-m0" => (LLVM_MC, &["-filetype=obj", "-triple=thumbv6m-none-eabi"]),
+            "cortex-m3" => (LLVM_MC, &["-filetype=obj", "-triple=thumbv7m-none-eabi"]),
+            "cortex-m4f" => (LLVM_MC, &["-filetype=obj", "-triple=thumbv7em-none-eabihf", "-mcpu=cortex-m4"]),
+            _ => (LLVM_MC, &["-filetype=obj", "-triple=thumbv7a-linux-gnueabihf", "-mattr=-neon,+vfp3d16"]),
+        },
         Cpu::Xtensa => (Tool::XTENSA_AS, &["--no-transform"]),
     };
     tenon_rig::succeed(tool.command()?.args(flags).arg(&source).arg("-o").arg(&object))?;
@@ -46,6 +52,7 @@ fn reassembles(module: &Module) -> Result<(), String> {
     let section = file.section_by_name(".text").expect("it has code");
     let code = section.data().expect("the file is whole");
     // RISC-V's assembler leaves even the entries of a jump table to the linker.
+    let is_arm = module.target.cpu == Cpu::Arm;
     let is_entry =
         |flags| module.target.cpu == Cpu::Riscv32 && flags == RelocationFlags::Elf { r_type: elf::R_RISCV_ADD32 };
     let entries = section.relocations().filter(|(_, relocation)| is_entry(relocation.flags()));
@@ -58,10 +65,14 @@ fn reassembles(module: &Module) -> Result<(), String> {
         let symbol = &program.object.symbols[function.symbol];
         let at = symbol.definition.expect("it was compiled");
         let ours = &program.object.sections[at.section].bytes[at.offset as usize..][..at.size as usize];
-        let start = starts[&Some(symbol.name.as_str())];
+        let start = starts[&Some(symbol.name.as_str())] & !usize::from(is_arm);
         let theirs = &code[start..];
+        // Arm's assembler puts addends in their fields, and fills in the distances to local functions.
+        let fields = program.object.sections[at.section].relocations.iter().filter(|_| is_arm);
+        let fields: HashSet<_> = fields.flat_map(|to| to.offset..to.offset + 4).collect();
+        let is_blank = |offset: usize| is_blank(start + offset) || fields.contains(&(at.offset + offset as u64));
         if let Some(offset) =
-            (0..ours.len()).find(|&offset| theirs.get(offset) != Some(&ours[offset]) && !is_blank(start + offset))
+            (0..ours.len()).find(|&offset| theirs.get(offset) != Some(&ours[offset]) && !is_blank(offset))
         {
             let [ours, theirs] =
                 [ours, theirs].map(|bytes| &bytes[offset.saturating_sub(4)..bytes.len().min(offset + 12)]);

@@ -2,11 +2,9 @@
 
 use tenon_base::{Cpu, OptLevel, Target};
 use tenon_codegen::Output;
-use tenon_ir::{
-    Access, Align, AtomicOp, BinaryOp, Builder, Condition, FunctionId, Ordering, Terminator, TrapKind, Type, Value,
-};
+use tenon_ir::{Access, Align, BinaryOp, Builder, Condition, FunctionId, Terminator, TrapKind, Type, Value};
 
-use crate::harness::{Script, build, call, for_each_cpu, for_each_target, mix, run};
+use crate::harness::{Script, build, call, for_each_cpu, for_each_target, mix, run, swap};
 
 const VOLATILE: Access = Access { volatile: true, ..Access::natural(Type::I32) };
 /// More than any convention has registers for.
@@ -22,7 +20,7 @@ fn numbers(ir: &mut Builder, count: usize) -> Vec<Value> {
 
 /// Keeps stack arguments, and words at both ends of a slot, across a call that has stack arguments too.
 fn add_frame(script: &mut Script, callee: FunctionId, size: u32, align: u64) {
-    let name = format!("frame_{size}_{align}");
+    let (name, target) = (format!("frame_{size}_{align}"), script.module.target);
     let function = script.function(&name, &MANY, &[Type::I64], |ir, inputs| {
         let slot = ir.slot(size, Align::new(align), None);
         let (start, offsets) = (ir.slot_address(slot), [0, size as i32 / 8 * 4, size as i32 - 4]);
@@ -31,7 +29,7 @@ fn add_frame(script: &mut Script, callee: FunctionId, size: u32, align: u64) {
         let mut seen = call(ir, callee, &reversed, &[Type::I64]);
         seen.extend(offsets.map(|offset| ir.load(Type::I32, start, offset, VOLATILE)));
         let last = ir.offset_constant(start, (size - 4).into());
-        let old = ir.atomic(AtomicOp::Swap, Ordering::Sequential, Type::I32, &[last, inputs[0]]);
+        let old = swap(ir, target, last, inputs[0]);
         seen.extend([old, ir.binary_constant(BinaryOp::And, start, align - 1)]);
         seen.extend(inputs);
         let hash = hash_of(ir, &seen);
@@ -180,6 +178,7 @@ fn jump_over_guard(target: Target, size: u32, align: u64, pages_down: u64) -> Sc
             Cpu::X86_64 => 10,
             Cpu::Aarch64 | Cpu::Riscv32 => 226,
             Cpu::Xtensa => 82,
+            Cpu::Arm => 125,
         };
         let [number, length, no_access] = [mprotect, 4096, 0].map(|word| ir.word_constant(word));
         ir.syscall(&[number, page, length, no_access]);

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tenon_base::{OptLevel, Platform, Target};
+use tenon_base::{Cpu, Feature, OptLevel, Platform, Target};
 use tenon_codegen::{Options, Output};
 use tenon_ir::{
     AtomicOp, Builder, Conversion, Declaration, FloatCondition, FunctionId, Inline, Module, Ordering, Signature, Type,
@@ -15,10 +15,11 @@ use tenon_rig::Rig;
 
 use crate::helpers::with_helpers;
 
-/// The targets whose programs need nothing but system calls; and the one Xtensa without floats, as if it ran Linux.
+/// The targets whose programs need nothing but system calls; and the chips with other instructions, as if they ran Linux.
 pub fn targets() -> Vec<Target> {
     let only = std::env::var("TENON_TARGET").ok();
-    let runs = |target: &Target| target.platform == Platform::Linux || target.name == "esp32s2";
+    let runs =
+        |target: &Target| target.platform == Platform::Linux || target.name == "esp32s2" || target.cpu == Cpu::Arm;
     Target::ALL.into_iter().filter(runs).filter(|target| only.as_ref().is_none_or(|only| only == target.name)).collect()
 }
 
@@ -44,7 +45,9 @@ pub fn for_each_target(test: impl Fn(Target) -> Result<(), String> + Sync) {
 /// For tests of what does not depend on the calling convention.
 pub fn for_each_cpu(test: impl Fn(Target) -> Result<(), String> + Sync) {
     let mut targets = targets();
-    targets.dedup_by_key(|target| target.cpu);
+    targets.sort_by_key(|target| target.cpu as u8);
+    // Each kind of Arm has instructions of its own.
+    targets.dedup_by_key(|target| (target.cpu, (target.cpu == Cpu::Arm).then_some(target.features)));
     for_each(targets, test);
 }
 
@@ -128,7 +131,7 @@ impl Script {
         // The trap function comes back here, and then no case may run again.
         let (stage, first, end) = (ir.global_address(tenon_ir::GlobalId(1)), ir.block(), ir.block());
         let one = ir.constant(Type::I32, 1);
-        let before = ir.atomic(AtomicOp::Swap, Ordering::Sequential, Type::I32, &[stage, one]);
+        let before = swap(&mut ir, self.module.target, stage, one);
         ir.switch(before, &[(0, first)], end);
         ir.switch_to(first);
         for &case in &self.cases {
@@ -154,6 +157,16 @@ impl Script {
 pub fn call(ir: &mut Builder, function: FunctionId, arguments: &[Value], results: &[Type]) -> Vec<Value> {
     let callee = ir.function_address(function);
     ir.call(callee, arguments, results, None).to_vec()
+}
+
+/// Exchanges an `i32` in memory, in one step if the CPU can.
+pub fn swap(ir: &mut Builder, target: Target, address: Value, value: Value) -> Value {
+    if target.has(Feature::Atomics) {
+        return ir.atomic(AtomicOp::Swap, Ordering::Sequential, Type::I32, &[address, value]);
+    }
+    let old = ir.atomic(AtomicOp::Load, Ordering::Sequential, Type::I32, &[address]);
+    ir.atomic(AtomicOp::Store, Ordering::Sequential, Type::I32, &[address, value]);
+    old
 }
 
 /// Adds a value of any type to a 64-bit hash. All NaNs count as one.

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
-use tenon_base::{OptLevel, Target};
+use tenon_base::{Features, OptLevel, Target};
 use tenon_ir::{FunctionId, GlobalId, Module};
 use tenon_lang::{Compilation, Emit, Options, Source};
 
-/// All 32-bit targets lower it alike.
+/// All 32-bit targets lower it alike. The rest of the library comes along, and so must need no optional instruction.
 static LIBRARY: LazyLock<Module> = LazyLock::new(|| {
-    let options = Options::new(Target::named("riscv32-linux").expect("it is a target"), OptLevel::Speed);
+    let target = Target { features: Features::NONE, ..Target::named("riscv32-linux").expect("it is a target") };
+    let options = Options::new(target, OptLevel::Speed);
     let empty = Source { name: "empty.tn".to_owned(), text: String::new() };
     let compile = || {
         let mut compilation = Compilation::new(options, empty, &tenon_lang::no_modules);

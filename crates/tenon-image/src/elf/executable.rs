@@ -9,7 +9,7 @@ use tenon_base::IdVec;
 
 use super::dynamic::{self, Dynamic};
 use super::segments::{Placement, lay_out};
-use crate::{Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
+use crate::{Definition, Error, Object, Section, SectionId, SectionKind, Symbol, SymbolId, SymbolKind};
 
 /// A shared library has no `entry`.
 pub(crate) fn executable(object: &Object, entry: Option<SymbolId>) -> Result<Vec<u8>, Error> {
@@ -34,16 +34,17 @@ pub(super) fn section_order(object: &Object) -> Vec<SectionId> {
 
 fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) -> Result<Vec<u8>, Error> {
     let order = section_order(object);
-    let named = object.symbols.iter().filter(|symbol| !symbol.name.is_empty());
-    let mut symbols: Vec<_> = named.filter_map(|symbol| Some((symbol, symbol.definition?))).collect();
+    let named = object.symbols.entries().filter(|(_, symbol)| !symbol.name.is_empty());
+    let value =
+        |id| object.symbols[id].definition.map(|at| Definition { offset: at.offset + object.mode_bit(id), ..at });
+    let mut symbols: Vec<_> = named.filter_map(|(id, symbol)| Some((symbol, value(id)?))).collect();
     symbols.sort_by_key(|(symbol, _)| symbol.global);
 
     let mut bytes = Vec::new();
     let mut writer = Writer::new(Endianness::Little, object.target.word_bytes() == 8, &mut bytes);
     writer.reserve_file_header();
     let (segments, placements) = lay_out(object, &order, dynamic, &mut writer);
-    let address_of =
-        |symbol: SymbolId| object.symbols[symbol].definition.map(|at| placements[at.section].address + at.offset);
+    let address_of = |symbol: SymbolId| value(symbol).map(|at| placements[at.section].address + at.offset);
 
     writer.reserve_null_section_index();
     let mut indices = IdVec::filled(None, order.len());
@@ -139,7 +140,11 @@ fn section_header(section: &Section, placement: Placement, name: object::write::
     };
     SectionHeader {
         name: Some(name),
-        sh_type: if section.kind == SectionKind::Zeroed { elf::SHT_NOBITS } else { elf::SHT_PROGBITS },
+        sh_type: match section.kind {
+            SectionKind::Zeroed => elf::SHT_NOBITS,
+            _ if section.name.as_deref() == Some(super::arm::ATTRIBUTES) => elf::SHT_ARM_ATTRIBUTES,
+            _ => elf::SHT_PROGBITS,
+        },
         sh_flags: flags.into(),
         sh_addr: placement.address,
         sh_offset: placement.offset,
@@ -156,6 +161,7 @@ pub(super) fn symbol_info(symbol: &Symbol) -> u8 {
     let kind = match symbol.kind {
         SymbolKind::Function => elf::STT_FUNC,
         SymbolKind::Data => elf::STT_OBJECT,
+        SymbolKind::Label => elf::STT_NOTYPE,
     };
     binding << 4 | kind
 }

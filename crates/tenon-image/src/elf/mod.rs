@@ -1,5 +1,6 @@
 //! ELF, the format of Linux and of the chips.
 
+pub(crate) mod arm;
 mod dynamic;
 mod executable;
 mod segments;
@@ -13,7 +14,10 @@ use crate::{ElfMachine, Error, Object, Relocation, RelocationKind};
 
 pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     let mut relocations = object.sections.iter().flat_map(|section| &section.relocations);
-    let resolved = relocations.any(is_applied_by_us).then(|| with_own_relocations_applied(object)).transpose()?;
+    let resolved = match object.is_arm() {
+        true => Some(with_addends_in_instructions(object)),
+        false => relocations.any(is_applied_by_us).then(|| with_own_relocations_applied(object)).transpose()?,
+    };
     let (object, machine) = (resolved.as_ref().unwrap_or(object), &object.machine.elf);
     let flags = |to: &Relocation| Some(RelocationFlags::Elf { r_type: relocation_type(machine, to.kind)? });
     let mut file = crate::relocatable::translate(object, BinaryFormat::Elf, flags)?;
@@ -42,6 +46,18 @@ fn with_own_relocations_applied(object: &Object) -> Result<Object, Error> {
         }
     }
     Ok(resolved)
+}
+
+/// The `object` crate does the same for whole words.
+fn with_addends_in_instructions(object: &Object) -> Object {
+    let mut moved = object.clone();
+    for section in moved.sections.iter_mut() {
+        for to in section.relocations.iter_mut().filter(|to| matches!(to.kind, RelocationKind::Instruction(_))) {
+            let (field, addend) = (&mut section.bytes[to.offset as usize..], std::mem::take(&mut to.addend));
+            to.kind.patch(field, 0, addend as u64, object.target.word_bytes()).expect("an addend is small");
+        }
+    }
+    moved
 }
 
 fn relocation_type(machine: &ElfMachine, kind: RelocationKind) -> Option<u32> {

@@ -45,7 +45,9 @@ pub struct Launcher {
 impl Runner {
     pub fn launcher(&self, target: Target) -> Result<Launcher, Failure> {
         if target.is_chip() {
-            let twin = target.abi().name();
+            let has_abi = |other: &Target| other.abi() == target.abi();
+            let mut others = tenon_lang::targets().filter(has_abi).chain(tenon_lang::targets());
+            let twin = others.find(|other| other.cpu == target.cpu).map_or("", |twin| twin.name);
             return Err(Failure::Usage(format!(
                 "a program for {} runs only once it is linked into firmware; make the object with `tenon build`, \
                  or run it on the same CPU with --target {twin}",

@@ -37,7 +37,11 @@ pub fn on_platform(target: Target, platform: Option<ChipPlatform>) -> Result<Tar
             let (name, chips) = (target.name, names(Target::is_chip));
             Err(Failure::Usage(format!("--platform is for chips, and {name} is none; give --target one of {chips}")))
         }
-        Some(ChipPlatform::Esp) => Ok(Target { platform: Platform::Esp, ..target }),
+        Some(ChipPlatform::Esp) if target.platform == Platform::Esp => Ok(target),
+        Some(ChipPlatform::Esp) => {
+            let (name, chips) = (target.name, names(|chip| chip.platform == Platform::Esp));
+            Err(Failure::Usage(format!("ESP-IDF does not run on {name}; give --target one of {chips}")))
+        }
         Some(ChipPlatform::Bare) => Ok(Target { platform: Platform::Bare, ..target }),
     }
 }

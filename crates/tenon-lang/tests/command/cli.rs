@@ -41,7 +41,7 @@ fn every_listed_target_builds_and_no_other_is_accepted() {
     let project = Project::with(HELLO);
     let listed = project.shell("tenon targets").output();
     assert!(listed.starts_with("x86_64-linux\n"));
-    assert_eq!(listed.lines().count(), 12);
+    assert_eq!(listed.lines().count(), 16);
     for target in listed.lines() {
         project.shell(&format!("tenon build main.tn --emit obj -o /dev/null --target {target}")).output();
     }

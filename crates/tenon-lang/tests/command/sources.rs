@@ -53,7 +53,9 @@ fn what_is_no_source_file_is_named() {
 
 #[test]
 fn the_whole_library_passes_the_checker_on_every_platform() {
-    let has_own_code = |target: &Target| !["xtensa-call0-linux", "esp32", "esp32s2", "esp32s3"].contains(&target.name);
+    let has_own_code = |target: &Target| {
+        !["xtensa-call0-linux", "esp32", "esp32s2", "esp32s3", "cortex-m3", "cortex-m4f"].contains(&target.name)
+    };
     let bare = Target { platform: Platform::Bare, ..Target::named("esp32").unwrap() };
     for target in Target::ALL.into_iter().filter(has_own_code).chain([bare]) {
         let options = Options { whole_library: true, verify: true, ..Options::new(target, OptLevel::None) };

@@ -38,8 +38,7 @@ pub fn runs_on(source: &str, target: Target) -> bool {
 
 /// Each chip, on each platform.
 pub fn firmware_targets() -> impl Iterator<Item = Target> {
-    let chips = Target::ALL.into_iter().filter(|target| target.is_chip());
-    chips.flat_map(|chip| [chip, Target { platform: Platform::Bare, ..chip }])
+    Target::ALL.into_iter().filter(|target| target.is_chip()).flat_map(Target::on_each_platform)
 }
 
 /// Whether a program needs arguments, or a system, that a chip does not give it.

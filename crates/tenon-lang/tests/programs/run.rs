@@ -38,7 +38,8 @@ fn chips(case: &Case, only: &[&str]) -> Vec<Target> {
         let is_bare = target.platform == Platform::Bare;
         let mut named = marks(&case.text).filter(|mark| mark.key == "chips").map(|mark| mark.text);
         let is_marked = named.any(|text| text.contains(if is_bare { "bare" } else { "esp" })) || only.contains(&"bare");
-        let stands_for_others = ["esp32c3", if is_bare { "esp32s2" } else { "esp32s3" }].contains(&target.name);
+        let stands_for_others =
+            ["esp32c3", if is_bare { "esp32s2" } else { "esp32s3" }, "cortex-m0", "cortex-m4f"].contains(&target.name);
 
         if wants_all { is_marked || !needs_more_than(&case.text, *target) } else { is_marked && stands_for_others }
     };

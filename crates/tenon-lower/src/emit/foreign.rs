@@ -54,7 +54,7 @@ impl CPassing {
         let carrier = |offset, size: u32, location| {
             let integer = Type::integer(extension.map_or(size, |extension| extension.size).next_power_of_two());
             let (place, ty) = match (location, integer) {
-                (AbiLocation::Register(register), _) if register.class() == RegisterClass::Float => (
+                (AbiLocation::Register(register), _) if register.class() != RegisterClass::General => (
                     Place::Register(register),
                     match size {
                         ..=4 => Type::F32,
@@ -84,7 +84,9 @@ impl Plan {
     fn new(c: CSignature, word: Type) -> Result<Plan, CError> {
         let call = c.classify()?;
         let passing = |placement, ty| {
-            CPassing::new(placement, Align::new(c.target.layout(ty).map_or(1, |layout| layout.align.into())), word)
+            // AAPCS32 does not align a stack argument beyond the stack, whatever its type asks for.
+            let align = c.target.layout(ty).map_or(1, |layout| layout.align).min(call.stack_align);
+            CPassing::new(placement, Align::new(align.into()), word)
         };
         let arguments = call.arguments.iter().zip(&c.parameters);
         let arguments: Vec<_> = arguments.map(|(placement, parameter)| passing(placement, &parameter.ty)).collect();

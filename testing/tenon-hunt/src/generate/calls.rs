@@ -143,7 +143,7 @@ impl Generator {
             code.tenon.replace(&format!("become_{}", name.tenon), &format!("{keyword} {}", next.name.tenon))
         };
         let tenon = format!(
-            "\n@target(x86_64) @target(aarch64) @target(riscv32){}\n@target(xtensa){}",
+            "\n@target(x86_64) @target(aarch64) @target(riscv32) @target(arm){}\n@target(xtensa){}",
             tail("become"),
             tail("return")
         );

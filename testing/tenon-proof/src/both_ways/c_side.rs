@@ -97,6 +97,7 @@ fn plan(target: Target, call: &Call) -> String {
     };
     // A callee cannot name the registers that a window preserves.
     let preserved: String = (roles.preserved.iter().chain(roles.reserved))
+        .filter(|register| register.name() != "pc")
         .filter(|&&register| register != roles.stack_pointer && call.convention.frame().window.is_none())
         .map(|&it| whole(it, if it.class() == RegisterClass::Float { roles.preserved_float_bytes } else { word }))
         .collect();

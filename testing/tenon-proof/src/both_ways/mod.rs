@@ -18,7 +18,7 @@ const SUPPORT: [(&str, &str); 3] = [
 
 /// The reference compilers of every target that Tenon builds for.
 pub fn rigs() -> impl Iterator<Item = Rig> {
-    let targets = tenon_lang::targets().filter(|target| target.abi().name() == target.name);
+    let targets = tenon_base::Target::ALL.into_iter().filter(|target| target.abi().name() == target.name);
     targets.map(|target| Rig::new(target.abi())).chain([Rig::X86_64_LINUX_CLANG])
 }
 

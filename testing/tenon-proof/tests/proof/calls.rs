@@ -66,6 +66,10 @@ random_tests! {
     riscv32_linux_calls_gcc: Rig::new(Target::Riscv32Linux),
     xtensa_linux_calls_gcc: Rig::new(Target::XtensaLinux),
     xtensa_call0_linux_calls_gcc: Rig::new(Target::XtensaCall0Linux),
+    arm_linux_calls_gcc: Rig::new(Target::ArmLinux),
+    cortex_m0_calls_gcc: Rig::new(Target::CortexM0),
+    cortex_m3_calls_gcc: Rig::new(Target::CortexM3),
+    cortex_m4f_calls_gcc: Rig::new(Target::CortexM4f),
 }
 
 #[test]
@@ -148,13 +152,13 @@ fn over_aligned_locals_go_with_stack_arguments() -> Result<()> {
     passes_everywhere(&[(ON_THE_STACK, work.to_owned())])
 }
 
-/// A test of one bit reaches 128 bytes on x86-64 and Xtensa, 4 KiB on RV32 and 32 KiB on AArch64.
+/// A test of one bit reaches 128 bytes on x86-64 and Xtensa, 2 KiB on a Cortex-M0, 4 KiB on RV32 and 32 KiB on AArch64.
 #[test]
 fn branches_go_past_their_reach() -> Result<()> {
     for rig in conventions() {
         let stores = match rig.target.architecture() {
             Architecture::Aarch64 => 9000,
-            Architecture::Riscv32 => 2500,
+            Architecture::Riscv32 | Architecture::Arm => 2500,
             _ => 100,
         };
         let body = "place.write_volatile(1);\n".repeat(stores);

@@ -12,7 +12,7 @@ use tenon_lang::Emit;
 use tenon_proof::tenon;
 use tenon_rig::{Result, Tool, succeed};
 
-use crate::project::{OBJDUMP, Project, targets};
+use crate::project::{OBJDUMP, Project, has_executables, targets};
 
 /// One has next to nothing, and the other every kind of section and of pointer.
 const PROGRAMS: [&str; 2] = ["fn main() {}", include_str!("programs/sections.tn")];
@@ -28,6 +28,9 @@ fn llvm_reads_every_file_without_a_warning() -> Result<()> {
     for (rig, program) in targets().flat_map(|rig| PROGRAMS.map(|program| (rig, program))) {
         let project = Project::new(rig)?;
         for emit in [Emit::Executable, Emit::Object, Emit::StaticLibrary] {
+            if emit == Emit::Executable && !has_executables(rig) {
+                continue;
+            }
             let file = project.tenon("file", OptLevel::Speed, emit, program)?;
             let (mut readobj, mut objdump) = (Tool::new("llvm-readobj-19", "llvm-19").command()?, OBJDUMP.command()?);
             // This LLVM knows only part of Xtensa, and cannot relocate its unwind tables.
@@ -54,7 +57,7 @@ fn llvm_reads_every_file_without_a_warning() -> Result<()> {
 
 #[test]
 fn every_kind_of_section_is_loaded() -> Result<()> {
-    targets().try_for_each(|rig| {
+    targets().filter(|&rig| has_executables(rig)).try_for_each(|rig| {
         let project = Project::new(rig)?;
         let executable = project.tenon("main.exe", OptLevel::None, Emit::Executable, PROGRAMS[1])?;
         assert_eq!(project.run(&executable)?, "two 42 7 0 0\n", "{rig}");

@@ -14,7 +14,7 @@ const TOUR: (&str, &str) = program!("tour");
 /// The brackets are C's, which it writes with no buffer.
 const TOUR_OUTPUT: &str = "[hello, world]\n";
 
-const LINUX: [Rig; 2] = [Rig::new(Target::X86_64Linux), Rig::new(Target::Aarch64Linux)];
+const LINUX: [Rig; 3] = [Rig::new(Target::X86_64Linux), Rig::new(Target::Aarch64Linux), Rig::new(Target::ArmLinux)];
 
 /// Debian's Xtensa C has no routines for floats that these programs could link.
 fn rigs_with_floats() -> impl Iterator<Item = Rig> {

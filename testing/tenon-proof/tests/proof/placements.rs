@@ -60,6 +60,10 @@ agreement_tests! {
     riscv32_linux_agrees_with_gcc: Riscv32Linux,
     xtensa_linux_agrees_with_gcc: XtensaLinux,
     xtensa_call0_linux_agrees_with_gcc: XtensaCall0Linux,
+    arm_linux_agrees_with_gcc: ArmLinux,
+    cortex_m0_agrees_with_gcc: CortexM0,
+    cortex_m3_agrees_with_gcc: CortexM3,
+    cortex_m4f_agrees_with_gcc: CortexM4f,
 }
 
 /// Gives random cases the answer of a wrong rule, wherever it differs, and expects the probe to object.
@@ -104,7 +108,7 @@ fn with_all_named(case: &Case) -> Option<Claim> {
 
 #[test]
 fn wrong_rule_unnamed_arguments_are_like_named_ones() -> Result<()> {
-    [Target::Arm64Darwin, Target::Riscv32Linux, Target::X86_64Windows]
+    [Target::Arm64Darwin, Target::Riscv32Linux, Target::X86_64Windows, Target::ArmLinux]
         .into_iter()
         .try_for_each(|target| is_caught(target, with_all_named))
 }

@@ -19,6 +19,10 @@ pub fn targets() -> impl Iterator<Item = Rig> {
     both_ways::rigs().filter(|&rig| rig != Rig::X86_64_LINUX_CLANG)
 }
 
+pub fn has_executables(rig: Rig) -> bool {
+    tenon_lang::targets().any(|target| target.name == rig.target.name())
+}
+
 /// One target for each file format.
 pub fn formats() -> impl Iterator<Item = Rig> {
     [Target::X86_64Linux, Target::Arm64Darwin, Target::X86_64Windows].into_iter().map(Rig::new)

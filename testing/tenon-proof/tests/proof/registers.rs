@@ -22,7 +22,8 @@ fn compilers_save_exactly_the_preserved_registers() -> Result<()> {
         let assembly = succeed(Rig::new(target).compiler()?.args(flags).arg(&source))?.text();
         for &register in &registers {
             let (_, body) = assembly.split_once(&format!("f_{register}:")).expect("the function is there");
-            let end = ["\tret", "\tjr\tra"].into_iter().filter_map(|returns| body.find(returns)).min();
+            let end =
+                ["\tret", "\tjr\tra", "\tbx\tlr", "\tpop"].into_iter().filter_map(|returns| body.find(returns)).min();
             let body = &body[..end.expect("it returns")];
             let is_instruction =
                 |line: &str| line.strip_prefix('\t').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
@@ -33,10 +34,10 @@ fn compilers_save_exactly_the_preserved_registers() -> Result<()> {
 }
 
 fn is_testable(target: Target, register: Register) -> bool {
-    // Debian's Xtensa compiler knows no float registers.
+    // Debian's Xtensa compiler knows no float registers, nor does Arm's for a CPU without them.
     let is_known = match register.class() {
         RegisterClass::General => true,
-        RegisterClass::Float => target.convention() != Convention::XtensaCall0,
+        RegisterClass::Float => ![Convention::XtensaCall0, Convention::Aapcs32].contains(&target.convention()),
         _ => false,
     };
     let roles = target.convention().registers();

@@ -144,7 +144,7 @@ impl Emit for Aarch64 {
         frame::prologue(emitter.buffer, emitter.frame);
     }
 
-    fn epilogue(emitter: &mut Emitter<Self>) {
+    fn epilogue(emitter: &mut Emitter<Self>, _: Transfer) {
         frame::epilogue(emitter.buffer, emitter.frame);
         if emitter.context.module.has_shadow_stack {
             shadow::pop(emitter.buffer);
@@ -203,7 +203,9 @@ impl Emit for Aarch64 {
 }
 
 impl Link for Aarch64 {
-    const MACHINE: &Machine = &relocations::MACHINE;
+    fn machine(_: Target) -> &'static Machine {
+        &relocations::MACHINE
+    }
 
     fn frame_chain(_: Target) -> FrameChain {
         FrameChain { return_address: 8, link: 0, address_mask: -1 }

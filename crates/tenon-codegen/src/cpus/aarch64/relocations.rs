@@ -60,6 +60,7 @@ pub const MACHINE: Machine = Machine {
         absolute32_type: elf::R_AARCH64_ABS32,
         relative32_type: elf::R_AARCH64_PREL32,
         has_stack_note: true,
+        arm_attributes: None,
     },
     macho: Some(MachOMachine {
         cpu_type: macho::CPU_TYPE_ARM64,

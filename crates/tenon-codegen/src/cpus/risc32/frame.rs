@@ -4,10 +4,11 @@
 use tenon_ir::{BinaryOp, Condition};
 
 use super::{Access, Isa, Operand2, Out, Test};
-use crate::frame::{Frame, FrameStep, PROBE_INTERVAL, STACK_ALIGN};
+use crate::frame::{Frame, FrameStep, PROBE_INTERVAL};
 use crate::marks::Note;
 use crate::register::{Reg, RegSet};
 
+pub const STACK_ALIGN: u32 = 16;
 const RECORD_BYTES: u32 = 8;
 /// A frame up to this size is allocated by one adjustment, since compressed stores still reach its top.
 const MAX_SINGLE_STEP: u32 = 128;

@@ -202,14 +202,14 @@ impl<I: Isa> Emit for Risc32<I> {
         }
     }
 
-    fn epilogue(emitter: &mut Emitter<Self>) {
+    fn epilogue(emitter: &mut Emitter<Self>, _: Transfer) {
         if emitter.frame.window_bytes.is_none() {
             frame::epilogue(emitter.buffer, emitter.frame);
         }
     }
 
     fn push_frame_record(emitter: &mut Emitter<Self>) {
-        frame::push_record(emitter.buffer, RegSet::EMPTY, crate::frame::STACK_ALIGN);
+        frame::push_record(emitter.buffer, RegSet::EMPTY, frame::STACK_ALIGN);
     }
 
     fn emit(emitter: &mut Emitter<Self>, op: Op) {
@@ -260,7 +260,9 @@ impl<I: Isa> Emit for Risc32<I> {
 }
 
 impl<I: Isa> Link for Risc32<I> {
-    const MACHINE: &Machine = I::MACHINE;
+    fn machine(_: Target) -> &'static Machine {
+        I::MACHINE
+    }
 
     fn frame_chain(target: Target) -> FrameChain {
         match target.abi().convention().frame().window {

@@ -67,7 +67,7 @@ impl Isa for Riscv32 {
     }
 
     fn native_ops(_: Target) -> NativeOps {
-        NativeOps { high_products: true, leading_zeros: false, single_floats: false }
+        NativeOps { high_products: true, division: true, ..NativeOps::default() }
     }
 
     fn takes_immediate(op: BinaryOp, value: i32) -> bool {

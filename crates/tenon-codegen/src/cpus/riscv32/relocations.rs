@@ -55,6 +55,7 @@ pub const MACHINE: Machine = Machine {
         absolute32_type: elf::R_RISCV_32,
         relative32_type: elf::R_RISCV_32_PCREL,
         has_stack_note: true,
+        arm_attributes: None,
     },
     macho: None,
     dynamic: None,

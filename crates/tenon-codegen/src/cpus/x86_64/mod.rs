@@ -137,7 +137,7 @@ impl Emit for X86_64 {
         frame::prologue(emitter.buffer, emitter.frame);
     }
 
-    fn epilogue(emitter: &mut Emitter<Self>) {
+    fn epilogue(emitter: &mut Emitter<Self>, _: Transfer) {
         // If a return address points at an epilogue, Windows' unwinder thinks that the function is already returning.
         if emitter.is_for_windows() && emitter.buffer.call_end == Some(emitter.buffer.bytes.len()) {
             emitter.buffer.explain(Note::Purpose("keep a return address out of the epilogue"));
@@ -198,7 +198,9 @@ impl Emit for X86_64 {
 }
 
 impl Link for X86_64 {
-    const MACHINE: &Machine = &relocations::MACHINE;
+    fn machine(_: Target) -> &'static Machine {
+        &relocations::MACHINE
+    }
 
     fn frame_chain(_: Target) -> FrameChain {
         FrameChain { return_address: 8, link: 0, address_mask: -1 }

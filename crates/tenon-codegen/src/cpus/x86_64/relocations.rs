@@ -44,6 +44,7 @@ pub const MACHINE: Machine = Machine {
         absolute32_type: elf::R_X86_64_32,
         relative32_type: elf::R_X86_64_PC32,
         has_stack_note: true,
+        arm_attributes: None,
     },
     macho: Some(MachOMachine {
         cpu_type: macho::CPU_TYPE_X86_64,

@@ -63,7 +63,13 @@ impl Isa for Xtensa {
 
     fn native_ops(target: Target) -> NativeOps {
         // The chips have `muluh`, but no emulator that we can test on does.
-        NativeOps { high_products: false, leading_zeros: true, single_floats: target.has(Feature::SingleFloats) }
+        NativeOps {
+            high_products: false,
+            leading_zeros: true,
+            single_floats: target.has(Feature::SingleFloats),
+            division: true,
+            ..NativeOps::default()
+        }
     }
 
     fn takes_immediate(op: BinaryOp, value: i32) -> bool {

@@ -22,6 +22,7 @@ pub const MACHINE: Machine = Machine {
         absolute32_type: elf::R_XTENSA_32,
         relative32_type: elf::R_XTENSA_32_PCREL,
         has_stack_note: false,
+        arm_attributes: None,
     },
     macho: None,
     dynamic: None,

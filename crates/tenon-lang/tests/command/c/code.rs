@@ -18,12 +18,17 @@ fn inline_functions_compute_what_gcc_does() {
         (Target::Aarch64Linux, "-O2"),
         (Target::X86_64Windows, "-Os"),
         (Target::Riscv32Linux, "-O2"),
+        (Target::ArmLinux, "-O2"),
     ] {
         let (rig, [source, theirs, ours, both]) =
             (Rig::new(target), ["oracle.c", "oracle.o", "main.o", "both.exe"].map(|name| project.path(name)));
         rig.compile(&source, &theirs, &["-w", "-fwrapv"]).unwrap();
         project.shell(&format!("tenon build main.tn --emit obj --target {target} {level} -o main.o")).output();
-        let libraries: &[&str] = if target == Target::X86_64Windows { &["-lsynchronization"] } else { &[] };
+        let libraries: &[&str] = match target {
+            Target::X86_64Windows => &["-lsynchronization"],
+            Target::ArmLinux => &["-latomic"],
+            _ => &[],
+        };
         rig.link(&[&ours, &theirs], &both, libraries).unwrap();
         assert_eq!(Ran::of(&mut rig.command(&both).unwrap(), "").output().trim(), "0 differences", "{target} {level}");
     }

@@ -90,6 +90,7 @@ fn a_backtrace_stops_at_c_whatever_its_frame_pointer_holds() {
             Cpu::Aarch64 => r#""mov x29, #-16" ::: "x29""#,
             Cpu::Riscv32 => r#""li s0, -16" ::: "s0""#,
             Cpu::Xtensa => r#""movi a15, -16" ::: "a15""#,
+            Cpu::Arm => r#""mvn r7, #15" ::: "r7""#,
         };
         let relay = format!(
             "unsigned char inner(__SIZE_TYPE__), outer(__SIZE_TYPE__);
@@ -115,6 +116,7 @@ fn a_program_that_links_the_c_library_ends_its_backtrace_at_main() {
 fn resolve(project: &Project, cpu: Cpu, report: &str) -> String {
     let mut addr2line = match cpu {
         Cpu::Riscv32 => tool("riscv64-unknown-elf-addr2line", "binutils-riscv64-unknown-elf"),
+        Cpu::Arm => tool("arm-none-eabi-addr2line", "binutils-arm-none-eabi"),
         _ => tool("xtensa-lx106-elf-addr2line", "binutils-xtensa-lx106"),
     };
     let addresses = report.lines().filter_map(|line| line.strip_prefix("  at "));
@@ -130,7 +132,8 @@ fn a_small_program_on_a_bare_chip_prints_addresses_for_addr2line() {
         unsigned char relay(unsigned index) { return 0; }
         int main(void) { return inner(7); }";
     let project = Project::with(CALLED_BACK).and("firmware.c", firmware);
-    for (chip, stand_in) in [("esp32c3", "riscv32-linux"), ("esp32", "xtensa-call0-linux")] {
+    let chips = [("esp32c3", "riscv32-linux"), ("esp32", "xtensa-call0-linux"), ("cortex-m0", "cortex-m0")];
+    for (chip, stand_in) in chips {
         let target = Target::named(stand_in).unwrap();
         let rig = Rig::new(target.abi());
         let [source, object, ours, program] =

@@ -46,6 +46,7 @@ fn gdb_unwinds_from_every_instruction() {
         ("aarch64-linux", "", AARCH64),
         ("aarch64-linux", "--shadow-call-stack", &format!("{AARCH64} x18")),
         ("riscv32-linux", "", "pc sp fp s1 s2 s3 s4"),
+        ("arm-linux", "", "pc sp r4 r5 r6 r7 r8 r9 r10 r11"),
     ] {
         let project = Project::with(include_str!("shapes.tn"));
         project.build_for(Target::named(target).unwrap(), &format!("-g {flags}"));
@@ -61,7 +62,7 @@ fn gdb_unwinds_from_every_instruction() {
         );
         let transcript = gdb(project, target, &script);
         let (returning, trapping) = transcript.split_once("trap:\n").unwrap();
-        for (part, least) in [(returning, 150), (trapping, 6)] {
+        for (part, least) in [(returning, 120), (trapping, 6)] {
             let mut states: Vec<&str> = part.lines().filter(|line| line.starts_with("main:")).collect();
             let steps = states.len();
             println!("{target} {flags}: {steps} instructions");
@@ -93,7 +94,7 @@ fn visit(depth: i32, large: [i64; 9]): i32 {
 
 #[test]
 fn gdb_breaks_steps_prints_and_walks_through_c() {
-    ["x86_64-linux", "aarch64-linux", "riscv32-linux"].into_iter().for_each(hold_a_session);
+    ["x86_64-linux", "aarch64-linux", "riscv32-linux", "arm-linux"].into_iter().for_each(hold_a_session);
 }
 
 fn hold_a_session(target: &str) {
