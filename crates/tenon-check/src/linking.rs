@@ -2,7 +2,7 @@
 
 use tenon_base::Span;
 use tenon_c::code::DefinitionKind;
-use tenon_names::{FunctionId, GlobalId, RelativeSpan};
+use tenon_names::{FunctionId, GlobalId, ModuleId, PackageId, RelativeSpan};
 use tenon_types::imported::{Global, Origin};
 use tenon_types::{Function, FunctionKind, Link, Ty};
 
@@ -14,6 +14,7 @@ pub struct Import<'a> {
     /// Where to report that it is missing.
     pub span: Span,
     pub links: Vec<Link>,
+    pub package: PackageId,
     pub is_from_header: bool,
     /// It may be missing, and its address is then null.
     pub is_weak: bool,
@@ -22,7 +23,7 @@ pub struct Import<'a> {
 
 impl<'a> Import<'a> {
     pub fn new(symbol: &'a str, span: Span, links: Vec<Link>, is_from_header: bool) -> Import<'a> {
-        Import { symbol, span, links, is_from_header, is_weak: false, is_thread_local: false }
+        Import { symbol, span, links, package: PackageId::ROOT, is_from_header, is_weak: false, is_thread_local: false }
     }
 }
 
@@ -47,18 +48,22 @@ impl Program {
             Global::Variable { origin, .. } => Some(origin),
             _ => None,
         });
-        let links = |header| self.header_links.get(header).cloned().unwrap_or_default();
-        let named = functions
-            .chain(variables)
-            .map(|Origin { symbol, header, span }| Import::new(symbol, *span, links(header), true));
+        let from_header = |symbol, span: &Span, header: &ModuleId| {
+            let links = self.header_links.get(header).cloned().unwrap_or_default();
+            Import { package: self.names.modules[*header].package, ..Import::new(symbol, *span, links, true) }
+        };
+        let named = functions.chain(variables).map(|Origin { symbol, header, span }| from_header(symbol, span, header));
         let from_code = self.headers.externals.iter().filter_map(|(_, (external, header, span))| {
             let DefinitionKind::External { is_weak, is_thread_local, .. } = external.kind else { return None };
-            Some(Import { is_weak, is_thread_local, ..Import::new(&external.name, *span, links(header), true) })
+            Some(Import { is_weak, is_thread_local, ..from_header(&external.name, span, header) })
         });
         let written = self.user_function_ids().filter(|id| !self.headers.functions.contains_key(id));
         let written = written.map(|id| self.function(id));
         let written = written.filter(|it| matches!(it.kind, FunctionKind::Extern(_)));
-        let written = written.map(|it| Import::new(&it.name, it.span, links_of(it), false));
+        let written = written.map(|it| Import {
+            package: self.names.modules[it.module].package,
+            ..Import::new(&it.name, it.span, links_of(it), false)
+        });
         let mut imports: Vec<Import> = written.chain(named).chain(from_code).collect();
         imports.sort_by_key(|import| (import.span, import.symbol));
         imports
@@ -72,6 +77,15 @@ impl Program {
         links.sort_by_key(|link| link.span);
         links.dedup_by_key(|link| link.span);
         links
+    }
+
+    /// The packages that have a `use c` or an `extern`.
+    pub fn packages_with_c(&self) -> Vec<PackageId> {
+        let with_headers = self.header_links.keys().map(|&header| self.names.modules[header].package);
+        let mut packages: Vec<_> = with_headers.chain(self.imports().iter().map(|import| import.package)).collect();
+        packages.sort();
+        packages.dedup();
+        packages
     }
 
     /// The header that a type came from, and what C calls the type.

@@ -40,17 +40,23 @@ fn bind_headers(loader: &mut Loader) -> WrittenItems {
         let path = loader.modules[it.module].path.replace('.', "/");
         path[..path.rfind('/').map_or(0, |slash| slash + 1)].to_owned()
     };
-    let folders: Vec<String> = loader.header_uses.iter().map(folder).collect();
-    let uses = loader.header_uses.iter().zip(&folders).filter_map(|(HeaderUse { import, header, .. }, folder)| {
-        Some(UseC {
-            request: HeaderRequest { folder, name: &import.header.value },
-            package: loader.modules[*header].package,
-            span: import.header.span,
-            file: loader.sources.file(loader.sources.file_at(import.alias.start)?),
-            alias: loader.sources.text(import.alias),
-            module: *header,
-        })
-    });
+    let libraries = |it: &HeaderUse| {
+        let links = it.attributes.iter().filter(|attribute| loader.sources.text(attribute.name) == "link");
+        let names = links.filter_map(|link| link.arguments.first()?.as_text());
+        names.filter(|name| !name.contains([' ', '<'])).collect::<Vec<_>>().join(" ")
+    };
+    let texts: Vec<(String, String)> = loader.header_uses.iter().map(|it| (libraries(it), folder(it))).collect();
+    let uses =
+        loader.header_uses.iter().zip(&texts).filter_map(|(HeaderUse { import, header, .. }, (libraries, folder))| {
+            Some(UseC {
+                request: HeaderRequest { libraries, folder, name: &import.header.value },
+                package: loader.modules[*header].package,
+                span: import.header.span,
+                file: loader.sources.file(loader.sources.file_at(import.alias.start)?),
+                alias: loader.sources.text(import.alias),
+                module: *header,
+            })
+        });
     import::bind(&uses.collect::<Vec<_>>(), &loader.input, &mut loader.diagnostics)
 }
 

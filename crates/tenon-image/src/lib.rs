@@ -25,8 +25,8 @@ pub use machine::{DynamicLinking, ElfMachine, MachOMachine, Machine, Snippet};
 pub use macho::LIBSYSTEM;
 pub use macho::UNWIND_INDEX;
 pub use model::{
-    Definition, EH_FRAME, EH_FRAME_INDEX, Object, Relocation, Section, SectionId, SectionKind, Symbol, SymbolId,
-    SymbolKind,
+    CONSTRUCTORS, DESTRUCTORS, Definition, EH_FRAME, EH_FRAME_INDEX, LoaderRelocation, Object, Relocation, Section,
+    SectionId, SectionKind, Symbol, SymbolId, SymbolKind, THREAD_LOCAL,
 };
 pub use pe::{FUNCTION_TABLE, UNWIND_CODES};
 pub use relocation::{Field, RelocationKind, signed_field};

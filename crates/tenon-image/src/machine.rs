@@ -70,7 +70,7 @@ impl Snippet {
 }
 
 impl Machine {
-    pub(crate) fn dynamic(&self) -> &DynamicLinking {
+    pub fn dynamic(&self) -> &DynamicLinking {
         self.dynamic.as_ref().expect("a target that loads libraries has a CPU that describes dynamic linking")
     }
 

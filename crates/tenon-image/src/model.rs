@@ -12,6 +12,11 @@ define_ids! { pub SectionId; pub SymbolId; }
 pub const EH_FRAME: &str = ".eh_frame";
 /// The read-only section that lists the entries of [`EH_FRAME`] by address, in an ELF file that is loaded.
 pub const EH_FRAME_INDEX: &str = ".eh_frame_hdr";
+/// The sections that list the functions which C's objects want called before `main`, and at the exit.
+pub const CONSTRUCTORS: &str = ".init_array";
+pub const DESTRUCTORS: &str = ".fini_array";
+/// The section that the dynamic loader copies for each thread.
+pub const THREAD_LOCAL: &str = ".tdata";
 
 #[derive(Clone, Debug)]
 pub struct Object {
@@ -30,6 +35,7 @@ pub struct Object {
     pub weak_imports: BTreeSet<SymbolId>,
     /// The imports that are thread-local. The address of one is that of what `__tls_get_addr` takes.
     pub thread_local_imports: BTreeSet<SymbolId>,
+    pub loader_relocations: Vec<LoaderRelocation>,
     /// The version that each import needs, where its library has versions.
     pub versions: BTreeMap<SymbolId, String>,
     /// Where the loader is to look for libraries, after the program's own folder and before the system's.
@@ -100,6 +106,17 @@ pub struct Relocation {
     pub addend: i64,
 }
 
+/// A relocation that only ELF's dynamic loader can apply, other than that of a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct LoaderRelocation {
+    pub at: SymbolId,
+    pub offset: i64,
+    pub elf_type: u32,
+    /// An import or an export.
+    pub symbol: Option<SymbolId>,
+    pub addend: i64,
+}
+
 impl Object {
     pub fn new(target: Target, machine: &'static Machine) -> Object {
         let (libraries, other_libraries, flat_imports, versions, search_paths, soname, relocation_plan) =
@@ -114,6 +131,7 @@ impl Object {
             flat_imports,
             weak_imports: BTreeSet::new(),
             thread_local_imports: BTreeSet::new(),
+            loader_relocations: Vec::new(),
             versions,
             search_paths,
             soname,
@@ -132,6 +150,10 @@ impl Object {
         }
         let name = name.map(str::to_owned);
         self.sections.push(Section { kind, name, align: 1, size: 0, bytes: Vec::new(), relocations: Vec::new() })
+    }
+
+    pub fn section_named(&self, name: &str) -> Option<SectionId> {
+        self.sections.ids().find(|&id| self.sections[id].name.as_deref() == Some(name))
     }
 
     /// Defines `symbol` as `size` bytes at the end of `section`: `bytes`, then zeros. Returns their offset.
@@ -195,11 +217,13 @@ impl Object {
                 RelocationKind::SectionOffset32 => self.symbols[relocation.symbol].definition.map(|at| at.offset),
                 _ => locate(relocation),
             };
-            let target = target.ok_or_else(|| Error::Undefined(name()))?;
+            let is_missing = target.is_none() && self.weak_imports.contains(&relocation.symbol);
+            let target = target.or(is_missing.then_some(0)).ok_or_else(|| Error::Undefined(name()))?;
             let target = target.wrapping_add_signed(relocation.addend);
             let field = &mut bytes[relocation.offset as usize..];
             let patched = relocation.kind.patch(field, address + relocation.offset, target, self.target.word_bytes());
-            patched.ok_or_else(|| Error::OutOfReach(name()))?;
+            // A call of a missing function may not reach address zero, but is never made.
+            patched.or(is_missing.then_some(())).ok_or_else(|| Error::OutOfReach(name()))?;
         }
         Ok(bytes)
     }

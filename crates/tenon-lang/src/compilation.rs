@@ -223,8 +223,10 @@ impl Compilation {
     fn lower(&mut self, output: Output, keeps_all: bool) -> Option<Module> {
         let (program, Options { target, level, debug, .. }) = (self.program.as_ref()?, self.options);
         let omits_call_names = !tenon_codegen::has_call_names(target.platform, level);
-        let lowering =
-            LowerOptions { keeps_all, types: debug, variables: debug && level == OptLevel::None, omits_call_names };
+        let (variables, is_executable) =
+            (debug && level == OptLevel::None, matches!(output, Output::Executable | Output::Tests));
+        let links_without_loader = is_executable && self.linking.links_without_loader(program);
+        let lowering = LowerOptions { keeps_all, types: debug, variables, omits_call_names, links_without_loader };
         let lowered = timed(&mut self.timings, "lower", || tenon_lower::lower_with(program, output, lowering));
         let mut module = lowered.map_err(|refusals| self.diagnostics.extend(refusals)).ok()?;
         module.has_shadow_stack = self.options.shadow_call_stack;
@@ -265,15 +267,16 @@ impl Compilation {
             return None;
         }
         if is_loaded {
-            self.link(&mut compiled.object)?;
+            self.link(&mut compiled.object, emit == Emit::SharedLibrary)?;
         }
         let written = timed(&mut self.timings, "generate", || tenon_codegen::write(compiled, output));
         written.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
     }
 
-    fn link(&mut self, object: &mut tenon_image::Object) -> Option<()> {
+    fn link(&mut self, object: &mut tenon_image::Object, is_library: bool) -> Option<()> {
         let program = self.program.as_ref()?;
-        self.diagnostics.extend(timed(&mut self.timings, "generate", || self.linking.link(program, object)));
+        self.diagnostics
+            .extend(timed(&mut self.timings, "generate", || self.linking.link(program, object, is_library)));
         self.refuse_warnings();
         (!self.has_errors()).then_some(())
     }

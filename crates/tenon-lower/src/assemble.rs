@@ -12,6 +12,17 @@ use crate::hosting::Hosting;
 use crate::item::{Item, Product};
 use crate::options::Output;
 
+/// What the library offers to C's objects in a program that has no C library.
+pub const C_SUPPORT: [&str; 7] = [
+    "c_support_memcpy",
+    "c_support_memmove",
+    "c_support_memset",
+    "c_support_memcmp",
+    "c_support_strlen",
+    "c_support_abort",
+    "c_support_raise",
+];
+
 /// The limit on the size of all data, since code addresses it with 32-bit displacements.
 const MAX_DATA: u64 = 3 << 29;
 
@@ -37,7 +48,10 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
     let entry = context.program.firmware_entry().map(|id| Ok(Item::AsC(id, Tys::default(), CConvention::Platform)));
     let in_ram = (context.program.target.platform == Platform::Esp).then_some("report_trap_in_ram");
     let functions = names.chain(in_ram).chain(helpers).map(|name| context.prelude_function(name));
-    functions.map(|id| Ok(Item::function(id?, Tys::default()))).chain(entry).collect()
+    let support = C_SUPPORT.into_iter().filter(|_| context.options.links_without_loader);
+    let support =
+        support.map(|name| Ok(Item::AsC(context.prelude_function(name)?, Tys::default(), CConvention::Platform)));
+    functions.map(|id| Ok(Item::function(id?, Tys::default()))).chain(entry).chain(support).collect()
 }
 
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
@@ -185,7 +199,8 @@ fn reachable(graph: &Graph, roots: impl DoubleEndedIterator<Item = NodeId>) -> V
 /// The errors that count only in reachable code: an import that the target cannot load, and too much data.
 fn errors_in_needed_code(context: &Context, graph: &Graph, order: &[NodeId]) -> Vec<Diagnostic> {
     let program = context.program;
-    let is_static = !context.output.is_library() && !program.target.loads_libraries();
+    let is_static =
+        !context.output.is_library() && !program.target.loads_libraries() && !context.options.links_without_loader;
     let (mut diagnostics, mut reported, mut data) = (Vec::new(), Vec::new(), 0);
     for &node in order {
         for &(target, span) in graph.nodes[node].references.iter().filter(|_| is_static) {
@@ -195,7 +210,7 @@ fn errors_in_needed_code(context: &Context, graph: &Graph, order: &[NodeId]) -> 
                 let (name, target) = (item.name(program), program.target.name);
                 let message = format!("an executable cannot use `{name}` from C: {target} has no shared libraries");
                 let error = Diagnostic::error(graph.span_in_user_code(program, node, span).unwrap_or(span), message);
-                diagnostics.push(error.note("build with `--emit obj`, and link the object with a C compiler"));
+                diagnostics.push(error.note("name a static library or an object that has it with `@link`"));
             }
         }
         if let Some(Product::Data(global)) = &graph.nodes[node].product {

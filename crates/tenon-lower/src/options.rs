@@ -30,4 +30,6 @@ pub struct LowerOptions {
     pub variables: bool,
     /// Backtraces print addresses instead of names, to save space.
     pub omits_call_names: bool,
+    /// C's objects may be linked in, and no loader will call their constructors.
+    pub links_without_loader: bool,
 }

@@ -77,6 +77,8 @@ impl Grant {
 /// Asks [`Input::load`] for a C header. The answer is the output of the C preprocessor, run with `-E -dD`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct HeaderRequest<'a> {
+    /// The names in its `@link`s, separated by spaces. One that has a space or a `<` is left out.
+    pub libraries: &'a str,
     /// Where the importing module is, from the folder of its package's modules: empty, or ending in `/`.
     pub folder: &'a str,
     pub name: &'a str,
@@ -85,12 +87,14 @@ pub struct HeaderRequest<'a> {
 impl<'a> HeaderRequest<'a> {
     /// `None` for the path of a module.
     pub fn parse(request: &'a str) -> Option<HeaderRequest<'a>> {
-        request.strip_suffix('>')?.split_once('<').map(|(folder, name)| HeaderRequest { folder, name })
+        let (start, name) = request.strip_suffix('>')?.split_once('<')?;
+        let (libraries, folder) = start.rsplit_once(' ').unwrap_or(("", start));
+        Some(HeaderRequest { libraries, folder, name })
     }
 }
 
 impl fmt::Display for HeaderRequest<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}<{}>", self.folder, self.name)
+        write!(formatter, "{} {}<{}>", self.libraries, self.folder, self.name)
     }
 }

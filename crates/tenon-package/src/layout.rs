@@ -4,10 +4,11 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use tenon_base::{Id, Rights};
+use tenon_base::{Id, Rights, Target};
 use tenon_names::{Dependency, Grant, HeaderRequest, LIBRARY_MODULE, PackageId, PackageInput};
 use walkdir::WalkDir;
 
+use crate::c_settings::{CSettings, CTables};
 use crate::error::cause;
 use crate::graph::{Graph, Package};
 use crate::paths;
@@ -24,18 +25,20 @@ pub struct Layout {
     folders: Vec<ModuleFolder>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct ModuleFolder {
     /// A file in the folder, which need not exist. Modules are found beside it.
     anchor: PathBuf,
     /// The top of the repository, if the package was fetched.
     repository: Option<PathBuf>,
+    /// The manifest's folder, and its `[c]`.
+    c: (PathBuf, CTables),
 }
 
 impl Layout {
     /// A file without a manifest. Its modules lie beside it.
     pub fn single(root: &Path) -> Layout {
-        let folders = vec![ModuleFolder { anchor: root.into(), repository: None }];
+        let folders = vec![ModuleFolder { anchor: root.into(), ..ModuleFolder::default() }];
         Layout { root: root.into(), packages: Vec::new(), files: Vec::new(), folders }
     }
 
@@ -46,8 +49,8 @@ impl Layout {
 
     /// As [`Layout::anchor`], for a request of the checker. It refuses a header outside a fetched package's repository.
     pub fn anchor_for(&self, package: PackageId, request: &str) -> Result<&Path, String> {
-        let ModuleFolder { anchor, repository } = &self.folders[package.index() - PackageId::ROOT.index()];
-        if let (Some(top), Some(HeaderRequest { folder, name })) = (repository, HeaderRequest::parse(request)) {
+        let ModuleFolder { anchor, repository, .. } = &self.folders[package.index() - PackageId::ROOT.index()];
+        if let (Some(top), Some(HeaderRequest { folder, name, .. })) = (repository, HeaderRequest::parse(request)) {
             let stays_inside = |folder| paths::stays_inside(top, &anchor.with_file_name(folder), name.as_ref());
             // A header that is not beside the module is looked for in other folders, where `..` would lead elsewhere.
             let is_found = || anchor.with_file_name(folder).join(name).is_file() || stays_inside("");
@@ -56,6 +59,34 @@ impl Layout {
             }
         }
         Ok(anchor)
+    }
+
+    /// What a package's manifest says of C for this target. The folders of its own table come before the general ones.
+    pub fn c_settings(&self, package: PackageId, target: Target) -> Result<CSettings, String> {
+        let ModuleFolder { repository, c: (base, tables), .. } =
+            &self.folders[package.index() - PackageId::ROOT.index()];
+        let locate = |paths: &[PathBuf]| -> Result<Vec<PathBuf>, String> {
+            let is_outside =
+                |path: &&PathBuf| repository.as_ref().is_some_and(|top| !paths::stays_inside(top, base, path));
+            if let Some(path) = paths.iter().find(is_outside) {
+                let manifest = base.join(crate::MANIFEST);
+                return Err(format!(
+                    "{} names {}, which is outside its repository",
+                    manifest.display(),
+                    path.display()
+                ));
+            }
+            Ok(paths.iter().map(|path| base.join(path)).collect())
+        };
+        let mut all = CSettings::default();
+        for (_, table) in tables.iter().filter(|it| it.0.as_ref().is_none_or(|word| target.matches(word) == Some(true)))
+        {
+            all.defines.extend_from_slice(&table.defines);
+            all.libraries.extend_from_slice(&table.libraries);
+            all.include_folders.splice(..0, locate(&table.include_folders)?);
+            all.library_folders.splice(..0, locate(&table.library_folders)?);
+        }
+        Ok(all)
     }
 }
 
@@ -151,6 +182,7 @@ impl Graph {
                 .map(|(it, used)| Dependency { name: it.name.clone(), package: id(used), grant: it.grant.clone() })
                 .collect()
         };
+        let c = |package: &Package| (package.folder.clone(), package.manifest.c.clone());
         let (mut packages, mut folders) = (Vec::new(), Vec::new());
         if is_outside {
             let (name, grant) = (self.root().manifest.name.clone(), Grant { rights: Rights::ALL, ..Grant::default() });
@@ -158,7 +190,7 @@ impl Graph {
             dependencies.retain(|it| it.name != name);
             dependencies.push(Dependency { name, package: id(0), grant });
             packages.push(PackageInput { dependencies, ..PackageInput::default() });
-            folders.push(ModuleFolder { anchor: root.clone(), repository: None });
+            folders.push(ModuleFolder { anchor: root.clone(), repository: None, c: c(self.root()) });
         }
         for package in &self.packages {
             packages.push(PackageInput {
@@ -169,7 +201,7 @@ impl Graph {
                 ..PackageInput::default()
             });
             let repository = package.checkout.as_ref().map(|checkout| checkout.folder.clone());
-            folders.push(ModuleFolder { anchor: package.library(), repository });
+            folders.push(ModuleFolder { anchor: package.library(), repository, c: c(package) });
         }
         Layout { root, packages, files: self.files(), folders }
     }

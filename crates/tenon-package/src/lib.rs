@@ -5,6 +5,7 @@
 //!
 //! Internal to the Tenon compiler; nothing here is a stable API.
 
+mod c_settings;
 mod cache;
 pub mod edit;
 mod error;
@@ -20,6 +21,7 @@ mod source;
 mod toml;
 mod tree;
 
+pub use c_settings::{CSettings, check_define};
 pub use cache::cache_folder;
 pub use error::{Error, Result, cause};
 pub use graph::{Graph, Package, Settings, read_text};

@@ -6,6 +6,7 @@ use tenon_base::Rights;
 use tenon_names::Grant;
 use toml_edit::TableLike;
 
+use crate::c_settings::{self, CTables};
 use crate::error::Result;
 use crate::source::{GitSource, Reference, Source, check_reference, check_url};
 use crate::toml::{Entry, Place, TomlFile, entries, entry};
@@ -16,6 +17,7 @@ pub struct Manifest {
     pub name: String,
     pub version: String,
     pub(crate) dependencies: Vec<Dependency>,
+    pub(crate) c: CTables,
     pub(crate) file: TomlFile,
 }
 
@@ -57,7 +59,7 @@ impl Manifest {
     pub fn parse(path: &Path, text: String) -> Result<Manifest> {
         let file = TomlFile::new(path, text);
         let document = file.parse()?;
-        file.refuse_unknown_keys(document.as_table(), &["package", "dependencies"])?;
+        file.refuse_unknown_keys(document.as_table(), &["package", "dependencies", "c"])?;
         let no_package = || file.error(0..0, "this manifest has no `[package]`\nit needs one, with a `name`");
         let package = entry(document.as_table(), "package").ok_or_else(no_package)?;
         let table = file.table(&package)?;
@@ -78,7 +80,8 @@ impl Manifest {
                 dependencies.push(read_dependency(&file, &written, line)?);
             }
         }
-        Ok(Manifest { name, version: version.unwrap_or_else(|| "0.0.0".into()), dependencies, file })
+        let c = entry(document.as_table(), "c").map_or(Ok(CTables::new()), |it| c_settings::read(&file, &it))?;
+        Ok(Manifest { name, version: version.unwrap_or_else(|| "0.0.0".into()), dependencies, c, file })
     }
 }
 

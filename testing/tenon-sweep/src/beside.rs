@@ -38,7 +38,7 @@ pub fn run(
     });
     let functions = inline.iter().filter_map(|&(name, index)| numeric_function(workshop, name, index));
     let candidates: Vec<Use> = typed.chain(functions).collect();
-    let accepted = arguments::accepts(workshop, candidates.iter())?.0;
+    let accepted = arguments::accepts(workshop, candidates.iter(), true)?.0;
     let subjects: Vec<&Use> =
         candidates.iter().zip(accepted).filter_map(|(used, is_taken)| is_taken.then_some(used)).collect();
     let (object, refusals) =

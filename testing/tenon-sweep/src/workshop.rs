@@ -46,7 +46,7 @@ impl Workshop {
         }
         let mut toolchain = Toolchain::new(TARGET);
         toolchain.preprocessor = Some([vec!["gcc".to_owned()], flags.clone()].concat());
-        let text = toolchain.preprocess("all.h", None).map_err(|why| anyhow!(why)).with_context(missing)?.0.text;
+        let text = toolchain.preprocess("all.h", None, &[]).map_err(|why| anyhow!(why)).with_context(missing)?.0.text;
         let import = Import::new("all.h".to_owned(), text.clone(), TARGET.abi()).map_err(|why| anyhow!(why))?;
         Ok(Workshop { folder, flags, text, import })
     }

@@ -52,7 +52,8 @@ const REFUSED_ON_SYMBOLS: &[(&str, &str)] = &[
 ];
 
 /// Why functions such as `setjmp` are refused: the optimiser assumes that a call returns at most once.
-pub(super) const RETURNS_TWICE: &str = "it returns twice, which no Tenon function can allow for";
+pub(super) const RETURNS_TWICE: &str =
+    "it returns twice, which no Tenon function can allow for\nin place of `setjmp`, use `catch_longjmp` from `std.mem`";
 
 const UNDERSTOOD: &[&str] = &[
     "packed",

@@ -2,7 +2,7 @@
 //! builds them.
 
 use tenon_base::ObjectFormat;
-use tenon_image::{EH_FRAME_INDEX, Object, RelocationKind, SectionKind, SymbolId, UNWIND_INDEX};
+use tenon_image::{Object, RelocationKind, SectionKind, SymbolId, UNWIND_INDEX};
 
 use super::place;
 
@@ -18,10 +18,12 @@ struct Entry {
 }
 
 pub fn add(object: &mut Object, frames: SymbolId) {
+    if object.target.format != ObjectFormat::MachO {
+        return object.index_frames();
+    }
     let section = &object.sections[place(object, frames).section];
-    let width = if object.target.format == ObjectFormat::MachO { 8 } else { 4 };
     let entry = |field: &tenon_image::Relocation| {
-        let size = section.bytes[field.offset as usize + width..].first_chunk().expect("the size follows the start");
+        let size = section.bytes[field.offset as usize + 8..].first_chunk().expect("the size follows the start");
         Entry {
             code: field.symbol,
             start: field.addend,
@@ -32,28 +34,7 @@ pub fn add(object: &mut Object, frames: SymbolId) {
     let mut entries: Vec<Entry> = section.relocations.iter().map(entry).collect();
     // Sections of code lie in the order of their ids.
     entries.sort_by_key(|entry| (place(object, entry.code).section, entry.start));
-    match object.target.format {
-        ObjectFormat::MachO => add_unwind_info(object, frames, &entries),
-        _ => add_eh_frame_hdr(object, frames, &entries),
-    }
-}
-
-fn add_eh_frame_hdr(object: &mut Object, frames: SymbolId, entries: &[Entry]) {
-    use gimli::{DW_EH_PE_datarel, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4};
-    const VERSION: u8 = 1;
-    let encodings = [DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4];
-    let mut bytes =
-        [&[VERSION][..], &encodings.map(|it| it.0), &[0; 4], &(entries.len() as u32).to_le_bytes()].concat();
-    let rows = bytes.len() as u64;
-    bytes.resize(bytes.len() + 8 * entries.len(), 0);
-    let section = object.section(SectionKind::ReadOnly, Some(EH_FRAME_INDEX));
-    let index = object.append(section, &bytes, 4);
-    object.refer(index, 4, RelocationKind::Relative32, frames, 0);
-    let targets = entries.iter().flat_map(|entry| [(entry.code, entry.start), (frames, entry.offset as i64)]);
-    for (field, (symbol, addend)) in (rows..).step_by(4).zip(targets) {
-        // These count from the start of the section, and not from the field.
-        object.refer(index, field, RelocationKind::Relative32, symbol, addend + field as i64);
-    }
+    add_unwind_info(object, frames, &entries);
 }
 
 /// Apple's compact unwind table. Its own encodings are wrong within a prologue or an epilogue, so each entry refers to

@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use object::elf;
 
-use crate::{Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId};
+use crate::{
+    CONSTRUCTORS, DESTRUCTORS, LoaderRelocation, Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId,
+};
 
 const C_LIBRARY: &str = "libc.so.6";
 const SYMBOL_BYTES: u64 = 24;
@@ -79,22 +81,28 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
     let (exports, bucket_count) = exports(object, entry, &imports);
     let slots = object.section(SectionKind::ReadOnlyPointers, Some(".got"));
     let routes: Vec<_> = imports.iter().map(|&import| (import, object.append(slots, &[0; 8], 8))).collect();
-    let mut indices = Vec::new();
-    for (number, &(import, slot)) in (1..).zip(&routes) {
-        // The loader fills a `tls_index` with the variable's module and its offset there.
-        let index = object.thread_local_imports.contains(&import).then(|| object.append(slots, &[0; 16], 8));
-        object.refer(slot, 0, RelocationKind::Pointer, index.unwrap_or(import), 0);
-        indices.extend(index.map(|index| (index, number)));
+    for &(import, slot) in &routes {
+        let mut target = import;
+        if object.thread_local_imports.contains(&import) {
+            // The loader fills a `tls_index` with the variable's module and its offset there.
+            target = object.append(slots, &[0; 16], 8);
+            let fill =
+                |(offset, elf_type)| LoaderRelocation { at: target, offset, elf_type, symbol: Some(import), addend: 0 };
+            object
+                .loader_relocations
+                .extend([0, 8].into_iter().zip(object.machine.dynamic().tls_index_types).map(fill));
+        }
+        object.refer(slot, 0, RelocationKind::Pointer, target, 0);
     }
     let stubs = object.section(SectionKind::Code, Some(".plt"));
     object.route_imports(&routes, stubs);
     let (mut relocations, relative_count) = take_pointers(object, &imports, slots);
-    for (index, number) in indices {
-        for (offset, kind) in [0, 8].into_iter().zip(object.machine.dynamic().tls_index_types) {
-            relocations.address(index, offset);
-            relocations.words(&[kind, number]);
-            relocations.long(0);
-        }
+    let listed = [&imports[..], &exports].concat();
+    for &LoaderRelocation { at, offset, elf_type, symbol, addend } in &object.loader_relocations {
+        let number = listed.iter().position(|&id| Some(id) == symbol).map_or(0, |position| position as u32 + 1);
+        relocations.address(at, offset);
+        relocations.words(&[elf_type, number]);
+        relocations.long(addend as u64);
     }
 
     let needs_linker = entry.is_some() && object.relocation_plan.is_none();
@@ -115,8 +123,8 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
     if !object.search_paths.is_empty() {
         numbers.push((elf::DT_RUNPATH, strings.text(&format!("$ORIGIN:{}", object.search_paths.join(":"))).into()));
     }
-    let (version_table, needed, need_count) = version_tables(object, &imports, exports.len(), &libraries, &mut strings);
-    let symbol_table = symbol_table(object, imports.iter().chain(&exports), &mut strings);
+    let (version_table, needed, need_count) = version_tables(object, &listed, &libraries, &mut strings);
+    let symbol_table = symbol_table(object, listed.iter(), &mut strings);
     let must_stay = imports.iter().any(|&import| KEEP_CALLBACKS.contains(&&*object.symbols[import].name));
     let own_flag = if entry.is_some() { elf::DF_1_PIE } else { u32::from(must_stay) * elf::DF_1_NODELETE };
     numbers.extend([
@@ -136,6 +144,14 @@ pub(super) fn add(object: &mut Object, entry: Option<SymbolId>) -> Dynamic {
         (elf::DT_STRTAB, strings.place(object, names)),
         (elf::DT_RELA, relocations.place(object, fixes)),
     ];
+    for (name, start, size) in [
+        (CONSTRUCTORS, elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),
+        (DESTRUCTORS, elf::DT_FINI_ARRAY, elf::DT_FINI_ARRAYSZ),
+    ] {
+        let Some(list) = object.section_named(name) else { continue };
+        addresses.push((start, object.start_of(list)));
+        numbers.push((size, object.sections[list].size));
+    }
     let table = |section, kind, link, info, entry_size| Table { section, kind, link, info, entry_size };
     let mut tables = vec![
         table(hash, elf::SHT_GNU_HASH, Some(symbols), 0, 0),
@@ -164,6 +180,8 @@ fn library_of(object: &Object, import: SymbolId) -> &str {
 /// The C library comes last, as it does for C compilers, so that another may replace a function of it.
 fn libraries(object: &Object, imports: &[SymbolId]) -> Vec<String> {
     let names = imports.iter().map(|&import| library_of(object, import));
+    // A variable that has been copied into the program is no longer an import.
+    let names = names.chain(object.libraries.values().map(String::as_str));
     let names = names.chain(object.other_libraries.iter().map(String::as_str));
     let sorted: BTreeSet<(bool, &str)> = names.map(|name| (name == C_LIBRARY, name)).collect();
     sorted.into_iter().map(|(_, name)| name.to_owned()).collect()
@@ -264,19 +282,17 @@ fn hash_table(object: &Object, exports: &[SymbolId], first: u32, bucket_count: u
 /// Returns `.gnu.version`, `.gnu.version_r`, and the number of libraries in the latter.
 fn version_tables(
     object: &Object,
-    imports: &[SymbolId],
-    export_count: usize,
+    symbols: &[SymbolId],
     libraries: &[(String, u32)],
     strings: &mut Contents,
 ) -> (Contents, Contents, u32) {
     const RECORD_BYTES: u32 = 16;
     let version = |import: &SymbolId| Some((library_of(object, *import), object.versions.get(import)?.as_str()));
-    let all: Vec<(&str, &str)> = imports.iter().filter_map(version).collect::<BTreeSet<_>>().into_iter().collect();
+    let all: Vec<(&str, &str)> = symbols.iter().filter_map(version).collect::<BTreeSet<_>>().into_iter().collect();
     let number = |wanted| all.binary_search(&wanted).map_or(elf::VER_NDX_GLOBAL, |index| index as u16 + 2);
     let mut numbers = Contents::default();
     numbers.halves(&[elf::VER_NDX_LOCAL]);
-    imports.iter().for_each(|import| numbers.halves(&[version(import).map_or(elf::VER_NDX_GLOBAL, number)]));
-    numbers.halves(&vec![elf::VER_NDX_GLOBAL; export_count]);
+    symbols.iter().for_each(|symbol| numbers.halves(&[version(symbol).map_or(elf::VER_NDX_GLOBAL, number)]));
 
     let groups: Vec<&[(&str, &str)]> = all.chunk_by(|a, b| a.0 == b.0).collect();
     let mut needs = Contents::default();

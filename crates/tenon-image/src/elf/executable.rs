@@ -108,6 +108,12 @@ fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) ->
         if dynamic.is_some() && object.sections[id].kind == SectionKind::ReadOnlyPointers {
             header.sh_flags |= u64::from(elf::SHF_WRITE);
         }
+        match object.sections[id].name.as_deref() {
+            Some(crate::THREAD_LOCAL) => header.sh_flags |= u64::from(elf::SHF_TLS),
+            Some(crate::CONSTRUCTORS) => header.sh_type = elf::SHT_INIT_ARRAY,
+            Some(crate::DESTRUCTORS) => header.sh_type = elf::SHT_FINI_ARRAY,
+            _ => {}
+        }
         if let Some(table) = dynamic.iter().flat_map(|dynamic| &dynamic.tables).find(|table| table.section == id) {
             header.sh_link = table.link.and_then(|link| indices[link]).map_or(0, |index| index.0);
             (header.sh_type, header.sh_info, header.sh_entsize) = (table.kind, table.info, table.entry_size);

@@ -3,6 +3,7 @@
 pub(crate) mod arm;
 mod dynamic;
 mod executable;
+mod frame_index;
 mod segments;
 mod self_relocation;
 

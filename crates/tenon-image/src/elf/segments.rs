@@ -9,7 +9,7 @@ use object::write::elf::{ProgramHeader, Writer};
 use tenon_base::IdVec;
 
 use super::dynamic::Dynamic;
-use crate::{EH_FRAME_INDEX, Object, SectionId, SectionKind};
+use crate::{EH_FRAME_INDEX, Object, SectionId, SectionKind, THREAD_LOCAL};
 
 const STATIC_ADDRESS: u64 = 0x40_0000;
 
@@ -48,11 +48,14 @@ pub(super) fn lay_out(
 ) -> (Vec<ProgramHeader>, IdVec<SectionId, Placement>) {
     let (loaded, debug) = order.split_at(order.partition_point(|&id| object.sections[id].kind != SectionKind::Debug));
     let flags = |id: SectionId| permissions(object.sections[id].kind, dynamic.is_some());
-    let unwind_index = loaded.iter().copied().find(|&id| object.sections[id].name.as_deref() == Some(EH_FRAME_INDEX));
+    let (unwind_index, thread_local) = (object.section_named(EH_FRAME_INDEX), object.section_named(THREAD_LOCAL));
     let interpreter = dynamic.and_then(|dynamic| dynamic.interpreter);
     let mut loads: Vec<u32> = [elf::PF_R].into_iter().chain(loaded.iter().map(|&id| flags(id))).collect();
     loads.dedup();
-    let others = 1 + usize::from(unwind_index.is_some()) + 2 * (dynamic.iter().len() + interpreter.iter().len());
+    let others = 1
+        + unwind_index.iter().len()
+        + thread_local.iter().len()
+        + 2 * (dynamic.iter().len() + interpreter.iter().len());
     let table = writer.reserved_len() as u64;
     writer.reserve_program_headers((loads.len() + others) as u32);
     let table_size = writer.reserved_len() as u64 - table;
@@ -98,6 +101,7 @@ pub(super) fn lay_out(
     }
     segments.push(header(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, Placement::default(), 0, 16));
     segments.extend(unwind_index.map(|id| around(elf::PT_GNU_EH_FRAME, id, 4)));
+    segments.extend(thread_local.map(|id| around(elf::PT_TLS, id, object.sections[id].align)));
     for &id in debug {
         let section = &object.sections[id];
         placements[id].offset = writer.reserve(section.size as usize, section.align as usize) as u64;

@@ -29,7 +29,11 @@ pub(super) fn shared_object(bytes: &[u8]) -> read::Result<Library> {
             let version = versions.version(version)?.map(|version| text(version.name()));
             let export =
                 if symbol.st_type() == elf::STT_TLS { Export::ThreadLocal } else { Export::Shared { version } };
-            library.exports.insert(text(symbol.name(endian, symbols.strings())?), export);
+            let name = text(symbol.name(endian, symbols.strings())?);
+            if symbol.st_type() == elf::STT_OBJECT {
+                library.variables.insert(name.clone(), (symbol.st_value(endian), symbol.st_size(endian)));
+            }
+            library.exports.insert(name, export);
         }
     }
     Ok(library)

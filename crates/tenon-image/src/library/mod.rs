@@ -4,7 +4,7 @@ mod darwin;
 mod linux;
 mod windows;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object as _, read};
@@ -16,6 +16,10 @@ pub struct Library {
     pub name: Option<String>,
     /// By the names that C has for them.
     pub exports: HashMap<String, Export>,
+    /// The address and size of each variable of an ELF library.
+    pub variables: BTreeMap<String, (u64, u64)>,
+    /// It is an archive or an object, whose code must be copied into a program.
+    pub is_static: bool,
     /// Its undefined symbols that are not tied to a particular library.
     pub imports: Vec<String>,
     /// The sonames of the libraries that it loads itself.
@@ -55,6 +59,9 @@ impl Library {
         Ok(match (FileKind::parse(bytes), target.platform) {
             (Ok(FileKind::Archive), Platform::Windows) => Some(windows::import_library(bytes)?),
             (Ok(FileKind::Archive), _) => Some(archive(bytes, target)?),
+            (Ok(FileKind::Elf32 | FileKind::Elf64), _) if bytes.get(16) == Some(&(object::elf::ET_REL as u8)) => {
+                Some(Library { is_static: true, ..Library::default() })
+            }
             (Ok(FileKind::Elf64), Platform::Linux) if is_ours(bytes)? => Some(linux::shared_object(bytes)?),
             (Ok(FileKind::Pe64), Platform::Windows) if is_ours(bytes)? => Some(windows::dll(bytes)?),
             (Ok(FileKind::MachO64), Platform::Darwin) if is_ours(bytes)? => Some(darwin::dylib(bytes)?),
@@ -79,5 +86,5 @@ fn archive(bytes: &[u8], target: Target) -> read::Result<Library> {
     let prefix = usize::from(target.platform == Platform::Darwin);
     let symbols = ArchiveFile::parse(bytes)?.symbols()?.into_iter().flatten();
     let exports = symbols.map(|symbol| Ok((text(symbol?.name().get(prefix..).unwrap_or_default()), Export::Static)));
-    Ok(Library { exports: exports.collect::<read::Result<_>>()?, ..Library::default() })
+    Ok(Library { exports: exports.collect::<read::Result<_>>()?, is_static: true, ..Library::default() })
 }

@@ -38,12 +38,5 @@ impl CFlags {
 }
 
 fn define(text: &str) -> Result<String, &'static str> {
-    let name = text.split(['=', '(']).next().unwrap_or(text);
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|next| next.is_ascii_alphanumeric() || next == '_');
-    if is_name && !text.contains(['\n', '\r']) {
-        Ok(text.to_owned())
-    } else {
-        Err("write a C name, or NAME=VALUE on one line")
-    }
+    tenon_package::check_define(text).map(|()| text.to_owned())
 }

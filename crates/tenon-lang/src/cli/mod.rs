@@ -214,12 +214,14 @@ impl Program {
         Ok(thread_pool(self.jobs.map(|jobs| jobs.get().into()))?.install(|| {
             let inputs = RefCell::new(Vec::from_iter([&layout.root].into_iter().chain(&layout.files).cloned()));
             let load = |package, request: &str| {
-                let (source, files) = toolchain.load(layout.anchor_for(package, request)?, request)?;
+                let (anchor, settings) = (layout.anchor_for(package, request)?, layout.c_settings(package, target)?);
+                let (source, files) = toolchain.load(anchor, request, &settings)?;
                 inputs.borrow_mut().extend(files);
                 Ok(source)
             };
             let mut compilation = Compilation::with_packages(options, root, &layout.packages, &load);
             compilation.linking.toolchain = Some(toolchain.clone());
+            compilation.linking.layout = Some(layout.clone());
             compilation.pass_controls = self.passes.controls();
             compilation.denies_warnings = self.deny_warnings;
             if self.deny_warnings || std::env::var_os("TENON_NO_WARNINGS").is_none_or(|value| value.is_empty()) {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use tenon_base::Span;
 use tenon_image::{Export, Object};
 
-use super::{Linker, assumed_name, c_libraries, is_part_of_c_library};
-use crate::toolchain::libraries::Found;
+use super::{Linker, assumed_name, c_libraries};
+use crate::toolchain::libraries::{Found, is_part_of_c_library};
 
 /// The symbols and libraries that the loaded libraries import.
 #[derive(Default)]

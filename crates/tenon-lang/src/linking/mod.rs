@@ -4,17 +4,21 @@
 //! a library that is not on this machine is assumed to define any symbol that is not found elsewhere.
 
 mod indirect;
+mod statics;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenon_base::{Diagnostic, Platform, Span, Target};
-use tenon_check::{Import, Program};
+use tenon_base::{Diagnostic, ObjectFormat, Platform, Span, Target};
+use tenon_check::{Import, Link, Program};
 use tenon_image::{Export, Object, SymbolId};
+use tenon_package::{CSettings, Layout};
 
 use crate::Toolchain;
-use crate::toolchain::libraries::{Found, is_file_name};
+use crate::toolchain::libraries::{Found, is_file_name, is_part_of_c_library, is_static_name};
+
+const USE_A_C_LINKER: &str = "build with `--emit obj`, and give both to a C linker";
 
 /// The libraries that a C compiler links by default.
 fn c_libraries(target: Target) -> &'static [&'static str] {
@@ -22,15 +26,6 @@ fn c_libraries(target: Target) -> &'static [&'static str] {
         Platform::Windows => &["msvcrt", "kernel32", "user32", "advapi32", "shell32"],
         Platform::Darwin => &["System"],
         _ => &["c", "m"],
-    }
-}
-
-/// Whether a library that is separate on other systems, such as `m`, is part of the C library on this target.
-fn is_part_of_c_library(name: &str, target: Target) -> bool {
-    match target.platform {
-        Platform::Windows => matches!(name, "c" | "m"),
-        Platform::Darwin => matches!(name, "c" | "m" | "dl" | "pthread" | "System"),
-        _ => matches!(name, "c" | "m" | "dl" | "pthread" | "rt" | "util"),
     }
 }
 
@@ -53,6 +48,8 @@ fn assumed_name(name: &str, target: Target) -> String {
 pub struct Linking {
     /// Finds libraries. If it is `None`, they are all treated as not on this machine.
     pub toolchain: Option<Arc<Toolchain>>,
+    /// Has what the manifests say of C.
+    pub layout: Option<Layout>,
     /// The soname of the shared library that is being built.
     pub soname: Option<String>,
     /// The libraries that have been read.
@@ -64,27 +61,68 @@ struct Linker<'a> {
     target: Target,
     /// Empty for a library that is not here.
     libraries: FxHashMap<&'a str, Vec<Found>>,
+    /// The C compiler's own archives.
+    support: Vec<Found>,
+    /// Those that the manifests name.
+    folders: Vec<PathBuf>,
+    program: &'a Program,
     diagnostics: Vec<Diagnostic>,
 }
 
+/// What a program takes from C, with what its manifests add.
+struct Wanted<'a> {
+    imports: Vec<Import<'a>>,
+    links: Vec<Link>,
+    folders: Vec<PathBuf>,
+}
+
 impl Linking {
-    pub(crate) fn link(&mut self, program: &Program, object: &mut Object) -> Vec<Diagnostic> {
+    /// Only a package that uses C has a say, since that takes the right to `unsafe`.
+    fn wanted<'a>(&self, program: &'a Program) -> Result<Wanted<'a>, String> {
+        let mut wanted = Wanted { imports: program.imports(), links: program.links(), folders: Vec::new() };
+        let Some(layout) = &self.layout else { return Ok(wanted) };
+        for package in program.packages_with_c() {
+            let CSettings { libraries, library_folders, .. } = layout.c_settings(package, program.target)?;
+            let mut imports = wanted.imports.iter_mut().filter(|import| import.package == package).peekable();
+            wanted.folders.extend(library_folders);
+            let Some(span) = imports.peek().map(|first| first.span) else { continue };
+            let links: Vec<Link> = libraries.into_iter().map(|library| Link { library, span }).collect();
+            imports.for_each(|import| import.links.extend_from_slice(&links));
+            wanted.links.extend(links);
+        }
+        Ok(wanted)
+    }
+
+    /// Whether an executable may have C's constructors, and no loader to call them.
+    pub(crate) fn links_without_loader(&self, program: &Program) -> bool {
+        !program.target.loads_libraries() && self.wanted(program).is_ok_and(|wanted| !wanted.links.is_empty())
+    }
+
+    pub(crate) fn link(&mut self, program: &Program, object: &mut Object, is_library: bool) -> Vec<Diagnostic> {
         let (target, toolchain) = (program.target, self.toolchain.as_deref());
         object.soname.clone_from(&self.soname);
-        let links = program.links();
-        let mut linker = Linker { toolchain, target, libraries: FxHashMap::default(), diagnostics: Vec::new() };
+        let Wanted { imports, links, folders } = match self.wanted(program) {
+            Ok(wanted) => wanted,
+            Err(why) => return vec![Diagnostic::error(Span::NONE, why)],
+        };
+        let (libraries, support, diagnostics) = Default::default();
+        let mut linker = Linker { toolchain, target, libraries, support, folders, program, diagnostics };
         for link in links.iter().filter(|link| !is_part_of_c_library(&link.library, target)) {
             linker.require(&link.library, link.span);
         }
-        let imports = program.imports();
         let mut declared: FxHashMap<&str, &Import> = FxHashMap::default();
         for import in &imports {
             let first = declared.entry(import.symbol).or_insert(import);
             *first = if first.links.is_empty() && !import.links.is_empty() { import } else { first };
         }
-        let can_go_on = !linker.diagnostics.iter().any(Diagnostic::is_error);
+        let (own, mut needs) = (object.imports(), Vec::new());
+        if !linker.has_errors() {
+            needs = linker.link_statics(&links, &declared, object, is_library);
+        }
+        let can_go_on = !linker.has_errors();
         let mut reached = FxHashSet::default();
-        for symbol in object.imports().into_iter().filter(|_| can_go_on) {
+        // An import that a static library has defined is no longer global.
+        for symbol in own.into_iter().filter(|&id| can_go_on && object.symbols[id].global).collect::<Vec<_>>() {
             let name = object.symbols[symbol].name.clone();
             reached.extend(declared.get(&*name).iter().flat_map(|import| &import.links).map(|link| &*link.library));
             // The runtime's own imports come from the system. Only Linux needs a lookup, for symbol versions.
@@ -96,6 +134,10 @@ impl Linking {
                 }
                 None => {}
             }
+        }
+        if can_go_on && !needs.is_empty() {
+            linker.bind_needs(&needs, &links, object);
+            reached.extend(links.iter().map(|link| &*link.library));
         }
         // A DLL lists all of its dependencies, so Windows does not need this.
         if can_go_on && !reached.is_empty() && target.platform != Platform::Windows {
@@ -126,12 +168,21 @@ pub(crate) fn mark_imports(program: &Program, object: &mut Object, is_loaded: bo
 }
 
 impl<'a> Linker<'a> {
+    fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
     /// Reads a library once. Returns whether it was found, even if it could not be read.
     fn open(&mut self, name: &'a str, span: Span) -> bool {
         if let Some(known) = self.libraries.get(name) {
             return !known.is_empty();
         }
-        let found = self.toolchain.map_or(Ok(Vec::new()), |toolchain| toolchain.find_library(name));
+        // An archive or an object may lie beside the file that names it, as a header may.
+        let sources = &self.program.sources;
+        let file = sources.file_at(span.start).filter(|_| is_static_name(name, self.target));
+        let beside = file.map(|file| Path::new(&sources.file(file).name).with_file_name(""));
+        let folders: Vec<PathBuf> = beside.into_iter().chain(self.folders.iter().cloned()).collect();
+        let found = self.toolchain.map_or(Ok(Vec::new()), |toolchain| toolchain.find_linked(name, &folders));
         let is_there = !found.as_ref().is_ok_and(Vec::is_empty);
         let found = found.map_err(|why| self.diagnostics.push(Diagnostic::error(span, why)));
         self.libraries.insert(name, found.unwrap_or_default());
@@ -139,13 +190,21 @@ impl<'a> Linker<'a> {
     }
 
     fn require(&mut self, name: &'a str, span: Span) {
+        let is_static = is_static_name(name, self.target);
+        if is_static && self.target.format != ObjectFormat::Elf {
+            let error = Diagnostic::error(span, format!("Tenon links no objects for {}", self.target.name));
+            return self.diagnostics.push(error.note(USE_A_C_LINKER));
+        }
         let is_first = !self.libraries.contains_key(name);
         if self.open(name, span) || !is_first || self.toolchain.is_none() {
             return;
         }
         let (assumed, message) = (assumed_name(name, self.target), format!("cannot find the library `{name}`"));
-        // macOS has its system libraries in a shared cache, and not in files.
-        if Some(self.target) == crate::host() && self.target.platform != Platform::Darwin {
+        if is_static || !self.target.loads_libraries() {
+            let note = format!("the program needs its code, built for {}; name its folder with -L", self.target.name);
+            self.diagnostics.push(Diagnostic::error(span, message).note(note));
+        } else if Some(self.target) == crate::host() && self.target.platform != Platform::Darwin {
+            // macOS has its system libraries in a shared cache, and not in files.
             let note = format!("install the package that has {assumed}, or name its folder with -L");
             self.diagnostics.push(Diagnostic::error(span, message).note(note));
         } else if self.target.platform == Platform::Linux && !is_file_name(name) {
@@ -161,6 +220,14 @@ impl<'a> Linker<'a> {
         let named = import.links.iter().filter_map(|link| self.libraries.get_key_value(&*link.library));
         let named: Vec<&'a str> =
             named.map(|(&name, _)| name).filter(|name| !is_part_of_c_library(name, target)).collect();
+        if !target.loads_libraries() {
+            let error = Diagnostic::error(import.span, format!("nothing defines `{}`", import.symbol));
+            let note = format!(
+                "a program for {} loads no libraries; `@link` an archive or an object that has it",
+                target.name
+            );
+            return self.diagnostics.extend((!object.weak_imports.contains(&symbol)).then(|| error.note(note)));
+        }
         let (mut unseen, mut unusable) = (Vec::new(), None);
         for &name in named.iter().chain(c_libraries(target)) {
             // A function in a header may belong to the C library, through an include. An `extern` with `@link` may not.
@@ -235,8 +302,9 @@ impl<'a> Linker<'a> {
         let near = near.min().filter(|(distance, _)| (1..=symbol.len() / 4).contains(distance));
         let error = match (unusable, named) {
             (Some((Export::ThreadLocal, _)), _) => error(format!("`{symbol}` is thread-local, and is not declared so")),
-            (Some((_, path)), _) => error(format!("`{symbol}` is only in the static library {}", path.display()))
-                .note("Tenon links shared libraries; build with `--emit obj`, and give both to a C linker"),
+            (Some((_, path)), _) => error(format!("`{symbol}` is only in the static library {}", path.display())).note(
+                if self.target.format == ObjectFormat::Elf { "name that file with `@link`" } else { USE_A_C_LINKER },
+            ),
             (None, []) => error(format!("the C library has no `{symbol}`"))
                 .note("if another library has it, name that with `@link`"),
             (None, _) => {

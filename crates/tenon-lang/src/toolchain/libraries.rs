@@ -1,11 +1,13 @@
 //! Finds a library's files, as a C linker would.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use tenon_base::{Platform, Target};
+use tenon_base::{ObjectFormat, Platform, Target};
 use tenon_image::Library;
 
 use super::Toolchain;
+use super::pkg_config::Module;
 use crate::files;
 
 /// How deeply linker scripts may nest.
@@ -15,6 +17,8 @@ const MAX_SCRIPTS: u32 = 8;
 pub struct Found {
     pub path: PathBuf,
     pub library: Library,
+    /// Empty unless it is static.
+    pub bytes: Vec<u8>,
 }
 
 impl Found {
@@ -28,7 +32,21 @@ impl Found {
 /// Whether a `@link` names a file, as in `libz.so.1`, and not a library, as in `z`.
 pub fn is_file_name(name: &str) -> bool {
     name.contains(".so.")
-        || [".so", ".dylib", ".dll", ".drv", ".tbd", ".lib", ".a"].iter().any(|end| name.ends_with(end))
+        || [".so", ".dylib", ".dll", ".drv", ".tbd", ".lib", ".a", ".o"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether a `@link` names a file whose code is copied into the program. Elsewhere a `.a` may only describe a DLL.
+pub fn is_static_name(name: &str, target: Target) -> bool {
+    name.ends_with(".o") || name.ends_with(".a") && target.format == ObjectFormat::Elf
+}
+
+/// Whether a library that is separate on other systems, such as `m`, is part of the C library on this target.
+pub fn is_part_of_c_library(name: &str, target: Target) -> bool {
+    match target.platform {
+        Platform::Windows => matches!(name, "c" | "m"),
+        Platform::Darwin => matches!(name, "c" | "m" | "dl" | "pthread" | "System"),
+        _ => matches!(name, "c" | "m" | "dl" | "pthread" | "rt" | "util"),
+    }
 }
 
 impl Toolchain {
@@ -50,8 +68,9 @@ impl Toolchain {
         }
     }
 
-    fn folders(&self) -> Vec<PathBuf> {
-        let mut folders = self.library_folders.clone();
+    /// `own` come after those of `-L`.
+    fn folders(&self, own: &[PathBuf]) -> Vec<PathBuf> {
+        let mut folders = [&self.library_folders, own].concat();
         if Some(self.target) == crate::host() {
             folders.extend(std::env::var_os("LIBRARY_PATH").iter().flat_map(std::env::split_paths));
             folders.extend(cfg!(unix).then(|| "/usr/local/lib".into()));
@@ -69,7 +88,35 @@ impl Toolchain {
 
     /// Gives nothing if the library is not on this machine.
     pub(crate) fn find_library(&self, name: &str) -> Result<Vec<Found>, String> {
-        self.find(name, &self.folders(), 0)
+        self.find(name, &self.folders(&[]), 0)
+    }
+
+    /// As `find_library`, for a `@link`. It adds the other libraries that `pkg-config` names.
+    pub(crate) fn find_linked(&self, name: &str, own_folders: &[PathBuf]) -> Result<Vec<Found>, String> {
+        let search = |module: Module| {
+            let folders = self.folders(&[own_folders, &module.folders].concat());
+            let mut found = self.find(name, &folders, 0)?;
+            let mut seen = rustc_hash::FxHashSet::from_iter([name]);
+            let is_missing = found.is_empty() && is_file_name(name);
+            let is_wanted = |other: &&String| !is_missing && !is_part_of_c_library(other, self.target);
+            for other in module.libraries.iter().filter(is_wanted).filter(|other| seen.insert(other)) {
+                found.extend(self.find(other, &folders, 0)?);
+            }
+            Ok::<_, String>(found)
+        };
+        // An archive does not say which libraries it needs.
+        let found = search(self.module(name, is_static_name(name, self.target)).unwrap_or_default())?;
+        if found.is_empty() { self.module(name, true).map_or(Ok(found), search) } else { Ok(found) }
+    }
+
+    /// One of the C compiler's own archives, such as `libgcc.a`, if the compiler is here.
+    pub(crate) fn support_library(&self, name: &str) -> Option<Found> {
+        let ask = |words: &Vec<String>| {
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]).arg(format!("-print-file-name={name}")).stdin(Stdio::null()).output().ok()
+        };
+        let path = PathBuf::from(str::from_utf8(&self.compilers().iter().find_map(ask)?.stdout).ok()?.trim());
+        self.find(name, &[path.parent().filter(|_| path.is_absolute())?.to_owned()], 0).ok()?.pop()
     }
 
     fn find(&self, name: &str, folders: &[PathBuf], scripts: u32) -> Result<Vec<Found>, String> {
@@ -90,7 +137,8 @@ impl Toolchain {
                 .map_err(|error| unreadable(error.to_string()))?;
             let Some(library) = read else { continue };
             if library.inputs.is_empty() {
-                return Ok(vec![Found { path, library }]);
+                let bytes = if library.is_static { bytes } else { Vec::new() };
+                return Ok(vec![Found { path, library, bytes }]);
             }
             if scripts == MAX_SCRIPTS {
                 return Err(unreadable("linker scripts name each other without end".to_owned()));

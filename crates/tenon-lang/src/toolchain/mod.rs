@@ -1,6 +1,7 @@
 //! What a program takes from the machine's C toolchain: headers, through the preprocessor, and the names in libraries.
 
 pub(crate) mod libraries;
+mod pkg_config;
 mod preprocessor;
 mod restored_macros;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tenon_base::Target;
 use tenon_check::{HeaderRequest, Source};
+use tenon_package::CSettings;
 
 use crate::files;
 
@@ -21,21 +23,33 @@ pub struct Toolchain {
     pub include_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
     headers: preprocessor::Cache,
+    modules: pkg_config::Cache,
 }
 
 impl Toolchain {
     pub fn new(target: Target) -> Toolchain {
-        let (preprocessor, defines, include_folders, library_folders, headers) = Default::default();
-        Toolchain { target, preprocessor, defines, include_folders, library_folders, headers }
+        let (preprocessor, defines, include_folders, library_folders, headers, modules) = Default::default();
+        Toolchain { target, preprocessor, defines, include_folders, library_folders, headers, modules }
     }
 
     /// Gives what a [`crate::Loader`] is asked for, a module or a header, and the files that it was read from.
-    pub fn load(&self, root: &Path, request: &str) -> Result<(Source, Vec<PathBuf>), String> {
-        let Some(HeaderRequest { folder, name }) = HeaderRequest::parse(request) else {
+    pub fn load(&self, root: &Path, request: &str, settings: &CSettings) -> Result<(Source, Vec<PathBuf>), String> {
+        let Some(HeaderRequest { libraries, folder, name }) = HeaderRequest::parse(request) else {
             let path = files::module_path(root, request);
             return files::read_source(&path).map(|source| (source, vec![path]));
         };
         let nearby = [folder, ""].map(|folder| root.with_file_name(folder).join(name));
-        self.preprocess(name, nearby.iter().find(|path| path.is_file()).map(PathBuf::as_path))
+        let path = nearby.iter().find(|path| path.is_file()).map(PathBuf::as_path);
+        let flags = |is_needed| -> Vec<String> {
+            let libraries = libraries.split_whitespace().chain(settings.libraries.iter().map(String::as_str));
+            let found = libraries.filter_map(|library| self.module(library, is_needed)).flat_map(|module| module.flags);
+            let folders = settings.include_folders.iter().map(|folder| format!("-I{}", folder.display()));
+            folders.chain(found).chain(settings.defines.iter().map(|define| format!("-D{define}"))).collect()
+        };
+        let known = flags(false);
+        self.preprocess(name, path, &known).or_else(|why| {
+            let all = flags(true);
+            if all == known { Err(why) } else { self.preprocess(name, path, &all) }
+        })
     }
 }

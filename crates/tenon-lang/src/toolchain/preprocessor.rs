@@ -11,10 +11,11 @@ use tenon_base::{Platform, Target};
 use tenon_check::Source;
 
 use super::Toolchain;
+use super::restored_macros::restored_macros;
 use crate::files;
 
-/// Preprocessed headers, keyed by their `#include` line.
-pub(super) type Cache = Mutex<FxHashMap<String, Preprocessed>>;
+/// Preprocessed headers, keyed by their `#include` line and their own flags.
+pub(super) type Cache = Mutex<FxHashMap<(String, Vec<String>), Preprocessed>>;
 
 pub(super) struct Preprocessed {
     text: String,
@@ -28,28 +29,40 @@ fn times(files: &[PathBuf]) -> Vec<Option<SystemTime>> {
 
 impl Toolchain {
     /// The header at `path`, or else the one that the preprocessor finds under `name`; and every file that it read.
-    pub fn preprocess(&self, name: &str, path: Option<&Path>) -> Result<(Source, Vec<PathBuf>), String> {
+    pub fn preprocess(
+        &self,
+        name: &str,
+        path: Option<&Path>,
+        flags: &[String],
+    ) -> Result<(Source, Vec<PathBuf>), String> {
         if name.is_empty() || name.contains(['"', '<', '>', '\n', '\r', '\0']) {
             return Err("this is not the name of a header".to_owned());
         }
         let line =
             path.map_or_else(|| format!("#include <{name}>\n"), |path| format!("#include \"{}\"\n", path.display()));
         let mut cache = self.headers.lock().unwrap_or_else(PoisonError::into_inner);
-        if cache.get(&line).is_none_or(|known| times(&known.files) != known.times) {
-            let mut text = self.run_preprocessor(&line, name, "-dD")?;
+        let key = (line, flags.to_vec());
+        if cache.get(&key).is_none_or(|known| times(&known.files) != known.times) {
+            let run = |input: &str, dump: &str| self.run_preprocessor(input, name, flags, dump);
+            let mut text = run(&key.0, "-dD")?;
             let files = included_files(&text);
-            text += &self.restored_macros(&line, name, &text, &files)?;
-            cache.insert(line.clone(), Preprocessed { text, times: times(&files), files });
+            text += &restored_macros(&key.0, &text, &files, &run)?;
+            cache.insert(key.clone(), Preprocessed { text, times: times(&files), files });
         }
-        let Preprocessed { text, files, .. } = &cache[&line];
+        let Preprocessed { text, files, .. } = &cache[&key];
         Ok((Source { name: name.to_owned(), text: text.clone() }, files.clone()))
     }
 
-    pub(super) fn run_preprocessor(&self, input: &str, name: &str, dump: &str) -> Result<String, String> {
+    /// The commands to try for the C compiler, in order.
+    pub(super) fn compilers(&self) -> Vec<Vec<String>> {
         let usual = || usual_commands(self.target).iter().map(|it| it.split(' ').map(String::from).collect()).collect();
-        let commands: Vec<Vec<String>> = self.preprocessor.clone().map_or_else(usual, |given| vec![given]);
+        self.preprocessor.clone().map_or_else(usual, |given| vec![given])
+    }
+
+    fn run_preprocessor(&self, input: &str, name: &str, flags: &[String], dump: &str) -> Result<String, String> {
+        let commands = self.compilers();
         for words in &commands {
-            match self.run(words, input, dump) {
+            match self.run(words, input, flags, dump) {
                 Ok(output) if output.status.success() => {
                     let text = String::from_utf8_lossy(&output.stdout).into_owned();
                     return check_target(&text, self.target, &words[0]).map(|()| text);
@@ -65,13 +78,14 @@ impl Toolchain {
         ))
     }
 
-    fn run(&self, words: &[String], input: &str, dump: &str) -> std::io::Result<Output> {
+    fn run(&self, words: &[String], input: &str, flags: &[String], dump: &str) -> std::io::Result<Output> {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env("LC_ALL", "C");
         for folder in &self.include_folders {
             command.arg("-I").arg(folder);
         }
-        command.args(self.defines.iter().map(|define| format!("-D{define}")));
+        // The first folder wins, and the last definition, so the command line has its way in both.
+        command.args(flags).args(self.defines.iter().map(|define| format!("-D{define}")));
         // MinGW's own `printf` is in a static library, which we cannot link. This flag selects msvcrt.dll's.
         command.args((self.target.platform == Platform::Windows).then_some("-D__USE_MINGW_ANSI_STDIO=0"));
         command.args(["-E", dump, "-x", "c", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -204,7 +204,9 @@ pub fn c_entry(
     emitter
         .return_to_c(&plan, hidden, repr, |emitter, result| emitter.call_named(function, types, arguments, result))?;
     Ok(emitter.finish(item, |declaration| {
-        declaration.linkage = if is_export { Linkage::Export } else { Linkage::Local };
+        let is_support =
+            program.names.modules.in_std(declared.module) && crate::assemble::C_SUPPORT.contains(&&*declared.name);
+        declaration.linkage = if is_export || is_support { Linkage::Export } else { Linkage::Local };
         declaration.section = declared.attributes.section.as_deref().map(Into::into);
         declaration.position = declared.span.start;
     }))

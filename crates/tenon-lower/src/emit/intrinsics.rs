@@ -37,6 +37,7 @@ impl<'a> Emitter<'a> {
             Intrinsic::IsScalar => self.ir.bool_constant(repr.ty.is_primitive() && repr.size > 0),
             Intrinsic::HasCell => self.ir.bool_constant(self.context.program.may_change_when_shared(repr.ty)),
             Intrinsic::IsLibrary => self.ir.bool_constant(self.context.output.is_library()),
+            Intrinsic::LinksWithoutLoader => self.ir.bool_constant(self.context.options.links_without_loader),
             Intrinsic::UsesC => self.ir.bool_constant(self.context.hosting.uses_c),
             Intrinsic::IsThreaded => self.ir.bool_constant(self.context.hosting.is_threaded),
             Intrinsic::IsCompiling => self.ir.bool_constant(self.context.computation.is_some()),

@@ -145,7 +145,7 @@ fn ask_header(file: &Path, flags: &CFlags, question: Question) -> Result<Answer,
     let toolchain = flags.toolchain(question.target)?;
     let is_asked_for = toolchain.preprocessor.is_some() || !toolchain.defines.is_empty();
     let needs_toolchain = is_asked_for || !matches!(alone, Ok((false, _)));
-    let preprocess = || toolchain.preprocess(&file.to_string_lossy(), file.is_file().then_some(file));
+    let preprocess = || toolchain.preprocess(&file.to_string_lossy(), file.is_file().then_some(file), &[]);
     match (needs_toolchain.then(preprocess), alone) {
         (Some(Ok((header, _))), _) => ask_c(header, from_c::report_header, question),
         (Some(Err(why)), _) if is_asked_for => Err(why.into()),

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use tenon_base::Target;
 use tenon_check::HeaderRequest;
 use tenon_lang::{Source, Toolchain, files};
+use tenon_package::CSettings;
 
 use crate::cli::Failure;
 use crate::cli::c_flags::CFlags;
@@ -34,7 +35,7 @@ struct Seen {
     headers: FxHashMap<PathBuf, Snapshot>,
     /// Headers that failed, by root file and request. They are retried on a timer, because a preprocessor that fails
     /// does not say which files to watch.
-    failures: FxHashMap<(PathBuf, String), (String, Instant)>,
+    failures: FxHashMap<(PathBuf, String), (String, Instant, CSettings)>,
 }
 
 impl Disk {
@@ -73,14 +74,22 @@ impl Disk {
     }
 
     /// Preprocesses a header and watches its files. `header` is the parsed form of `request`.
-    pub fn header(&self, root: &Path, request: &str, header: &HeaderRequest) -> Result<Source, String> {
+    pub fn header(
+        &self,
+        root: &Path,
+        request: &str,
+        header: &HeaderRequest,
+        settings: CSettings,
+    ) -> Result<Source, String> {
         // A header that appears in one of these folders may hide the one that is used now.
         let nearby = [header.folder, ""].map(|folder| root.with_file_name(folder));
-        for folder in nearby.iter().chain(&self.toolchain.include_folders) {
+        for folder in nearby.iter().chain(&self.toolchain.include_folders).chain(&settings.include_folders) {
             self.watch_header(folder.join(header.name));
         }
-        let (source, files) = self.toolchain.load(root, request).inspect_err(|error| {
-            self.seen().failures.insert((root.to_owned(), request.to_owned()), (error.clone(), Instant::now()));
+        let (source, files) = self.toolchain.load(root, request, &settings).inspect_err(|error| {
+            self.seen()
+                .failures
+                .insert((root.to_owned(), request.to_owned()), (error.clone(), Instant::now(), settings.clone()));
         })?;
         files.into_iter().for_each(|file| self.watch_header(file));
         Ok(source)
@@ -105,9 +114,9 @@ impl Disk {
         for (path, snapshot) in &mut seen.sources {
             has_changed |= snapshot.update(path);
         }
-        for ((root, request), (error, tried)) in &mut seen.failures {
+        for ((root, request), (error, tried, settings)) in &mut seen.failures {
             if !has_changed && tried.elapsed() > RETRY {
-                has_changed = self.toolchain.load(root, request).err().as_ref() != Some(error);
+                has_changed = self.toolchain.load(root, request, settings).err().as_ref() != Some(error);
                 *tried = Instant::now();
             }
         }

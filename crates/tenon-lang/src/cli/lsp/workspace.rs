@@ -220,7 +220,7 @@ impl Workspace {
         let load = |package, request: &str| {
             let anchor = layout.anchor_for(package, request)?;
             match HeaderRequest::parse(request) {
-                Some(header) => self.disk.header(anchor, request, &header),
+                Some(header) => self.disk.header(anchor, request, &header, layout.c_settings(package, target)?),
                 None => read(&files::module_path(anchor, request)),
             }
         };

@@ -113,3 +113,23 @@ fn a_missing_weak_function_traps_and_an_object_leaves_it_to_the_linker() {
     project.shell("tenon build main.tn --emit obj").fails(1, "`per_thread` is thread-local");
     project.shell("tenon check main.tn -D 1x").fails(2, "write a C name");
 }
+
+#[test]
+fn a_longjmp_ends_the_closure_and_keeps_the_callers_variables() {
+    let source = r#"use std.mem;
+        use c "setjmp.h" as c;
+        fn main() {
+            var (buffer, sum): (c.jmp_buf, i32) = (unsafe { *(mem.allocate<c.jmp_buf>(1)) }, 0);
+            let place = &+buffer as *+c.jmp_buf;
+            for round in 0..4 {
+                unsafe { sum = sum * 10 + mem.catch_longjmp(place, || { if round != 2 { c.longjmp(&+*place, round + 5); } }); }
+            }
+            print("${sum}");
+        }"#;
+    let project = Project::with(source);
+    for target in [Target::X86_64Linux, Target::Aarch64Linux, Target::X86_64Windows] {
+        for level in ["-O0", "-O2"] {
+            assert_eq!(project.run_on(target, &format!("main.tn {level}")).output(), "5608", "{target} {level}");
+        }
+    }
+}

@@ -70,7 +70,8 @@ fn assert_fields(program: &Program, ty: Ty, start: u64, record: &str, path: &str
 
 /// Returns how many records and assertions there were.
 fn check(header: &str, toolchain: &Toolchain, seen: &mut HashSet<String>) -> (usize, usize) {
-    let (target, load) = (toolchain.target, |request: &str| toolchain.load(Path::new("/"), request).map(|it| it.0));
+    let (target, load) =
+        (toolchain.target, |request: &str| toolchain.load(Path::new("/"), request, &Default::default()).map(|it| it.0));
     let records = records(&load(&format!("<{header}>")).unwrap().text, target, seen);
     let parameters: String = records.iter().map(|(name, _)| format!("_: *h.{name},\n")).collect();
     let root = Source { name: "main.tn".into(), text: format!("use c \"{header}\" as h;\nfn all({parameters}) {{}}") };

@@ -136,7 +136,7 @@ fn what_is_missing_is_an_error_at_its_line() {
         ("@link(\"junk\") extern fn f();", "f()", "1:1", "it is not a library"),
         ("@link(\"z\") extern fn deflat();", "deflat()", "1:22", "the library `z` has no `deflat`"),
         ("extern fn crc32();", "crc32()", "1:11", "the C library has no `crc32`"),
-        ("@link(\"only\") extern fn archived();", "archived()", "1:25", "only in the static library"),
+        ("@link(\"only\") extern fn archive();", "archive()", "1:25", "the library `only` has no `archive`"),
         ("use c \"extra.h\" as extra;", "extra.absent()", "2:28", "the C library has no `absent`"),
     ] {
         std::fs::write(project.path("main.tn"), format!("{declaration}\nfn main() {{ unsafe {{ {call}; }} }}"))

@@ -6,6 +6,8 @@ mod fidelity;
 mod headers;
 mod layouts;
 mod linking;
+mod settings;
+mod statics;
 mod volatile;
 
 use tenon_abi::Target;
