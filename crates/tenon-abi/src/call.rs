@@ -21,7 +21,7 @@ impl<'a> Signature<'a> {
         Signature { arguments, result, named: None, convention: None }
     }
 
-    /// Puts `...` after the first `named` arguments. The rest must be [promoted](Type::promoted).
+    /// Puts `...` after the first `named` arguments. The rest must be [promoted](crate::Target::promoted).
     pub fn variadic(self, named: usize) -> Signature<'a> {
         Signature { named: Some(named), ..self }
     }
@@ -75,8 +75,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Xtensa's six argument words. Keeping the parts inline makes a classification one allocation.
-    const MAX_PARTS: usize = 6;
+    /// AAPCS32's eight double registers. Keeping the parts inline makes a classification one allocation.
+    const MAX_PARTS: usize = 8;
 
     /// The pieces of the value, in order of offset. Bytes that no part covers are padding.
     pub fn parts(&self) -> &[Part] {

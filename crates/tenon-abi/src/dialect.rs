@@ -52,8 +52,14 @@ const GLIBC: Dialect = Dialect {
 };
 
 /// What the 32-bit targets share.
-const NEWLIB: Dialect =
-    Dialect { intptr: "int", int64: "long long", int_fast: ["int"; 3], file: "struct __sFILE", ..GLIBC };
+const NEWLIB: Dialect = Dialect {
+    intptr: "int",
+    int64: "long long",
+    int_fast: ["int"; 3],
+    file: "struct __sFILE",
+    max_vector_align: None,
+    ..GLIBC
+};
 
 pub(crate) const X86_64_LINUX: Dialect = Dialect {
     macros: &["__x86_64__", "__linux__", "__unix__", "__LP64__"],
@@ -104,7 +110,6 @@ pub(crate) const X86_64_DARWIN: Dialect = Dialect {
     builtin_typedefs: "
         typedef struct __va_list_tag { unsigned general, vector; void *stack, *saved; } __builtin_va_list[1];",
     long_double_is_x87: true,
-    max_vector_align: None,
     ..ARM64_DARWIN
 };
 

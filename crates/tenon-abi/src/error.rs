@@ -12,7 +12,7 @@ pub enum Error {
     NoInt128(Target),
     /// The target's functions cannot have this convention.
     ForeignConvention(Target, Convention),
-    /// An array or record that was laid out for this target was used with another.
+    /// An array, vector or record that was laid out for this target was used with another.
     ForeignType(Target),
     /// A type, an enum's range or a call's stack arguments exceed what the target can hold.
     TooLarge,
@@ -27,18 +27,30 @@ pub enum Error {
     MisplacedFlexibleArray,
     /// An argument or the result is an array. C passes a pointer instead.
     ArrayByValue,
-    /// The unnamed argument with this index, counted over all arguments, needs [`Type::promoted`](crate::Type::promoted).
+    /// The unnamed argument with this index, counted over all arguments, needs [`Target::promoted`].
     Unpromoted(usize),
     /// A variadic signature has fewer arguments than named parameters.
     MissingArguments,
     /// The reference compiler contradicts itself or the convention on such a value. The text is for people.
     Unspecified(&'static str),
+    /// The target has no `_Float16`.
+    NoFloat16(Target),
+    /// The target has no `_Float128`.
+    NoFloat128(Target),
+    /// [`Target::vector`] does not take this element or this length.
+    BadVector,
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::NoInt128(target) => write!(formatter, "{target} has no `__int128`"),
+            Error::NoFloat16(target) => write!(formatter, "{target} has no `_Float16`"),
+            Error::NoFloat128(target) => write!(formatter, "{target} has no `_Float128`"),
+            Error::BadVector => formatter.write_str(
+                "a vector's elements must be numbers of up to 8 bytes, its length a power of two, \
+                 and its size at most 4096 bytes",
+            ),
             Error::ForeignConvention(target, convention) => {
                 write!(formatter, "{target} does not have the {convention} convention")
             }

@@ -21,4 +21,4 @@ pub use error::Error;
 pub use reason::Reason;
 pub use register::{Architecture, Register, RegisterClass};
 pub use target::Target;
-pub use types::{Array, Bits, Field, Layout, Member, Record, RecordBuilder, Type};
+pub use types::{Array, Bits, Field, Layout, Member, Record, RecordBuilder, Type, Vector};

@@ -53,6 +53,14 @@ pub enum Reason {
     VariadicFloat,
     /// The value has no bytes to pass.
     Empty,
+    /// A vector takes vector registers.
+    Vector,
+    /// Up to four vectors of one size take a register each.
+    HomogeneousVectors,
+    /// A vector that has no register of its own kind travels as integers.
+    VectorAsIntegers,
+    /// The compiler has no register for a vector of this shape.
+    OddVector,
 }
 
 impl fmt::Display for Reason {
@@ -60,7 +68,7 @@ impl fmt::Display for Reason {
         formatter.write_str(match *self {
             Reason::Integer => "an integer or pointer",
             Reason::Float => "a float",
-            Reason::SoftFloat => "floats travel as integers",
+            Reason::SoftFloat => "such a float travels as integers",
             Reason::SmallAggregate => "a small aggregate travels as integers",
             Reason::Eightbytes => "each eight bytes take a register that suits their members",
             Reason::HomogeneousFloats => "up to four floats of one type take a register each",
@@ -84,6 +92,10 @@ impl fmt::Display for Reason {
             Reason::Unnamed => "unnamed arguments are always on the stack",
             Reason::VariadicFloat => "a float in a variadic call is in both register files",
             Reason::Empty => "has no bytes to pass",
+            Reason::Vector => "a vector",
+            Reason::HomogeneousVectors => "up to four vectors of one size take a register each",
+            Reason::VectorAsIntegers => "such a vector travels as integers",
+            Reason::OddVector => "no register takes a vector of this shape",
         })
     }
 }

@@ -133,6 +133,8 @@ pub(crate) struct Row {
     pointer_size: u32,
     long_size: u32,
     long_double_size: u32,
+    pub(crate) has_float16: bool,
+    pub(crate) has_float128: bool,
     pub(crate) char_is_signed: bool,
     pub(crate) bit_fields: BitFieldRule,
     /// Whether every enum is packed.
@@ -159,6 +161,8 @@ const X86_64_LINUX: Row = Row {
     pointer_size: 8,
     long_size: 8,
     long_double_size: 16,
+    has_float16: true,
+    has_float128: true,
     char_is_signed: true,
     bit_fields: BitFieldRule::SystemV,
     has_short_enums: false,
@@ -166,8 +170,13 @@ const X86_64_LINUX: Row = Row {
     dialect: dialect::X86_64_LINUX,
 };
 
-const X86_64_DARWIN: Row =
-    Row { name: "x86_64-darwin", follows_clang: true, dialect: dialect::X86_64_DARWIN, ..X86_64_LINUX };
+const X86_64_DARWIN: Row = Row {
+    name: "x86_64-darwin",
+    has_float128: false,
+    follows_clang: true,
+    dialect: dialect::X86_64_DARWIN,
+    ..X86_64_LINUX
+};
 
 const X86_64_WINDOWS: Row = Row {
     name: "x86_64-windows",
@@ -186,6 +195,8 @@ const AARCH64_LINUX: Row = Row {
     pointer_size: 8,
     long_size: 8,
     long_double_size: 16,
+    has_float16: true,
+    has_float128: true,
     char_is_signed: false,
     bit_fields: BitFieldRule::Aapcs,
     has_short_enums: false,
@@ -197,6 +208,7 @@ const ARM64_DARWIN: Row = Row {
     name: "arm64-darwin",
     convention: Convention::AppleArm64,
     long_double_size: 8,
+    has_float128: false,
     char_is_signed: true,
     bit_fields: BitFieldRule::SystemV,
     follows_clang: true,
@@ -211,6 +223,8 @@ const RISCV32_LINUX: Row = Row {
     pointer_size: 4,
     long_size: 4,
     long_double_size: 16,
+    has_float16: true,
+    has_float128: true,
     char_is_signed: false,
     bit_fields: BitFieldRule::SystemV,
     has_short_enums: false,
@@ -225,6 +239,8 @@ const XTENSA_LINUX: Row = Row {
     pointer_size: 4,
     long_size: 4,
     long_double_size: 8,
+    has_float16: false,
+    has_float128: false,
     char_is_signed: false,
     bit_fields: BitFieldRule::SystemV,
     has_short_enums: false,
@@ -246,6 +262,8 @@ const ARM_LINUX: Row = Row {
     pointer_size: 4,
     long_size: 4,
     long_double_size: 8,
+    has_float16: false,
+    has_float128: false,
     char_is_signed: false,
     bit_fields: BitFieldRule::Aapcs,
     has_short_enums: false,

@@ -105,6 +105,19 @@ fn invalid_records_are_errors() {
 }
 
 #[test]
+fn types_that_a_target_lacks_are_errors() {
+    let (xtensa, darwin) = (Target::XtensaLinux, Target::Arm64Darwin);
+    assert_eq!(xtensa.layout(&Type::ComplexF16), Err(Error::NoFloat16(xtensa)));
+    assert_eq!(darwin.layout(&Type::F128), Err(Error::NoFloat128(darwin)));
+    for (element, length) in [(Type::F32, 3), (Type::F32, 0), (Type::Bool, 8), (Type::I128, 1), (Type::I64, 1 << 62)] {
+        assert_eq!(LINUX.vector(element, length), Err(Error::BadVector));
+    }
+    assert_eq!(darwin.layout(&LINUX.vector(Type::F32, 4).unwrap()), Err(Error::ForeignType(LINUX)));
+    let halves = Signature::new(&[Type::F16, Type::F16], None).variadic(1);
+    assert_eq!((refusal(darwin, halves), refusal(LINUX, halves)), (Some(Error::Unpromoted(1)), None));
+}
+
+#[test]
 fn extreme_nesting_is_an_error() {
     let double = |ty: Type, _| RecordBuilder::union().fields([ty.clone(), ty]).build(LINUX);
     assert_eq!((0..300).try_fold(Type::F32, double).err(), Some(Error::TooComplex));

@@ -45,6 +45,9 @@ impl Declarations {
             }
             CType::Function(function) => return self.function_around(function, &inner),
             CType::Void => "void".to_owned(),
+            CType::Scalar(Type::Vector(vector)) => {
+                format!("{} __attribute__((vector_size({})))", scalar_name(vector.element()), vector.layout().size)
+            }
             CType::Scalar(scalar) => scalar_name(scalar).to_owned(),
             CType::Record(id) => self.record_name(*id),
             CType::Enum(id) => format!("enum {}", self.enums[*id].tag.as_deref().unwrap_or("{...}")),
@@ -97,6 +100,10 @@ fn scalar_name(scalar: &Type) -> &'static str {
         Type::U64 => "unsigned long long",
         Type::I128 => "__int128",
         Type::U128 => "unsigned __int128",
+        Type::F16 => "_Float16",
+        Type::F128 => "_Float128",
+        Type::ComplexF16 => "_Float16 _Complex",
+        Type::ComplexF128 => "_Float128 _Complex",
         Type::F32 => "float",
         Type::F64 => "double",
         Type::LongDouble => "long double",

@@ -16,11 +16,19 @@ use crate::regalloc::Registers;
 use crate::register::{Bank, Reg, RegSet};
 
 /// Where one argument or result is. Offsets are from the stack pointer at the call.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Position {
     Register(Reg),
+    /// The low 8 bytes of a result on the x87 stack. Such results are in order from its top.
+    X87,
+    /// The rest of the vector or x87 register at the position before.
+    Upper,
     Stack(i32),
-    StackBlock { offset: i32, size: u32, align: Align },
+    StackBlock {
+        offset: i32,
+        size: u32,
+        align: Align,
+    },
 }
 
 pub struct Conventions {
@@ -208,9 +216,8 @@ pub fn tail_calls(body: &Body) -> impl Iterator<Item = &Call> {
 fn translate(places: &[Place], positions: &mut Vec<Position>) {
     positions.clear();
     positions.extend(places.iter().map(|&place| match place {
-        Place::Register(register) => {
-            Position::Register(machine_register(register).expect("no Tenon type travels in an x87 register"))
-        }
+        Place::Register(register) => machine_register(register).map_or(Position::X87, Position::Register),
+        Place::Upper => Position::Upper,
         Place::Stack { offset } => Position::Stack(offset as i32),
         Place::StackBlock { offset, size, align } => Position::StackBlock { offset: offset as i32, size, align },
     }));

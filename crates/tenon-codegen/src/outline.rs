@@ -84,13 +84,17 @@ impl Passing {
         let arrivals = positions.into_iter().zip(types).flat_map(|(position, ty)| {
             words(ty).map(move |index| match position {
                 // A double register of 32-bit Arm is two single ones.
-                Position::Register(register) if index > 0 => Arrival::Register(Reg::float(register.number() + 1)),
-                Position::Register(register) => Arrival::Register(register),
-                Position::Stack(at) => Arrival::Stack { offset: at as u32 + index * word, size: ty.bytes().min(word) },
-                Position::StackBlock { offset, size, .. } => Arrival::Stack { offset: offset as u32, size },
+                Position::Register(register) if index > 0 => Some(Arrival::Register(Reg::float(register.number() + 1))),
+                Position::Register(register) => Some(Arrival::Register(register)),
+                Position::Stack(at) => {
+                    Some(Arrival::Stack { offset: at as u32 + index * word, size: ty.bytes().min(word) })
+                }
+                Position::StackBlock { offset, size, .. } => Some(Arrival::Stack { offset: offset as u32, size }),
+                Position::X87 | Position::Upper => None,
             })
         });
-        let (arguments, mut results) = (names.zip(arrivals).collect(), Vec::new());
+        let arguments = names.zip(arrivals).filter_map(|(name, arrival)| Some((name, arrival?))).collect();
+        let mut results = Vec::new();
         conventions.place_results(signature.foreign.as_ref(), signature.results.iter().copied(), &mut results);
         let register = |position| if let Position::Register(register) = position { Some(register) } else { None };
         Passing { arguments, results: results.into_iter().filter_map(register).collect() }

@@ -36,6 +36,8 @@ impl From<Type> for Parameter {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Place {
     Register(Register),
+    /// The bytes of a vector or x87 register from 8 on. The scalar before this one is its low 8 bytes. Both are integers.
+    Upper,
     Stack {
         offset: u32,
     },

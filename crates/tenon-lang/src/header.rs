@@ -96,7 +96,8 @@ impl Header<'_> {
             (TyKind::Void | TyKind::Never, _) => CType::Void,
             (&TyKind::Int(kind), Some(scalar)) => self.typedef(integer_name(kind), scalar, Span::NONE),
             (TyKind::Bool, Some(scalar)) => self.typedef("bool".to_owned(), scalar, Span::NONE),
-            (TyKind::Float(_), Some(scalar)) => CType::Scalar(scalar),
+            (_, Some(scalar)) if scalar.is_float() || scalar.complex_half().is_some() => CType::Scalar(scalar),
+            (_, Some(vector @ Type::Vector(_))) => CType::Scalar(vector),
             (&TyKind::Optional(inner), Some(_)) => self.translate(inner),
             (&TyKind::Ref(access, target) | &TyKind::Pointer(access, target), Some(_)) => {
                 // C callers have a pointer to an array's first element.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rustc_hash::FxHashMap;
-use tenon_abi::{Convention, RecordBuilder, Signature, Type};
+use tenon_abi::{Convention, Error, RecordBuilder, Signature, Type};
 use tenon_names::FunctionId;
 
 use crate::item::{AdtKind, FunctionKind};
@@ -72,6 +72,13 @@ impl Items {
         translate(self, ty, &mut FxHashMap::default())
     }
 
+    /// The C type of a `c_vector`, if C has one of that shape.
+    pub(crate) fn c_vector(&self, ty: Ty) -> Option<Type> {
+        let TyKind::Adt(_, arguments) = self.kind(ty) else { return None };
+        let &TyKind::Size(length) = self.kind(arguments[1]) else { return None };
+        self.target.abi().vector(c_number(self, arguments[0])?, length).ok()
+    }
+
     /// The signature of an `extern` or `export` function, or of another one if C were to call it.
     pub fn c_signature(&self, function: FunctionId) -> Result<CSignature, CError> {
         let function = self.function(function);
@@ -94,6 +101,7 @@ impl Items {
         convention: CConvention,
         named: Option<usize>,
     ) -> Result<CSignature, CError> {
+        let target = self.target.abi();
         let mut parameters = Vec::with_capacity(arguments.len());
         for (index, &argument) in arguments.iter().enumerate() {
             let mut add = |role, ty| parameters.push(CParameter { index, role, ty });
@@ -102,7 +110,7 @@ impl Items {
                 add(CRole::ViewLength, c_integer(self, IntKind::Usize));
             } else {
                 let ty = c_value(self, argument).map_err(|error| CError { parameter: Some(index), ..error })?;
-                add(CRole::Whole, if named.is_some_and(|named| index >= named) { ty.promoted() } else { ty });
+                add(CRole::Whole, if named.is_some_and(|named| index >= named) { target.promoted(&ty) } else { ty });
             }
         }
         let result = match result {
@@ -112,7 +120,6 @@ impl Items {
             }
             _ => Some(c_value(self, result)?),
         };
-        let target = self.target.abi();
         let convention = match convention {
             CConvention::Platform => target.convention(),
             CConvention::Sysv64 => Convention::SystemV,
@@ -142,6 +149,18 @@ fn c_integer(items: &Items, kind: IntKind) -> Type {
     types[(kind.bits(items.target.word_bytes()) / 8).ilog2() as usize].clone()
 }
 
+/// The C type of an integer or a real float, which the target need not have.
+fn c_number(items: &Items, ty: Ty) -> Option<Type> {
+    Some(match ty {
+        Ty::F32 => Type::F32,
+        Ty::F64 => Type::F64,
+        _ if ty == items.lang.c_float16 => Type::F16,
+        _ if ty == items.lang.c_float128 => Type::F128,
+        _ if ty == items.lang.c_longdouble => Type::LongDouble,
+        _ => c_integer(items, ty.int_kind()?),
+    })
+}
+
 /// The caller has checked that the type has a layout, so the recursion is bounded.
 fn translate(items: &Items, ty: Ty, known: &mut FxHashMap<Ty, Type>) -> Result<Type, CError> {
     if let Some(translated) = known.get(&ty) {
@@ -155,12 +174,30 @@ fn translate(items: &Items, ty: Ty, known: &mut FxHashMap<Ty, Type>) -> Result<T
         _ => false,
     };
     let translated = match *items.kind(ty) {
-        _ if ty.is_wide() && target.layout(&Type::I128).is_err() => {
-            return refuse(&format!("needs `__int128`, which C does not have on {}", items.target.name));
+        _ if let Some(number) = c_number(items, ty) => {
+            if target.layout(&number).is_err() {
+                let name = match number {
+                    Type::F16 => "_Float16",
+                    Type::F128 => "_Float128",
+                    _ => "__int128",
+                };
+                return refuse(&format!("needs `{name}`, which C does not have on {}", items.target.name));
+            }
+            number
         }
-        TyKind::Int(kind) => c_integer(items, kind),
-        TyKind::Float(_) if ty == Ty::F32 => Type::F32,
-        TyKind::Float(_) => Type::F64,
+        TyKind::Adt(id, ref arguments) if id == items.lang.c_complex => {
+            let Some(complex) = translate(items, arguments[0], known)?.complex() else {
+                return refuse("is not made of floats");
+            };
+            complex
+        }
+        TyKind::Adt(id, ref arguments) if id == items.lang.c_vector => {
+            translate(items, arguments[0], known)?;
+            let Some(vector) = items.c_vector(ty) else {
+                return refuse(&format!("is no C type: {}", Error::BadVector));
+            };
+            vector
+        }
         TyKind::Bool => Type::Bool,
         TyKind::Pointer(..) => Type::Pointer,
         TyKind::Optional(inner) if is_thin(inner) => Type::Pointer,

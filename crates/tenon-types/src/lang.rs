@@ -22,6 +22,12 @@ pub struct LangItems {
     pub error: Ty,
     pub owned_text: Ty,
     pub writer: Ty,
+    pub c_float16: Ty,
+    pub c_float128: Ty,
+    /// `f64` where C's `long double` is no wider.
+    pub c_longdouble: Ty,
+    pub c_complex: AdtId,
+    pub c_vector: AdtId,
     /// `sync.Shared`, if the program uses its module.
     pub shared: Option<AdtId>,
     pub threads: Option<ThreadItems>,
@@ -92,6 +98,16 @@ impl LangItems {
                 _ => None,
             },
             threads: ThreadItems::find(modules),
+            c_float16: ty("c_float16")?,
+            c_float128: ty("c_float128")?,
+            c_longdouble: ty("c_longdouble").unwrap_or(Ty::F64),
+            c_complex: adt("c_complex")?,
+            c_vector: adt("c_vector")?,
         })
+    }
+
+    /// Whether it is one of the structs that stand for C's floats.
+    pub fn is_c_float(&self, ty: Ty) -> bool {
+        ty != Ty::F64 && [self.c_float16, self.c_float128, self.c_longdouble].contains(&ty)
     }
 }

@@ -145,6 +145,12 @@ impl Layouts {
                 let depth = record(ty, 0, Packing::default())?.depth;
                 Layout { size: given.size, offsets: vec![given.offsets.clone()], depth, ..plain(0, given.align) }
             }
+            TyKind::Adt(adt, _) if adt == items.lang.c_vector => {
+                let lanes = record(ty, 0, Packing::default())?;
+                // One that C cannot have is only an array.
+                let vector = items.c_vector(ty).and_then(|vector| items.target.abi().layout(&vector).ok());
+                Layout { align: vector.map_or(lanes.align, |vector| vector.align), ..lanes }
+            }
             TyKind::Adt(adt, _) => {
                 let adt = items.adt(adt);
                 let packing = Packing { overlap: adt.kind == AdtKind::Union, packed: adt.packed };

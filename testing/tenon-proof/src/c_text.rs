@@ -57,6 +57,7 @@ impl CaseType {
         match self {
             CaseType::Scalar(ty) => format!("{} {name}", scalar_name(ty)),
             CaseType::Enum { name: tag, .. } => format!("enum {tag} {name}"),
+            CaseType::Vector { name: typedef, .. } => format!("{typedef} {name}"),
             CaseType::Record(record) => format!("{} {} {name}", keyword(record), record.name),
             CaseType::Array(element, Some(length)) => element.declare(&format!("{name}[{length}]")),
             CaseType::Array(element, None) => element.declare(&format!("{name}[]")),
@@ -84,6 +85,10 @@ fn definition(ty: &CaseType) -> String {
                 Some(limit) => format!("#pragma pack(push, {limit})\n{text}#pragma pack(pop)\n"),
                 None => text,
             }
+        }
+        CaseType::Vector { name, element, length } => {
+            let element = scalar_name(element);
+            format!("typedef {element} {name} __attribute__((vector_size({length} * sizeof({element}))));\n")
         }
         CaseType::Scalar(_) | CaseType::Array(..) => String::new(),
     }
@@ -116,6 +121,10 @@ fn scalar_name(ty: &Type) -> &'static str {
         Type::I128 => "__int128",
         Type::U128 => "unsigned __int128",
         Type::Pointer => "void *",
+        Type::F16 => "_Float16",
+        Type::F128 => "_Float128",
+        Type::ComplexF16 => "_Float16 _Complex",
+        Type::ComplexF128 => "_Float128 _Complex",
         Type::F32 => "float",
         Type::F64 => "double",
         Type::LongDouble => "long double",

@@ -31,6 +31,11 @@ pub enum CaseType {
     /// No length makes a flexible array member.
     Array(Box<CaseType>, Option<u64>),
     Record(Record),
+    Vector {
+        name: String,
+        element: Type,
+        length: u64,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,20 +73,31 @@ impl Case {
         self.named.unwrap_or(self.arguments.len())
     }
 
-    /// Every enum and record that it uses, each after those inside it.
+    /// Every enum, vector and record that it uses, each after those inside it.
     pub fn definitions(&self) -> Vec<&CaseType> {
         fn visit<'a>(ty: &'a CaseType, found: &mut Vec<&'a CaseType>) {
             match ty {
                 CaseType::Scalar(_) => return,
                 CaseType::Array(element, _) => return visit(element, found),
                 CaseType::Record(record) => record.fields.iter().for_each(|field| visit(&field.ty, found)),
-                CaseType::Enum { .. } => {}
+                CaseType::Enum { .. } | CaseType::Vector { .. } => {}
             }
             found.push(ty);
         }
         let mut found = Vec::new();
         self.values().for_each(|ty| visit(ty, &mut found));
         found
+    }
+
+    /// Whether it has a type beyond C89's numbers and `long long`: `long double`, `__int128`, `_Float16`, `_Float128`, a
+    /// complex number or a vector.
+    pub fn has_extended_type(&self) -> bool {
+        let is_extended = |ty: &CaseType| match ty {
+            CaseType::Scalar(Type::LongDouble | Type::I128 | Type::U128 | Type::F16 | Type::F128) => true,
+            CaseType::Scalar(ty) => ty.complex_half().is_some(),
+            _ => matches!(ty, CaseType::Vector { .. }),
+        };
+        self.values().any(|ty| ty.holds(&is_extended))
     }
 
     pub fn classify(&self) -> Result<Call, tenon_abi::Error> {
@@ -110,6 +126,7 @@ impl CaseType {
             }
             CaseType::Array(element, Some(length)) => target.array(element.abi_type(target), *length),
             CaseType::Array(element, None) => target.flexible_array(element.abi_type(target)),
+            CaseType::Vector { element, length, .. } => target.vector(element.clone(), *length),
             CaseType::Record(record) => record.builder(target).build(target),
         };
         ty.expect("cases hold only valid C")
@@ -117,6 +134,16 @@ impl CaseType {
 
     pub fn size(&self, target: Target) -> usize {
         size(target, &self.abi_type(target))
+    }
+
+    /// Whether the type, or any inside it, passes the test.
+    pub fn holds(&self, test: &dyn Fn(&CaseType) -> bool) -> bool {
+        test(self)
+            || match self {
+                CaseType::Array(element, _) => element.holds(test),
+                CaseType::Record(record) => record.fields.iter().any(|field| field.ty.holds(test)),
+                CaseType::Scalar(_) | CaseType::Enum { .. } | CaseType::Vector { .. } => false,
+            }
     }
 
     /// A mask as large as the value, in which all bits but padding are set.

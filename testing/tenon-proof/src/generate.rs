@@ -25,7 +25,8 @@ pub fn generate(rig: Rig, dialect: Dialect, seed: u32, number: u32) -> Case {
     let target = rig.target;
     let mut random = Rng::with_seed(u64::from(seed) << 32 | u64::from(number));
     let float_percent = [5, 35, 35, 85][random.usize(..4)];
-    let mut generator = Generator { random, target, dialect, number, names: 0, float_percent };
+    let extended_percent = [3, 15, 50][random.usize(..3)];
+    let mut generator = Generator { random, rig, target, dialect, number, names: 0, float_percent, extended_percent };
     let mut redrawn = 0;
     loop {
         let case = Case { redrawn, ..generator.case() };
@@ -39,11 +40,14 @@ pub fn generate(rig: Rig, dialect: Dialect, seed: u32, number: u32) -> Case {
 
 struct Generator {
     random: Rng,
+    rig: Rig,
     target: Target,
     dialect: Dialect,
     number: u32,
     names: u32,
     float_percent: u32,
+    /// How many of the floats are not a `float` or a `double`.
+    extended_percent: u32,
 }
 
 impl Generator {
@@ -60,8 +64,8 @@ impl Generator {
                 _ if convention.is_some() => {
                     *argument = CaseType::Scalar(self.pick(&[Type::I32, Type::I64, Type::F64]))
                 }
-                CaseType::Record(_) => {}
-                _ => *argument = CaseType::Scalar(argument.abi_type(self.target).promoted()),
+                CaseType::Record(_) | CaseType::Vector { .. } => {}
+                _ => *argument = CaseType::Scalar(self.target.promoted(&argument.abi_type(self.target))),
             }
         }
         let result = self.percent(90).then(|| self.value());
@@ -94,7 +98,7 @@ impl Generator {
 
     fn scalar(&mut self) -> CaseType {
         if self.percent(self.float_percent) {
-            CaseType::Scalar(self.float())
+            self.float()
         } else if self.percent(8) {
             CaseType::Scalar(Type::Pointer)
         } else if self.percent(5) {
@@ -117,17 +121,35 @@ impl Generator {
         }
     }
 
-    fn float(&mut self) -> Type {
-        use Type::{ComplexF32, ComplexF64, ComplexLongDouble, F32, F64, LongDouble};
-        if self.rarely_in_c(15) {
-            self.pick(&[LongDouble, LongDouble, ComplexF32, ComplexF32, ComplexF64, ComplexLongDouble])
-        } else {
-            self.pick(&[F32, F64])
+    /// A float, a complex number or a vector.
+    fn float(&mut self) -> CaseType {
+        use Type::{F16, F32, F64, F128, LongDouble};
+        if !self.percent(self.extended_percent) {
+            return CaseType::Scalar(self.pick(&[F32, F64]));
+        }
+        match self.random.u32(..10) {
+            0..4 => self.vector(),
+            4..6 => CaseType::Scalar(self.known(&[F16, F32, F32, F64, F128, LongDouble]).complex().expect("a float")),
+            _ => CaseType::Scalar(self.known(&[F16, F16, F128, LongDouble])),
         }
     }
 
+    fn vector(&mut self) -> CaseType {
+        use Type::{F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        let element = self.known(&[I8, U8, I16, U16, I32, U32, I64, U64, F16, F16, F32, F32, F32, F64, F64]);
+        let size: u64 = self.pick(&[1, 2, 4, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 32, 32, 64, 128]);
+        let length = size.div_ceil(CaseType::Scalar(element.clone()).size(self.target) as u64);
+        CaseType::Vector { name: self.name("V"), element, length }
+    }
+
+    /// One of the types that both the target and the rig's compiler have.
+    fn known(&mut self, types: &[Type]) -> Type {
+        let known: Vec<Type> = types.iter().filter(|ty| self.rig.has(ty)).cloned().collect();
+        self.pick(&known)
+    }
+
     /// With `only`, nearly every scalar inside has that type.
-    fn record(&mut self, depth: u32, only: Option<&Type>) -> CaseType {
+    fn record(&mut self, depth: u32, only: Option<&CaseType>) -> CaseType {
         let is_union = self.percent(15);
         let count = if self.rarely_in_c(2) { 0 } else { self.pick(&[1, 1, 2, 2, 2, 3, 3, 4, 5, 6]) };
         let bit_field_percent = if self.rarely_in_c(15) { 65 } else { 0 };
@@ -147,7 +169,7 @@ impl Generator {
         })
     }
 
-    fn field(&mut self, depth: u32, only: Option<&Type>) -> Field {
+    fn field(&mut self, depth: u32, only: Option<&CaseType>) -> Field {
         let mut ty = self.member(depth, only);
         while self.percent(18) {
             let length = if self.rarely_in_c(3) { 0 } else { self.pick(&[1, 2, 2, 3, 3, 4, 5, 7]) };
@@ -157,10 +179,10 @@ impl Generator {
         Field { packed: self.rarely_in_c(3), align, ..ty.into() }
     }
 
-    fn member(&mut self, depth: u32, only: Option<&Type>) -> CaseType {
+    fn member(&mut self, depth: u32, only: Option<&CaseType>) -> CaseType {
         match only {
             _ if depth < 2 && self.percent(18) => self.record(depth + 1, only),
-            Some(ty) if self.percent(95) => CaseType::Scalar(ty.clone()),
+            Some(ty) if self.percent(95) => ty.clone(),
             _ => self.scalar(),
         }
     }

@@ -31,20 +31,21 @@ struct Options {
     target: Option<Target>,
     /// Signatures for each target
     #[arg(long, default_value_t = 10_000)]
-    count: u32,
+    count: usize,
     /// The number of the first signature, as in its name `f123`
     #[arg(long, default_value_t = 0)]
     first: u32,
     /// Chooses another sequence of signatures
     #[arg(long, default_value_t = 1)]
     seed: u32,
+    /// Only signatures with `long double`, `__int128`, `_Float16`, `_Float128`, a complex number or a vector
+    #[arg(long)]
+    extended: bool,
 }
 
 fn main() -> Result<ExitCode> {
     let passed = match Command::parse() {
-        Command::Placements(options) => {
-            run(&options, Target::ALL.iter().map(|&target| Rig::new(target)), Dialect::C, probe::check_cases)?
-        }
+        Command::Placements(options) => run(&options, probe::rigs(), Dialect::C, probe::check_cases)?,
         Command::BothWays(options) => run(&options, both_ways::rigs(), Dialect::Tenon, |rig, cases| {
             let levels = [OptLevel::Speed, OptLevel::None, OptLevel::Speed, OptLevel::Size];
             both_ways::check(rig, levels[cases[0].number as usize / BATCH % levels.len()], cases)
@@ -62,8 +63,9 @@ fn run(
 ) -> Result<bool> {
     let mut passed = true;
     for rig in rigs.filter(|rig| options.target.is_none_or(|target| target == rig.target)) {
-        let numbers = options.first..options.first.saturating_add(options.count);
-        let cases: Vec<Case> = numbers.map(|number| generate(rig, dialect, options.seed, number)).collect();
+        let cases = (options.first..=u32::MAX).map(|number| generate(rig, dialect, options.seed, number));
+        let cases: Vec<Case> =
+            cases.filter(|case| !options.extended || case.has_extended_type()).take(options.count).collect();
         let failures = cases.par_chunks(BATCH).map(|batch| check(rig, batch)).collect::<Result<Vec<_>>>()?.concat();
         for failure in &failures {
             println!("{failure}");

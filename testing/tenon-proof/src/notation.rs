@@ -7,7 +7,7 @@ use tenon_abi::{Target, Type};
 use crate::{Case, CaseType, Record};
 
 impl Case {
-    /// `{}` is a struct, `!{}` a packed struct and `T[n]` an array; `...` precedes the unnamed arguments.
+    /// `{}` is a struct, `!{}` a packed struct and `T[n]` an array, `Txn` a vector and `cT` a complex number; `...` precedes the unnamed arguments.
     pub fn parse(target: Target, number: u32, text: &str) -> Option<Case> {
         let spaced = text.replace('{', "{ ").replace('}', " } ").replace('[', " [");
         let mut parser = Parser { words: spaced.split_whitespace().peekable(), number, records: 0 };
@@ -45,6 +45,11 @@ impl<'a, Words: Iterator<Item = &'a str>> Parser<Words> {
         let ty = match self.words.next()? {
             "{" => self.record(false)?,
             "!{" => self.record(true)?,
+            word if let Some((element, length)) = word.split_once('x') => {
+                self.records += 1;
+                let name = format!("V{}_{}", self.number, self.records);
+                CaseType::Vector { name, element: scalar(element)?, length: length.parse().ok()? }
+            }
             word => CaseType::Scalar(scalar(word)?),
         };
         Some(match self.words.next_if(|word| word.starts_with('[')) {
@@ -78,6 +83,9 @@ fn scalar(word: &str) -> Option<Type> {
         "u128" => Type::U128,
         "f32" => Type::F32,
         "f64" => Type::F64,
-        _ => return None,
+        "f16" => Type::F16,
+        "f128" => Type::F128,
+        "ld" => Type::LongDouble,
+        _ => scalar(word.strip_prefix('c')?)?.complex()?,
     })
 }

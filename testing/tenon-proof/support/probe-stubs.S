@@ -68,8 +68,9 @@ NAME(probe_entry):
   add $40, %rsp
   load_general %rax, 0
   load_general %rdx, 2
-  load_vector %xmm0, 0
-  load_vector %xmm1, 1
+  .irp number, 0, 1, 2, 3
+    load_vector %xmm\number, \number
+  .endr
   cmpb $1, MACHINE(X87_COUNT)
   jb 2f
   je 1f

@@ -29,6 +29,8 @@ enum { MAX_VALUES = 17, MAX_VALUE_BYTES = 192 };
 /* One number from the compiler beside ours; or, with an image, the first bit and width of the one field set in it. */
 struct Fact { const char *text; unsigned found, claimed; const void *image; unsigned claimed_width; };
 #define FACT(expression, claimed) { #expression, expression, claimed }
+/* For a wide vector, GCC's _Alignof gives less than the alignment that it has in a struct. */
+#define ALIGNMENT(type) __builtin_offsetof(struct { char first; type second; }, second)
 #define BITS(image, first, width) { "the first bit or width of " #image, sizeof image, first, &image, width }
 
 /* We write `sent` bytes at this place, and expect C to write `expected` bytes there. */
@@ -40,7 +42,7 @@ struct Value {
     unsigned size;
     enum { WIDE, UNSIGNED, SIGNED } narrow;
     int by_reference;
-    struct Part parts[7];
+    struct Part parts[9];
 };
 
 /* The last two are -1 where the convention has no such thing. */

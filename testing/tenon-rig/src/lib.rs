@@ -13,7 +13,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tenon_abi::{Architecture, Target};
+use tenon_abi::{Architecture, Target, Type};
 
 pub use crate::firmware::Firmware;
 pub use crate::process::{Outcome, capture, capture_with_input, capture_within, succeed};
@@ -57,6 +57,13 @@ impl Rig {
     /// The second reference compiler of x86-64 Linux.
     pub const X86_64_LINUX_CLANG: Rig = Rig { target: Target::X86_64Linux, compiler: Tool::CLANG, flags: &[] };
 
+    /// For `_Float16`, which GCC has on RISC-V only from version 13.
+    pub const RISCV32_LINUX_CLANG: Rig = Rig {
+        target: Target::Riscv32Linux,
+        compiler: Tool::CLANG,
+        flags: &["--target=riscv32", "-march=rv32im", "-mabi=ilp32", "-ffreestanding"],
+    };
+
     /// The target's reference compiler.
     pub const fn new(target: Target) -> Rig {
         let (compiler, flags): (Tool, &[&str]) = match target {
@@ -87,6 +94,16 @@ impl Rig {
 
     pub fn has_c_library(self) -> bool {
         self.target.pointer_size() == 8 || self.target == Target::ArmLinux
+    }
+
+    /// Whether the target has this real type, and the compiler knows it by its standard name.
+    pub fn has(self, ty: &Type) -> bool {
+        self.target.layout(ty).is_ok()
+            && match ty {
+                Type::F16 => self.compiler != Tool::RISCV_GCC,
+                Type::F128 => !self.is_clang(),
+                _ => true,
+            }
     }
 
     /// The C compiler, set up for the target.
@@ -121,10 +138,12 @@ impl Rig {
             command.args(["-platform_version", "macos", "12.0", "12.0", "-undefined", "dynamic_lookup"]);
             command.args(inputs).arg(support::LIBSYSTEM.path()?);
         } else if !self.has_c_library() {
-            command = self.compiler()?;
+            let reference = Rig::new(self.target);
+            command = reference.compiler()?;
             command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments"]);
             for file in [support::START, support::FREESTANDING] {
-                command.arg(file.built(self.target, "o", |source, object| self.compile(source, object, &["-O2"]))?);
+                command
+                    .arg(file.built(self.target, "o", |source, object| reference.compile(source, object, &["-O2"]))?);
             }
             // Debian's Xtensa libgcc is Call0 code, so windowed C must do without it.
             let is_windowed = self.target == Target::XtensaLinux;

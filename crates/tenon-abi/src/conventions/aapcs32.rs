@@ -6,14 +6,15 @@
 //!    alignment is 8 or more.
 //! 2. A value that does not fit goes on in the stack if nothing is there yet, and otherwise goes there whole.
 //! 3. The stack has 4-byte slots, aligned like the registers.
-//! 4. A scalar result is in r0 and r1, and an aggregate of up to 4 bytes in r0. For a larger one, the caller passes an
-//!    address in r0.
+//! 4. A scalar result is in r0 and r1, a vector of up to 16 bytes in r0-r3, and an aggregate of up to 4 bytes in r0. For a
+//!    larger one, the caller passes an address in r0.
 //! 5. Narrow integers are extended to 32 bits.
 //!
 //! The VFP variant, unless the function is variadic:
 //!
 //! 6. A float, or an aggregate of up to four floats of one type, takes the lowest run of s0-s15 or d0-d7 that is free.
-//!    So a `float` may fill the gap that a `double` left.
+//!    So a `float` may fill the gap that a `double` left. A vector of 8 bytes counts as a `double`, and one of 16
+//!    takes two double registers, starting at an even one.
 //! 7. One that does not fit goes whole to the stack, and closes the float registers.
 
 use super::aapcs64::{Floats, natural_align};
@@ -48,7 +49,6 @@ pub(crate) const VFP_REGISTERS: RegisterRoles = RegisterRoles {
 pub(crate) const FRAME: FrameRules = FrameRules { stack_align: 8, red_zone: 0, home_space: 0, window: None };
 
 const DOUBLES: &[Register] = registers!(Arm: d0 d1 d2 d3 d4 d5 d6 d7);
-const TOO_LARGE: Reason = Reason::LargerThan(4);
 
 pub(super) struct Aapcs32 {
     general: Queue,
@@ -68,15 +68,16 @@ impl Aapcs32 {
 
     fn take_floats(&mut self, floats: Floats) -> Result<&'static [Register], Reason> {
         let (width, file) = (floats.size / 4, file_of(floats));
+        let (slots, registers_each) = (16 / width, floats.size.div_ceil(8));
         let run = |first: u32, count: u32| ((1 << (count * width)) - 1) << (first * width);
         let is_free = |first: u32, count: u32| self.free_floats & run(first, count) == run(first, count);
-        let Some(first) = (0..file.len() as u32).find(|&first| is_free(first, floats.count)) else {
-            let left = (0..file.len() as u32).rev().take_while(|&last| is_free(last, 1)).count() as u32;
+        let Some(first) = (0..slots).find(|&first| is_free(first, floats.count)) else {
+            let left = (0..slots).rev().take_while(|&last| is_free(last, 1)).count() as u32;
             self.free_floats = 0;
             return Err(Reason::OutOfRegisters { class: RegisterClass::Float, needed: floats.count, left });
         };
         self.free_floats &= !run(first, floats.count);
-        Ok(&file[first as usize..])
+        Ok(&file[(first * registers_each) as usize..])
     }
 }
 
@@ -84,23 +85,30 @@ fn file_of(floats: Floats) -> &'static [Register] {
     if floats.size == 4 { VFP_REGISTERS.float_arguments } else { DOUBLES }
 }
 
+/// A vector of 16 bytes is two parts.
+fn place(floats: Floats, value: Value<'_>, registers: &[Register]) -> Placement {
+    Placement::spread(value.size, floats.size.min(8), registers, floats.reason(value))
+}
+
 impl Rules for Aapcs32 {
     fn result(&mut self, value: Value<'_>) -> Result<Placement, Error> {
         if let Some(floats) = self.floats(value)? {
-            return Ok(floats.place(value, file_of(floats)));
+            return Ok(place(floats, value, file_of(floats)));
         }
-        if value.is_aggregate() && value.size > 4 {
+        let limit = if value.is_aggregate() { 4 } else { 16 };
+        if value.size > limit {
             self.general.used = 1;
-            return Ok(Placement::spread(4, 4, self.general.all, TOO_LARGE).into_reference(TOO_LARGE));
+            let reason = Reason::LargerThan(limit);
+            return Ok(Placement::spread(4, 4, self.general.all, reason).into_reference(reason));
         }
-        let placement = Placement::spread(value.size, 4, BASE_REGISTERS.general_results, value.general_reason());
+        let placement = Placement::spread(value.size, 4, self.general.all, value.general_reason());
         Ok(placement.extended(value.extension_to_int()))
     }
 
     fn argument(&mut self, value: Value<'_>, stack: &mut Stack) -> Result<Placement, Error> {
         let align = natural_align(value).min(8);
         if let Some(floats) = self.floats(value)? {
-            let in_registers = self.take_floats(floats).map(|taken| floats.place(value, taken));
+            let in_registers = self.take_floats(floats).map(|taken| place(floats, value, taken));
             return in_registers.or_else(|reason| stack.place(value.size, align, 4, reason));
         }
         let skipped = align == 8 && self.general.align(2);

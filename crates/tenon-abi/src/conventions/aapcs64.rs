@@ -1,6 +1,7 @@
 //! AAPCS64: section 6.8 of Arm's procedure call standard.
 //!
-//! 1. A float, or an aggregate of up to four floats of one type, takes one of v0-v7 for each float.
+//! 1. A float, or an aggregate of up to four floats of one type, takes one of v0-v7 for each float. So do vectors of
+//!    8 bytes, and vectors of 16.
 //! 2. Any other value larger than 16 bytes goes by reference.
 //! 3. The rest take one or two of x0-x7, starting at an even register if their natural alignment is 16.
 //! 4. A value that does not fit goes whole to the stack, in 8-byte slots, and closes its register file.
@@ -37,11 +38,16 @@ pub(super) const TOO_LARGE: Reason = Reason::LargerThan(16);
 pub(super) struct Aapcs64 {
     general: Queue,
     float: Queue,
+    is_variadic: bool,
 }
 
 impl Aapcs64 {
-    pub(super) fn new() -> Aapcs64 {
-        Aapcs64 { general: Queue::general(REGISTERS.general_arguments), float: Queue::float(REGISTERS.float_arguments) }
+    pub(super) fn new(is_variadic: bool) -> Aapcs64 {
+        Aapcs64 {
+            general: Queue::general(REGISTERS.general_arguments),
+            float: Queue::float(REGISTERS.float_arguments),
+            is_variadic,
+        }
     }
 }
 
@@ -56,6 +62,13 @@ impl Rules for Aapcs64 {
             self.float.take_or_close(floats.count).map(|taken| floats.place(value, taken))
         } else if value.size > 16 {
             return Ok(self.argument(value.address(), stack)?.into_reference(TOO_LARGE));
+        } else if value.vector().is_some_and(|vector| vector.element().is_float()) && !value.target.follows_clang() {
+            // GCC finds it too small for a vector register, and no integer.
+            if !value.named || self.general.left() > 0 && self.is_variadic {
+                return Err(Error::Unspecified("a vector of floats of under 8 bytes to a variadic function"));
+            }
+            self.general.close();
+            Err(Reason::OddVector)
         } else {
             let count = value.size.div_ceil(8);
             let skipped = count == 2 && align == 16 && self.general.check(2).is_ok() && self.general.align(2);
@@ -67,6 +80,9 @@ impl Rules for Aapcs64 {
 }
 
 pub(super) fn result(value: Value<'_>) -> Result<Placement, Error> {
+    if value.vector().is_some() && value.size < 8 && value.target.follows_clang() {
+        return Err(Error::Unspecified("a result that is a vector of under 8 bytes"));
+    }
     Ok(match Floats::of(value)? {
         Some(floats) => floats.place(value, REGISTERS.float_results),
         None if value.size <= 16 => Placement::spread(value.size, 8, REGISTERS.general_results, value.general_reason()),
@@ -84,11 +100,19 @@ pub(super) fn natural_align(value: Value<'_>) -> u32 {
     record.members().iter().map(member_align).max().unwrap_or(1)
 }
 
-/// A float, or a homogeneous aggregate: `count` floats of `size` bytes each, with no padding.
+/// A float, a short vector, or a homogeneous aggregate: `count` of those, of `size` bytes each, with no padding.
 #[derive(Clone, Copy)]
 pub(super) struct Floats {
     pub(super) size: u32,
     pub(super) count: u32,
+    are_vectors: bool,
+}
+
+/// What every member of a homogeneous aggregate must agree on.
+#[derive(Clone, Copy, PartialEq)]
+struct Base {
+    size: u64,
+    is_vector: bool,
 }
 
 impl Floats {
@@ -97,30 +121,43 @@ impl Floats {
             return Ok(None);
         }
         value.ty.nesting().check_walkable()?;
-        let ty = if value.target.follows_clang() { None } else { lone_complex(value.target, value.ty) };
-        let mut size = None;
+        let ty = if value.target.follows_clang() { None } else { lone_member(value.target, value.ty) };
+        let mut base = None;
         let count =
-            count_floats(value.target, ty.unwrap_or(value.ty), &mut size).filter(|count| (1..=4).contains(count));
-        Ok(size.zip(count).map(|(size, count)| Floats { size: size as u32, count: count as u32 }))
+            count_floats(value.target, ty.unwrap_or(value.ty), &mut base).filter(|count| (1..=4).contains(count));
+        Ok(base.zip(count).map(|(base, count)| Floats {
+            size: base.size as u32,
+            count: count as u32,
+            are_vectors: base.is_vector,
+        }))
     }
 
     pub(super) fn place(self, value: Value<'_>, registers: &[Register]) -> Placement {
-        let reason = if value.is_aggregate() { Reason::HomogeneousFloats } else { Reason::Float };
-        Placement::spread(value.size, self.size, registers, reason)
+        Placement::spread(value.size, self.size, registers, self.reason(value))
+    }
+
+    pub(super) fn reason(self, value: Value<'_>) -> Reason {
+        match (value.is_aggregate(), self.are_vectors) {
+            (true, true) => Reason::HomogeneousVectors,
+            (true, false) => Reason::HomogeneousFloats,
+            (false, true) => Reason::Vector,
+            (false, false) => Reason::Float,
+        }
     }
 }
 
-/// A complex number that fills a struct. GCC passes the struct as that number, even beside an array of length 0.
-fn lone_complex(target: Target, ty: &Type) -> Option<&Type> {
+/// A complex number or vector that fills a struct. GCC passes the struct as that, even beside an array of length 0.
+fn lone_member(target: Target, ty: &Type) -> Option<&Type> {
     let size = |ty| target.layout(ty).ok().map(|layout| layout.size);
     let inner = match ty {
         Type::Array(array) if array.length() == Some(1) => array.element(),
         Type::Record(record) if !record.is_union() && !record.is_flexible() => {
             record.members().iter().map(|member| &member.ty).find(|&member| size(member) == size(ty))?
         }
+        Type::Vector(_) => return Some(ty),
         _ => return ty.complex_half().and(Some(ty)),
     };
-    lone_complex(target, inner)
+    lone_member(target, inner)
 }
 
 /// Whether a member is left out of the count. GCC and Clang agree only on a bit-field of width 0 in a struct.
@@ -137,13 +174,13 @@ fn is_ignored(target: Target, record: &Record, member: &Member) -> bool {
     target.follows_clang() && matches!(element, Type::Record(inner) if !inner.has_data())
 }
 
-/// How many floats fill `ty`, if it holds nothing else and all have one `size`.
-fn count_floats(target: Target, ty: &Type, size: &mut Option<u64>) -> Option<u64> {
+/// How many floats or vectors fill `ty`, if it holds nothing else and all have one `base`.
+fn count_floats(target: Target, ty: &Type, base: &mut Option<Base>) -> Option<u64> {
     let total = target.layout(ty).ok()?.size;
     let count = match ty {
         Type::Array(array) => {
             let length = array.length().filter(|&length| length > 0)?;
-            count_floats(target, array.element(), size)? * length
+            count_floats(target, array.element(), base)? * length
         }
         Type::Record(record) => {
             let mut count = 0;
@@ -151,13 +188,16 @@ fn count_floats(target: Target, ty: &Type, size: &mut Option<u64>) -> Option<u64
                 if is_ignored(target, record, member) {
                     continue;
                 }
-                let added = count_floats(target, &member.ty, size)?;
+                let added = count_floats(target, &member.ty, base)?;
                 count = if record.is_union() { count.max(added) } else { count + added };
             }
             count
         }
-        _ if ty.is_float() => (*size.get_or_insert(total) == total).then_some(1)?,
-        _ => 2 * count_floats(target, ty.complex_half()?, size)?,
+        _ if ty.is_float() || matches!((ty, total), (Type::Vector(_), 8 | 16)) => {
+            let own = Base { size: total, is_vector: !ty.is_float() };
+            (*base.get_or_insert(own) == own).then_some(1)?
+        }
+        _ => 2 * count_floats(target, ty.complex_half()?, base)?,
     };
-    (count * size.unwrap_or(0) == total).then_some(count)
+    (count * base.map_or(0, |base| base.size) == total).then_some(count)
 }

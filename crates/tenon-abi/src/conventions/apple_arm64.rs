@@ -2,8 +2,8 @@
 //!
 //! 1. A value aligned to 16 may start at an odd register.
 //! 2. On the stack, a named scalar or aggregate of floats takes only its own size, at the alignment of one scalar.
-//!    Other aggregates still take 8-byte slots.
-//! 3. Unnamed arguments are always on the stack, in 8-byte slots.
+//!    Other aggregates still take 8-byte slots, and a vector of under 8 bytes is an `int`.
+//! 3. Unnamed arguments are always on the stack, in 8-byte slots. A `_Float16` among them becomes a `double`.
 //! 4. The sender extends a narrow integer in a register to 32 bits.
 //! 5. x18 belongs to the system, x29 always points at a frame record, and there is a red zone.
 
@@ -61,7 +61,11 @@ impl Rules for AppleArm64 {
                 Placement::spread(value.size, 8, taken, value.general_reason()).extended(value.extension_to_int())
             }),
         };
-        let slot = if value.is_aggregate() && floats.is_none() { 8 } else { 1 };
+        let slot = match floats {
+            None if value.is_aggregate() => 8,
+            None if value.vector().is_some() => 4,
+            _ => 1,
+        };
         in_registers.or_else(|reason| stack.place(value.size, align, slot, reason))
     }
 }

@@ -1,15 +1,16 @@
 //! The classes of a System V value: section 3.2.3 of the x86-64 psABI.
 //!
 //! 1. A value larger than 16 bytes, or with a misaligned member, is MEMORY.
-//! 2. Integers and pointers are INTEGER, `float` and `double` are SSE, and `long double` is X87 then X87UP.
+//! 2. Integers and pointers are INTEGER, floats and vectors of up to 8 bytes are SSE, those of 16 bytes are SSE then
+//!    SSEUP, and `long double` is X87 then X87UP.
 //! 3. An eightbyte of an aggregate merges the classes of the members in it: INTEGER wins over the others, and an x87
 //!    class with a different one is MEMORY.
-//! 4. X87UP without X87 before it is MEMORY.
+//! 4. X87UP without X87 before it is MEMORY, and SSEUP without SSE before it is SSE.
 //!
 //! GCC and Clang read this differently in corners, each marked by `follows_clang`.
 
 use super::Value;
-use crate::{Array, Bits, Error, Layout, Reason, Record, Target, Type};
+use crate::{Array, Bits, Error, Layout, Reason, Record, Target, Type, Vector};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -17,6 +18,8 @@ pub(super) enum Class {
     None,
     Integer,
     Sse,
+    /// The upper half of the register of the eightbyte before.
+    SseUp,
     X87,
     X87Up,
 }
@@ -48,8 +51,27 @@ fn classes_of(target: Target, ty: &Type, offset: u64) -> Classes {
         Type::Array(array) => array_classes(target, array, offset, size),
         Type::Record(record) => record_classes(target, record, offset),
         Type::LongDouble => Ok([Class::X87, Class::X87Up]),
-        Type::F32 | Type::F64 | Type::ComplexF32 | Type::ComplexF64 => Ok(covering(Class::Sse, 8 * offset, 8 * size)),
+        Type::F128 => Ok([Class::Sse, Class::SseUp]),
+        Type::Vector(_) if size == 16 => Ok([Class::Sse, Class::SseUp]),
+        Type::Vector(vector) => Ok(covering(short_vector_class(target, vector)?, 8 * offset, 8 * size)),
+        // GCC takes one that does not start an eightbyte to reach into the next.
+        Type::ComplexF16 if !offset.is_multiple_of(8) && !target.follows_clang() => {
+            Ok(covering(Class::Sse, 8 * offset, 64))
+        }
+        _ if ty.is_float() || ty.complex_half().is_some() => Ok(covering(Class::Sse, 8 * offset, 8 * size)),
         _ => Ok(covering(Class::Integer, 8 * offset, 8 * size)),
+    }
+}
+
+/// The psABI covers only `__m64`, so the rest is each compiler's own.
+fn short_vector_class(target: Target, vector: &Vector) -> Result<Class, Reason> {
+    let (size, is_float) = (vector.layout().size, vector.element().is_float());
+    match target.follows_clang() {
+        _ if size > 16 => Err(Reason::LargerThan(16)),
+        true if size < 8 || vector.length() == 1 && !is_float => Ok(Class::Integer),
+        _ if vector.is_one_float() => Err(Reason::OddVector),
+        _ if size < 8 && !is_float => Ok(Class::Integer),
+        _ => Ok(Class::Sse),
     }
 }
 
@@ -62,17 +84,23 @@ fn record_classes(target: Target, record: &Record, offset: u64) -> Classes {
         };
         classes = merge(classes, added)?;
     }
-    match classes {
+    match within(classes, offset + record.layout().size) {
         [Class::X87, Class::X87Up] => Ok(classes),
+        [low, Class::SseUp] if low != Class::Sse => Ok([low, Class::Sse]),
         // Apple's ABI predates rule 4.
         [low, Class::X87Up] if target.follows_clang() => Ok([low, Class::Sse]),
         [_, Class::X87Up] => Err(Reason::X87),
-        _ => Ok(classes),
+        classes => Ok(classes),
     }
 }
 
-fn bit_field_classes(target: Target, record: &Record, bits: Bits, start: u64, within: u64) -> Classes {
-    let offset = start + within;
+/// The classes of an aggregate that ends at the offset `end`.
+fn within(classes: [Class; 2], end: u64) -> [Class; 2] {
+    if end <= 8 { [classes[0], Class::None] } else { classes }
+}
+
+fn bit_field_classes(target: Target, record: &Record, bits: Bits, start: u64, inside: u64) -> Classes {
+    let offset = start + inside;
     if target.follows_clang() && !bits.named {
         return Ok(NOTHING);
     }
@@ -86,7 +114,7 @@ fn bit_field_classes(target: Target, record: &Record, bits: Bits, start: u64, wi
     }
     // GCC turns a bit-field that fills an aligned integer of its struct into an ordinary member.
     let size = u64::from(bits.width / 8);
-    let is_ordinary = size > 1 && bits.width.is_power_of_two() && bits.shift == 0 && within.is_multiple_of(size);
+    let is_ordinary = size > 1 && bits.width.is_power_of_two() && bits.shift == 0 && inside.is_multiple_of(size);
     if is_ordinary && !bits.packed && !target.follows_clang() && !offset.is_multiple_of(size) {
         return Err(Reason::MisalignedMember);
     }
@@ -112,7 +140,7 @@ fn array_classes(target: Target, array: &Array, offset: u64, size: u64) -> Class
         _ => {
             let first = classes_of(target, element, offset)?;
             let spills_over = offset + stride <= 8 && offset + size > 8;
-            Ok(if spills_over { [first[0]; 2] } else { first })
+            Ok(if spills_over { [first[0]; 2] } else { within(first, offset + size) })
         }
     }
 }
@@ -128,6 +156,7 @@ fn merge(left: [Class; 2], right: [Class; 2]) -> Classes {
         _ if left == right => Ok(left),
         (Class::None, other) | (other, Class::None) => Ok(other),
         (Class::Integer, _) | (_, Class::Integer) => Ok(Class::Integer),
+        (Class::Sse | Class::SseUp, Class::Sse | Class::SseUp) => Ok(Class::Sse),
         _ => Err(Reason::X87),
     };
     Ok([merge_one(left[0], right[0])?, merge_one(left[1], right[1])?])

@@ -5,12 +5,14 @@
 //! 2. A value of 1, 2, 4 or 8 bytes is passed as it is: a `float` or `double` in the position's vector register,
 //!    anything else in its general register. Any other value goes by reference.
 //! 3. In a variadic call, a float in a register is in both of the position's registers.
-//! 4. A result of 1, 2, 4 or 8 bytes is in xmm0 or rax, and `__int128` in xmm0. For any other, the caller passes an
-//!    address in the first position, which the callee hands back in rax.
+//! 4. A result of 1, 2, 4 or 8 bytes is in xmm0 or rax, and `__int128` or a vector of 16 bytes in xmm0. For any
+//!    other, the caller passes an address in the first position, which the callee hands back in rax.
+//!
+//! Microsoft's compiler has no `_Float16`. GCC passes it as an integer, and Clang as a float.
 
 use super::{Rules, Stack, Value};
 use crate::register::{register, registers};
-use crate::{Error, FrameRules, Location, Placement, Reason, RegisterClass, RegisterRoles, Type};
+use crate::{Error, FrameRules, Location, Placement, Reason, RegisterClass, RegisterRoles, Type, Vector};
 
 pub(crate) const REGISTERS: RegisterRoles = RegisterRoles {
     general_arguments: registers!(X86_64: rcx rdx r8 r9),
@@ -46,8 +48,12 @@ impl MicrosoftX64 {
 
 impl Rules for MicrosoftX64 {
     fn result(&mut self, value: Value<'_>) -> Result<Placement, Error> {
+        check_vector(value)?;
         Ok(match value.ty {
-            Type::F32 | Type::F64 => Placement::spread(value.size, 8, REGISTERS.float_results, Reason::Float),
+            Type::Vector(_) if value.size == 16 => Placement::spread(16, 16, REGISTERS.float_results, Reason::Vector),
+            _ if takes_float_register(value) => {
+                Placement::spread(value.size, 8, REGISTERS.float_results, Reason::Float)
+            }
             Type::I128 | Type::U128 => Placement::spread(16, 16, REGISTERS.float_results, Reason::WideInteger),
             Type::LongDouble if value.target.follows_clang() => {
                 return Err(Error::Unspecified("a `long double` result of an `ms_abi` function"));
@@ -65,8 +71,12 @@ impl Rules for MicrosoftX64 {
     }
 
     fn argument(&mut self, value: Value<'_>, stack: &mut Stack) -> Result<Placement, Error> {
+        check_vector(value)?;
         if !fits_register(value) {
             return Ok(self.argument(value.address(), stack)?.into_reference(why_by_reference(value)));
+        }
+        if value.vector().is_some_and(Vector::is_one_float) {
+            return Ok(self.argument(value.address(), stack)?.into_reference(Reason::OddVector));
         }
         let position = self.position;
         self.position += 1;
@@ -75,7 +85,7 @@ impl Rules for MicrosoftX64 {
             return stack.place(value.size, 8, 8, reason);
         };
         let float = REGISTERS.float_arguments[position];
-        let (register, duplicate, reason) = match value.ty.is_float() {
+        let (register, duplicate, reason) = match takes_float_register(value) {
             false => (general, None, value.general_reason()),
             true if !self.variadic => (float, None, Reason::Float),
             true if value.named => (float, Some(general), Reason::VariadicFloat),
@@ -85,6 +95,20 @@ impl Rules for MicrosoftX64 {
         placement.duplicate = duplicate;
         Ok(placement)
     }
+}
+
+fn check_vector(value: Value<'_>) -> Result<(), Error> {
+    // Clang leaves these to LLVM, which widens or splits them.
+    match value.vector() {
+        Some(_) if value.target.follows_clang() && value.size != 16 => {
+            Err(Error::Unspecified("a vector that is not 16 bytes to or from an `ms_abi` function"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn takes_float_register(value: Value<'_>) -> bool {
+    matches!(value.ty, Type::F32 | Type::F64) || *value.ty == Type::F16 && value.target.follows_clang()
 }
 
 fn fits_register(value: Value<'_>) -> bool {

@@ -14,7 +14,7 @@ use alloc::vec::Vec;
 
 use crate::{
     Architecture, Call, Convention, Error, Extension, FrameRules, Layout, Location, Placement, Reason, Register,
-    RegisterClass, RegisterRoles, Signature, Target, Type,
+    RegisterClass, RegisterRoles, Signature, Target, Type, Vector,
 };
 
 impl Convention {
@@ -69,7 +69,7 @@ impl Target {
             Convention::MicrosoftX64 => {
                 classify(microsoft_x64::MicrosoftX64::new(variadic), self, convention, signature)
             }
-            Convention::Aapcs64 => classify(aapcs64::Aapcs64::new(), self, convention, signature),
+            Convention::Aapcs64 => classify(aapcs64::Aapcs64::new(variadic), self, convention, signature),
             Convention::AppleArm64 => classify(apple_arm64::AppleArm64::new(), self, convention, signature),
             Convention::RiscvIlp32 => classify(riscv_ilp32::RiscvIlp32::new(), self, convention, signature),
             Convention::Aapcs32 => classify(aapcs32::Aapcs32::new(false), self, convention, signature),
@@ -107,7 +107,7 @@ fn classify(
     let result = signature.result.map(|ty| rules.result(Value::new(target, ty, true)?)).transpose()?;
     let mut arguments = Vec::with_capacity(signature.arguments.len());
     for (index, ty) in signature.arguments.iter().enumerate() {
-        if index >= named && !matches!(ty, Type::Record(_) | Type::Array(_)) && ty.promoted() != *ty {
+        if index >= named && !matches!(ty, Type::Record(_) | Type::Array(_)) && target.promoted(ty) != *ty {
             return Err(Error::Unpromoted(index));
         }
         arguments.push(rules.argument(Value::new(target, ty, index < named)?, &mut stack)?);
@@ -156,6 +156,10 @@ impl<'a> Value<'a> {
         matches!(self.ty, Type::Record(_)) || self.ty.complex_half().is_some()
     }
 
+    fn vector(self) -> Option<&'a Vector> {
+        if let Type::Vector(vector) = self.ty { Some(vector) } else { None }
+    }
+
     /// Whether Clang keeps it out of x86-64's registers for having a flexible array member. GCC ignores such a member.
     fn is_flexible_for_clang(self) -> bool {
         self.target.follows_clang() && matches!(self.ty, Type::Record(record) if record.is_flexible())
@@ -171,6 +175,7 @@ impl<'a> Value<'a> {
         match self.ty {
             _ if self.size == 0 => Reason::Empty,
             _ if self.is_aggregate() => Reason::SmallAggregate,
+            Type::Vector(_) => Reason::VectorAsIntegers,
             ty if ty.is_float() => Reason::SoftFloat,
             _ => Reason::Integer,
         }
@@ -206,7 +211,11 @@ impl Queue {
 
     /// Like `take`, but on failure the remaining registers are closed to later arguments too.
     fn take_or_close(&mut self, count: u32) -> Result<&'static [Register], Reason> {
-        self.take(count).inspect_err(|_| self.used = self.all.len() as u32)
+        self.take(count).inspect_err(|_| self.close())
+    }
+
+    fn close(&mut self) {
+        self.used = self.all.len() as u32;
     }
 
     fn check(&self, needed: u32) -> Result<(), Reason> {

@@ -3,7 +3,8 @@
 //! 1. A value is cut into eightbytes, and each gets a class (`eightbytes.rs`).
 //! 2. An argument of class MEMORY or X87 is copied to the stack, in 8-byte slots, at its own alignment.
 //! 3. Otherwise each INTEGER eightbyte takes the next of six general registers, and each SSE one the next of eight
-//!    vector registers. If either file runs short, the whole argument goes to the stack and takes no register.
+//!    vector registers, which an SSEUP after it shares. If either file runs short, the whole argument goes to the stack
+//!    and takes no register.
 //! 4. A result uses rax and rdx, xmm0 and xmm1, or the x87 stack. For one of class MEMORY the caller passes an
 //!    address in rdi, which the callee hands back in rax.
 //! 5. A variadic call sets al to the number of vector registers in use.
@@ -62,6 +63,15 @@ impl Rules for SystemV {
         if *value.ty == Type::ComplexLongDouble {
             return Ok(on_x87_stack(2));
         }
+        // Clang returns a bare vector of class MEMORY in as many vector registers as it fills.
+        if let Some(vector) = value.vector().filter(|_| value.target.follows_clang()) {
+            if value.size > 64 {
+                return Err(Error::Unspecified("a result that is a vector of more than 64 bytes"));
+            }
+            if value.size > 16 || value.size == 8 && vector.is_one_float() {
+                return Ok(Placement::spread(value.size, 16, REGISTERS.float_arguments, Reason::Vector));
+            }
+        }
         let in_registers = eightbytes::classify(value)?.and_then(|classes| match classes {
             [Class::X87, _] => Ok(on_x87_stack(1)),
             _ => Files::new(REGISTERS.general_results, REGISTERS.float_results).assign(value, classes),
@@ -110,16 +120,18 @@ impl Files {
         let mut placement = Placement::new(match classes {
             [Class::None, Class::None] => Reason::Empty,
             _ if value.is_aggregate() => Reason::Eightbytes,
+            [Class::Sse, _] if value.vector().is_some() => Reason::Vector,
             [Class::Sse, _] => Reason::Float,
-            _ => Reason::Integer,
+            _ => value.general_reason(),
         });
+        let width = if classes[1] == Class::SseUp { 16 } else { 8 };
         for (offset, class) in [0, 8].into_iter().zip(classes) {
             let register = match class {
                 Class::Integer => self.general.take(1)?[0],
                 Class::Sse => self.float.take(1)?[0],
                 _ => continue,
             };
-            placement.push(offset, (value.size - offset).min(8), Location::Register(register));
+            placement.push(offset, (value.size - offset).min(width), Location::Register(register));
         }
         Ok(placement.extended(value.extension_to_int()))
     }

@@ -2,12 +2,14 @@
 
 mod layout;
 mod record;
+mod vector;
 
 use alloc::sync::Arc;
 
-use crate::{Error, Target};
+use crate::{Convention, Error, Target};
 
 pub use record::{Bits, Field, Member, Record, RecordBuilder};
+pub use vector::Vector;
 
 /// A C object type. It is cheap to clone.
 ///
@@ -61,10 +63,21 @@ pub enum Type {
     Array(Array),
     /// A struct or union, from a [`RecordBuilder`](crate::RecordBuilder).
     Record(Record),
+    /// `_Float16`, on the targets that have it.
+    F16,
+    /// `_Float128`, which some compilers call `__float128`, on the targets that have it.
+    F128,
+    /// `_Float16 _Complex`.
+    ComplexF16,
+    /// `_Float128 _Complex`.
+    ComplexF128,
+    /// A vector, from [`Target::vector`].
+    Vector(Vector),
 }
 
 impl Type {
     /// The type in which C passes this one as an unnamed argument: `int` for narrower integers, `double` for `float`.
+    /// [`Target::promoted`] also knows what becomes of `_Float16`.
     #[must_use]
     pub fn promoted(&self) -> Type {
         match self {
@@ -74,13 +87,23 @@ impl Type {
         }
     }
 
-    pub(crate) fn is_float(&self) -> bool {
-        matches!(self, Type::F32 | Type::F64 | Type::LongDouble)
+    /// Whether it is a real floating type.
+    pub fn is_float(&self) -> bool {
+        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::F128 | Type::LongDouble)
+    }
+
+    /// The complex type whose halves have this floating type.
+    pub fn complex(&self) -> Option<Type> {
+        [Type::ComplexF16, Type::ComplexF32, Type::ComplexF64, Type::ComplexF128, Type::ComplexLongDouble]
+            .into_iter()
+            .find(|complex| complex.complex_half() == Some(self))
     }
 
     /// The type of each half of a complex number.
-    pub(crate) fn complex_half(&self) -> Option<&'static Type> {
+    pub fn complex_half(&self) -> Option<&'static Type> {
         match self {
+            Type::ComplexF16 => Some(&Type::F16),
+            Type::ComplexF128 => Some(&Type::F128),
             Type::ComplexF32 => Some(&Type::F32),
             Type::ComplexF64 => Some(&Type::F64),
             Type::ComplexLongDouble => Some(&Type::LongDouble),
@@ -179,6 +202,13 @@ impl Target {
         }
     }
 
+    /// The type in which an unnamed argument is passed here. It is that of [`Type::promoted`], except that Apple arm64
+    /// also converts a `_Float16` to `double`.
+    #[must_use]
+    pub fn promoted(self, ty: &Type) -> Type {
+        if *ty == Type::F16 && self.convention() == Convention::AppleArm64 { Type::F64 } else { ty.promoted() }
+    }
+
     /// The integer type of a C `enum` whose values lie in `least..=greatest`.
     /// A `packed` one, as with `-fshort-enums`, may be narrower than `int`. On Cortex-M, all are packed.
     ///
@@ -201,7 +231,7 @@ impl Target {
     /// If the target has no such type, or the type was laid out for another target.
     pub fn layout(self, ty: &Type) -> Result<Layout, Error> {
         let scalar = |size: u32| Ok(Layout { size: size.into(), align: size });
-        let complex = |half: u32| Ok(Layout { size: (2 * half).into(), align: half });
+        let complex = |half| self.layout(half).map(|Layout { size, align }| Layout { size: 2 * size, align });
         let built = |target, layout| if target == self { Ok(layout) } else { Err(Error::ForeignType(target)) };
         match ty {
             Type::Bool | Type::Char | Type::I8 | Type::U8 => scalar(1),
@@ -213,9 +243,16 @@ impl Target {
             Type::Long | Type::UnsignedLong => scalar(self.long_size()),
             Type::Pointer => scalar(self.pointer_size()),
             Type::LongDouble => scalar(self.long_double_size()),
-            Type::ComplexF32 => complex(4),
-            Type::ComplexF64 => complex(8),
-            Type::ComplexLongDouble => complex(self.long_double_size()),
+            Type::F16 if self.row().has_float16 => scalar(2),
+            Type::F16 => Err(Error::NoFloat16(self)),
+            Type::F128 if self.row().has_float128 => scalar(16),
+            Type::F128 => Err(Error::NoFloat128(self)),
+            Type::ComplexF16 => complex(&Type::F16),
+            Type::ComplexF32 => complex(&Type::F32),
+            Type::ComplexF64 => complex(&Type::F64),
+            Type::ComplexF128 => complex(&Type::F128),
+            Type::ComplexLongDouble => complex(&Type::LongDouble),
+            Type::Vector(vector) => built(vector.target(), vector.layout()),
             Type::Array(array) => built(array.0.target, array.0.layout),
             Type::Record(record) => built(record.target(), record.layout()),
         }

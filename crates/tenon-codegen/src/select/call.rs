@@ -11,24 +11,13 @@ use crate::register::{Reg, RegSet};
 /// `al`, which tells a variadic System V function how many vector registers it was given.
 const VECTOR_COUNT: Reg = Reg::integer(0);
 
-/// More than any convention returns in registers.
-const MAX_RESULTS: usize = 8;
+/// The most that any convention returns in registers: four vectors, in the single registers of a Cortex-M.
+const MAX_RESULTS: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Target {
     Direct(FunctionId),
     Indirect(VReg),
-}
-
-fn register_of(position: Position) -> Option<Reg> {
-    match position {
-        Position::Register(register) => Some(register),
-        _ => None,
-    }
-}
-
-fn result_register(position: Position) -> Reg {
-    register_of(position).expect("lowering returns through a pointer what does not fit the registers")
 }
 
 impl<'a, C: Select> Selector<'a, C> {
@@ -61,14 +50,16 @@ impl<'a, C: Select> Selector<'a, C> {
     pub(super) fn select_entry(&mut self) {
         let (body, positions) = (self.body, self.place_parameters());
         let parameters = body.parameters().iter().copied().zip(positions.iter().copied());
+        let wanted = |selector: &Self, index: usize| {
+            let parameter = body.parameters()[index];
+            Some((selector.scratch.values[parameter].vreg?, body.ty(parameter)))
+        };
+        let arriving = self.expect_halves(&positions, wanted);
         self.emit_action(|selector| {
-            for (parameter, position) in parameters.clone() {
-                if let (Some(vreg), Some(register)) = (selector.scratch.values[parameter].vreg, register_of(position)) {
-                    selector.write_in(vreg, register);
-                }
-            }
+            selector.receive(&positions, &arriving, false, wanted);
             Action::Entry
         });
+        self.part_halves(&arriving);
         for (parameter, position) in parameters {
             if let (Some(vreg), Position::Stack(offset)) = (self.scratch.values[parameter].vreg, position)
                 && self.remat_of(vreg).is_none()
@@ -88,20 +79,25 @@ impl<'a, C: Select> Selector<'a, C> {
         let mut results = std::mem::take(&mut self.scratch.arguments);
         results.clear();
         results.extend(values.map(|value| (self.vreg(value), self.body.ty(value))));
-        self.emit_return(&results);
+        self.emit_return(&mut results);
         self.scratch.arguments = results;
     }
 
-    fn emit_return(&mut self, results: &[(VReg, Type)]) {
+    fn emit_return(&mut self, results: &mut [(VReg, Type)]) {
         let mut positions = std::mem::take(&mut self.scratch.positions);
         self.context.conventions.place_results(
             self.own_foreign(),
             results.iter().map(|result| result.1),
             &mut positions,
         );
+        self.join_halves(results, &positions, 0);
         self.emit_action(|selector| {
             for (&(vreg, _), &position) in results.iter().zip(&positions) {
-                selector.read_in(vreg, result_register(position));
+                match position {
+                    Position::Register(register) => _ = selector.read_in(vreg, register),
+                    Position::X87 | Position::Upper => {}
+                    _ => unreachable!("lowering returns through a pointer what does not fit the registers"),
+                }
             }
             Action::Return
         });
@@ -120,8 +116,8 @@ impl<'a, C: Select> Selector<'a, C> {
     fn call(&mut self, call: Call, results: &[(Option<VReg>, Type)]) {
         let foreign = call.foreign.map(|id| self.body.foreign(id));
         self.copy_stack_blocks(call, foreign);
-        let (target, arguments) = self.operands_of(call);
-        self.emit_call(target, foreign, &arguments, results);
+        let (target, mut arguments) = self.operands_of(call);
+        self.emit_call(target, foreign, &mut arguments, results);
         self.scratch.arguments = arguments;
     }
 
@@ -160,7 +156,7 @@ impl<'a, C: Select> Selector<'a, C> {
 
     pub(super) fn call_runtime(&mut self, role: &'static str, function: Option<FunctionId>, arguments: [VReg; 3]) {
         if let Some(function) = self.runtime(role, function) {
-            self.emit_call(Target::Direct(function), None, &arguments.map(|vreg| (vreg, self.word())), &[]);
+            self.emit_call(Target::Direct(function), None, &mut arguments.map(|vreg| (vreg, self.word())), &[]);
         }
     }
 
@@ -183,7 +179,7 @@ impl<'a, C: Select> Selector<'a, C> {
                 Position::Stack(offset) => {
                     C::store(self, vreg, ty.bytes(), Address { base: Base::Frame(area), offset })
                 }
-                Position::StackBlock { .. } => {}
+                Position::StackBlock { .. } | Position::X87 | Position::Upper => {}
             }
         }
         if let Some(count) = foreign.and_then(|foreign| foreign.vector_count) {
@@ -196,25 +192,25 @@ impl<'a, C: Select> Selector<'a, C> {
         &mut self,
         target: Target,
         foreign: Option<&Foreign>,
-        arguments: &[(VReg, Type)],
+        arguments: &mut [(VReg, Type)],
         results: &[(Option<VReg>, Type)],
     ) {
         let conventions = self.context.conventions;
-        let (mut positions, bytes) = self.place(target, foreign, arguments);
+        let (positions, bytes) = self.place(target, foreign, arguments);
         self.out.makes_calls = true;
         self.out.outgoing_bytes = self.out.outgoing_bytes.max(bytes);
+        self.join_halves(arguments, &positions, bytes);
+        let mut returned = std::mem::take(&mut self.scratch.result_positions);
+        conventions.place_results(foreign, results.iter().map(|result| result.1), &mut returned);
+        let wanted = |_: &Self, index: usize| results.get(index).and_then(|&(vreg, ty)| Some((vreg?, ty)));
+        let arriving = self.expect_halves(&returned, wanted);
         self.emit_action(|selector| {
             let callee = match target {
                 Target::Direct(function) => Callee::Direct(Symbol::Function(function)),
                 Target::Indirect(vreg) => Callee::Indirect(selector.read(vreg)),
             };
             selector.pass(arguments, &positions, foreign, FramePart::Outgoing);
-            conventions.place_results(foreign, results.iter().map(|result| result.1), &mut positions);
-            for (&(vreg, _), &position) in results.iter().zip(&positions) {
-                if let Some(vreg) = vreg {
-                    selector.write_in(vreg, conventions.for_caller(result_register(position)));
-                }
-            }
+            selector.receive(&returned, &arriving, true, wanted);
             let known = match target {
                 Target::Direct(function) if selector.context.module.functions[function].no_return => {
                     Some(RegSet::EMPTY)
@@ -225,13 +221,14 @@ impl<'a, C: Select> Selector<'a, C> {
             selector.clobber(known.unwrap_or_else(|| conventions.clobbers(foreign)));
             Action::Call(callee)
         });
-        self.scratch.positions = positions;
+        self.part_halves(&arriving);
+        (self.scratch.positions, self.scratch.result_positions) = (positions, returned);
     }
 
     pub(super) fn select_tail_call(&mut self, call: Call) {
         let (conventions, own) = (self.context.conventions, self.own_foreign());
         let foreign = call.foreign.map(|id| self.body.foreign(id));
-        let (target, arguments) = self.operands_of(call);
+        let (target, mut arguments) = self.operands_of(call);
         let (positions, bytes) = self.place(target, foreign, &arguments);
         let can_jump = conventions.convention(own) == conventions.convention(foreign)
             && conventions.window().is_none()
@@ -239,6 +236,7 @@ impl<'a, C: Select> Selector<'a, C> {
             && !positions.iter().any(|position| matches!(position, Position::StackBlock { .. }))
             && self.results_agree(foreign);
         if can_jump {
+            self.join_halves(&mut arguments, &positions, 0);
             self.emit_action(|selector| {
                 let callee = match target {
                     Target::Direct(function) => Callee::Direct(Symbol::Function(function)),
@@ -252,10 +250,10 @@ impl<'a, C: Select> Selector<'a, C> {
         if !can_jump {
             // A tail call is impossible with these C signatures or with register windows, so make an ordinary call and
             // return.
-            let results: Vec<_> =
+            let mut results: Vec<_> =
                 self.declaration.signature.results.iter().map(|&ty| (self.temporary(ty), ty)).collect();
             self.call(call, &results.iter().map(|&(vreg, ty)| (Some(vreg), ty)).collect::<Vec<_>>());
-            self.emit_return(&results);
+            self.emit_return(&mut results);
         }
     }
 
@@ -268,9 +266,9 @@ impl<'a, C: Select> Selector<'a, C> {
                 self.declaration.signature.results.iter().copied(),
                 &mut positions,
             );
-            positions.into_iter().map(register_of)
+            positions
         };
-        foreign == self.own_foreign() || registers(foreign).eq(registers(self.own_foreign()))
+        foreign == self.own_foreign() || registers(foreign) == registers(self.own_foreign())
     }
 
     pub(super) fn select_syscall(&mut self, value: Value, inputs: List, action: Action<C::Op>) {

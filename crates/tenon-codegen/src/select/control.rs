@@ -178,7 +178,8 @@ impl<C: Select> Selector<'_, C> {
         for (edge, (block, index)) in self.out.code.edges.iter_mut().zip(control.targets.drain(..)) {
             edge.to = BlockId(control.first_blocks[block].0 + index);
         }
-        self.out.frame_block = self.layout.frame_block.map(|block| control.first_blocks[block]);
+        self.out.frame_block =
+            self.layout.frame_block.filter(|_| !self.needs_frame_at_entry).map(|block| control.first_blocks[block]);
         self.out.code.finish();
         self.scratch.control = control;
     }

@@ -22,6 +22,7 @@ mod operands;
 mod pattern;
 mod rules;
 mod switch;
+mod wide_registers;
 
 use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, IdVec, OptLevel, Span};
@@ -129,6 +130,7 @@ pub struct Scratch {
     /// The operands of the instructions being built. Building one may start another, so this is a stack.
     pending: Vec<Operand>,
     positions: Vec<Position>,
+    result_positions: Vec<Position>,
     arguments: Vec<(VReg, Type)>,
     /// Arguments, with the narrow block parameters that they become.
     narrow_transfers: Vec<(Value, Value)>,
@@ -163,6 +165,8 @@ pub struct Selector<'a, C: Select> {
     first_pending: usize,
     clobbers: RegSet,
     missing_runtime: Option<&'static str>,
+    /// Some code uses the frame where the block layout does not expect it.
+    needs_frame_at_entry: bool,
 }
 
 pub fn select<C: Select>(
@@ -192,6 +196,7 @@ pub fn select<C: Select>(
         first_pending: 0,
         clobbers: RegSet::EMPTY,
         missing_runtime: None,
+        needs_frame_at_entry: false,
     };
     selector.count_uses();
     selector.find_extended_parameters();

@@ -31,6 +31,10 @@ pub trait Select: Cpu {
     fn widest_access(align: Align) -> u32;
     fn load(selector: &mut Selector<Self>, to: VReg, bytes: u32, address: Address);
     fn store(selector: &mut Selector<Self>, from: VReg, bytes: u32, address: Address);
+    /// Pushes the 10 bytes at the address on the x87 stack, or pops them to there.
+    fn move_x87(_: &mut Selector<Self>, _is_push: bool, _: Address) {
+        unreachable!("only x86 has results on the x87 stack");
+    }
 }
 
 pub struct Syscall {

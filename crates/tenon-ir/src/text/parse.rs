@@ -166,6 +166,8 @@ pub(super) fn foreign(cursor: &mut Cursor<'_>) -> Parsed<Option<Foreign>> {
     let place = |cursor: &mut Cursor<'_>| {
         if let Some(offset) = cursor.number_after("stack")? {
             Ok(Place::Stack { offset })
+        } else if cursor.eat("upper") {
+            Ok(Place::Upper)
         } else if let Some(offset) = cursor.number_after("block")? {
             cursor.expect("size")?;
             Ok(Place::StackBlock { offset, size: cursor.number()?, align: align(cursor, Align::BYTE)? })

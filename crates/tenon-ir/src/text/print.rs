@@ -154,6 +154,7 @@ fn write_foreign(out: &mut Formatter<'_>, foreign: Option<&Foreign>) -> fmt::Res
     let Some(foreign) = foreign else { return Ok(()) };
     let write_place = |out: &mut Formatter<'_>, place: &Place| match place {
         Place::Register(register) => write!(out, "{register}"),
+        Place::Upper => write!(out, "upper"),
         Place::Stack { offset } => write!(out, "stack {offset}"),
         Place::StackBlock { offset, size, align } => write!(out, "block {offset} size {size} align {}", align.bytes()),
     };

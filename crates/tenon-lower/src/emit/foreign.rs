@@ -1,6 +1,7 @@
 //! Calls to and from C, for every convention alike: `tenon-abi` says where each byte goes.
 //!
 //! Each register or stack location in its answer becomes one scalar argument or result in the IR, called a *carrier*.
+//! A register that holds more than 8 bytes becomes two.
 //! `send` packs a value into carriers and `receive` unpacks it. A caller sends arguments and receives the result, and a
 //! callee does the reverse.
 
@@ -14,14 +15,10 @@ use super::memory::{Pieces, chunks};
 use super::{Address, Argument, Arguments, Destination, Emitter, Held, Location, Ownership, Parts};
 use crate::context::{Context, Lowered};
 use crate::item::{Item, Product, References};
-use crate::repr::{Part, Repr};
+use crate::repr::Repr;
 
 /// The least alignment of an argument that is passed by reference. Microsoft x64 requires it, and no other needs more.
 const COPY_ALIGN: Align = Align::new(16);
-
-/// Microsoft x64 returns a 128-bit integer in a vector register. It gets there through memory, with volatile accesses,
-/// since the optimiser does not mix vectors with scalars.
-const VECTOR: Part = Part { offset: 0, ty: Type::V128, class: AliasClass::ANY };
 
 /// One scalar of a C call, and the bytes of a value that it carries.
 #[derive(Clone, Copy)]
@@ -54,14 +51,9 @@ impl CPassing {
         let carrier = |offset, size: u32, location| {
             let integer = Type::integer(extension.map_or(size, |extension| extension.size).next_power_of_two());
             let (place, ty) = match (location, integer) {
-                (AbiLocation::Register(register), _) if register.class() != RegisterClass::General => (
-                    Place::Register(register),
-                    match size {
-                        ..=4 => Type::F32,
-                        5..=8 => Type::F64,
-                        _ => Type::V128,
-                    },
-                ),
+                (AbiLocation::Register(register), _) if register.class() != RegisterClass::General => {
+                    (Place::Register(register), if size <= 4 { Type::F32 } else { Type::F64 })
+                }
                 (AbiLocation::Register(register), _) => (Place::Register(register), integer.unwrap_or(word)),
                 (AbiLocation::Stack(offset), Some(ty)) if size.is_power_of_two() => (Place::Stack { offset }, ty),
                 (AbiLocation::Stack(at), _) => {
@@ -71,8 +63,17 @@ impl CPassing {
             };
             Carrier { place, ty, offset, size }
         };
-        let mut carriers: SmallVec<_> =
-            placement.parts().iter().map(|part| carrier(part.offset, part.size, part.location)).collect();
+        let mut carriers = SmallVec::new();
+        for &tenon_abi::Part { offset, size, location, .. } in placement.parts() {
+            match location {
+                AbiLocation::Register(register) if size > 8 => {
+                    let upper = Type::integer((size - 8).next_power_of_two()).expect("no register has over 16 bytes");
+                    carriers.push(Carrier { place: Place::Register(register), ty: Type::I64, offset, size: 8 });
+                    carriers.push(Carrier { place: Place::Upper, ty: upper, offset: offset + 8, size: size - 8 });
+                }
+                _ => carriers.push(carrier(offset, size, location)),
+            }
+        }
         if let Some(register) = placement.duplicate {
             carriers.push(carrier(0, placement.parts()[0].size, AbiLocation::Register(register)));
         }
@@ -335,6 +336,9 @@ impl<'a> Emitter<'a> {
             (tenon_abi::Type::F64, &[single]) if argument.repr.ty == Ty::F32 => {
                 (Ty::F64, self.ir.convert(Conversion::FloatResize, single, Type::F64))
             }
+            (tenon_abi::Type::F64, [_]) if argument.repr.size == 2 => {
+                (Ty::F64, self.call_wide("promote_c_float16", &[], std::slice::from_ref(argument), Ty::F64)?[0])
+            }
             _ => return Ok(argument.clone()),
         };
         Ok(Argument::scalar(self.repr(ty)?, value))
@@ -353,10 +357,6 @@ impl<'a> Emitter<'a> {
                         _ => self.fresh_copy(value, align)?,
                     };
                     self.pointer(address.plus(carrier.offset))
-                }
-                _ if carrier.ty == Type::V128 => {
-                    let address = self.fresh_copy(value, Align::BYTE)?;
-                    self.load(address, VECTOR, true)
                 }
                 (_, Held::Parts(narrow), Some(extension)) => self.ir.resize(narrow[0], carrier.ty, extension.signed),
                 // Exactly the value's bytes are loaded: one more could be on another page.
@@ -385,13 +385,13 @@ impl<'a> Emitter<'a> {
             [Carrier { place: Place::StackBlock { align, size, .. }, .. }] if size == repr.size => {
                 Address::raw(incoming[0], align)
             }
-            [Carrier { ty: Type::V128, .. }] => {
-                let address = self.temporary(repr.size, repr.align)?;
-                self.store(address, VECTOR, incoming[0], true);
-                return self.read_volatile(address, repr);
-            }
             _ if repr.is_small && !passing.carriers.iter().any(is_block) => {
-                let pieces: Pieces = carriers.map(|(carrier, value)| (carrier.offset, value)).collect();
+                let piece = |(carrier, value): (&Carrier, Value)| match carrier.ty {
+                    // The next register of an aggregate may carry the bytes right after a `_Float16`.
+                    Type::F32 if carrier.size == 2 => (carrier.offset, self.gather(&[(0, value)], 0, Type::I16)),
+                    _ => (carrier.offset, value),
+                };
+                let pieces: Pieces = carriers.map(piece).collect();
                 return Ok(Argument { repr, held: Held::Parts(self.gather_parts(&pieces, repr)) });
             }
             _ => {

@@ -71,7 +71,7 @@ impl<'a> Emitter<'a> {
         self.compare(Comparison::NotEqual, value, zero, false)
     }
 
-    /// Calls a function of `core/wide_integer.tn`.
+    /// Calls a function of the prelude that works on numbers, such as those of `core/wide_integer.tn`.
     pub(super) fn call_wide(
         &mut self,
         name: &str,

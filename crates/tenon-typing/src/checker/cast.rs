@@ -16,6 +16,9 @@ impl Checker<'_> {
         let is_address = |kind: &TyKind| matches!(kind, TyKind::Pointer(..) | TyKind::CFunction { .. });
         let to_number = self.infer.is_number(to);
         let node = self.check(operand, (!to_number).then_some(to));
+        if !wrapping && let Some(converted) = self.cast_c_float(node, to, span) {
+            return converted;
+        }
         match (self.node(node), to.int_kind()) {
             (&Kind::Int(value), Some(kind)) if wrapping => return self.wrap_literal(node, value, kind, span),
             (Kind::Large(large), Some(kind)) if wrapping => return self.wrap_literal(node, large.bits(), kind, span),
@@ -79,6 +82,7 @@ impl Checker<'_> {
                 diagnostic.fix("follow the borrow", Span::point(span.start), "*")
             }
             _ if wrapping => diagnostic.note("`as%` wraps between integers"),
+            _ if to_number && self.items.lang.is_c_float(from) => diagnostic.note("cast it to `f64` first"),
             _ if to == Ty::BOOL => diagnostic.note("compare it with zero"),
             _ if self.infer.is_plain_enum(to) => {
                 diagnostic.note("not every number is a variant: choose one with `match`")

@@ -95,6 +95,8 @@ impl Checker<'_> {
             (_, TyKind::Optional(inner)) => {
                 self.convert(node, *inner).map(|node| self.typed.aggregate(SOME, [node], to, span))
             }
+            // Portable code can then give a literal for a `c_longdouble`, which is an `f64` on some targets.
+            (_, TyKind::Adt(..)) if self.is_real_literal(node) => self.cast_c_float(node, to, span),
             (TyKind::Ref(..), _) if to == self.items.lang.owned_text && self.is_text_literal(node) => {
                 Some(self.string_from(node))
             }

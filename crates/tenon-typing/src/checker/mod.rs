@@ -7,6 +7,7 @@
 mod assertion;
 mod assign;
 mod c_arguments;
+mod c_floats;
 mod c_macros;
 mod c_records;
 mod c_values;

@@ -68,14 +68,16 @@ fn tables(case: &Case) -> String {
 }
 
 fn leaf_entry(case: &Case, index: usize, value: &CaseType, leaf: &Leaf) -> String {
-    let offset = match leaf.path.strip_prefix('.') {
-        Some(member) => format!("__builtin_offsetof({}, {member})", value.c_name()),
-        None => "0".to_owned(),
+    let offset = match leaf.c_path.strip_prefix('.') {
+        Some(member) => format!("__builtin_offsetof({}, {member}) + {}", value.c_name(), leaf.offset),
+        None => leaf.offset.to_string(),
     };
     if let Some(half) = leaf.half {
-        return format!("{{ UNSIGNED, {index}, {offset} + 8 * {half}, 8, 0, 0 }},\n");
+        // The x87 type ends in padding.
+        let size = leaf.ty.mask(case.target)[8 * half..][..8].iter().filter(|&&byte| byte != 0).count();
+        return format!("{{ UNSIGNED, {index}, {offset}, {size}, 0, 0 }},\n");
     }
-    let (kind, least, greatest) = match *leaf.ty {
+    let (kind, least, greatest) = match leaf.ty {
         CaseType::Enum { least, greatest, .. } => ("ENUMERATION", least, greatest),
         CaseType::Scalar(Type::Bool) => ("BOOLEAN", 0, 0),
         CaseType::Scalar(ref ty) if case.target.is_signed(ty) == Some(true) => ("SIGNED", 0, 0),
@@ -114,7 +116,10 @@ fn plan(target: Target, call: &Call) -> String {
 }
 
 fn ranges(placement: &Placement) -> String {
-    let parts = placement.parts().iter().map(|part| range(part.location, part.size, placement.extension));
+    // The guard leaves the x87 stack alone.
+    let is_x87 = |location| matches!(location, Location::Register(register) if register.class() == RegisterClass::X87);
+    let parts = placement.parts().iter().filter(|part| !is_x87(part.location));
+    let parts = parts.map(|part| range(part.location, part.size, placement.extension));
     let duplicate = placement.duplicate.map(|it| range(Location::Register(it), placement.parts()[0].size, None));
     parts.chain(duplicate).collect()
 }

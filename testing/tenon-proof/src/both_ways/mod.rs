@@ -16,10 +16,13 @@ const SUPPORT: [(&str, &str); 3] = [
     ("guard.S", include_str!("../../support/guard.S")),
 ];
 
+/// The compilers that are not their targets' reference compilers.
+pub const SECOND_RIGS: [Rig; 2] = [Rig::X86_64_LINUX_CLANG, Rig::RISCV32_LINUX_CLANG];
+
 /// The reference compilers of every target that Tenon builds for.
 pub fn rigs() -> impl Iterator<Item = Rig> {
     let targets = tenon_base::Target::ALL.into_iter().filter(|target| target.abi().name() == target.name);
-    targets.map(|target| Rig::new(target.abi())).chain([Rig::X86_64_LINUX_CLANG])
+    targets.map(|target| Rig::new(target.abi())).chain(SECOND_RIGS)
 }
 
 /// Runs the cases in one program, and describes each that fails.
@@ -33,12 +36,16 @@ pub fn check(rig: Rig, level: OptLevel, cases: &[Case]) -> Result<Vec<String>> {
     Ok(failures.into_iter().map(|(case, report)| format!("{rig}, {level:?}:\n{}{report}", case.to_c())).collect())
 }
 
-/// One scalar of a value, with the fields and indices that lead to it in both languages. A 128-bit integer is
-/// two leaves.
-struct Leaf<'a> {
+/// One scalar of a value. One of 16 bytes is two leaves.
+struct Leaf {
+    /// The fields and indices that lead to it in Tenon.
     path: String,
-    ty: &'a CaseType,
-    /// For a 128-bit integer, 0 for its low half and 1 for its high half.
+    /// Those that lead in C to the scalar, or to the complex number or vector that it is part of.
+    c_path: String,
+    /// Where it is in what `c_path` leads to.
+    offset: usize,
+    ty: CaseType,
+    /// For a scalar of 16 bytes, 0 for its low half and 1 for its high half.
     half: Option<usize>,
 }
 
@@ -48,9 +55,27 @@ impl Case {
         (self.number as usize / 2) % record.fields.len()
     }
 
-    fn leaves<'a>(&self, ty: &'a CaseType) -> Vec<Leaf<'a>> {
+    fn leaves(&self, ty: &CaseType) -> Vec<Leaf> {
         let within = |step: String, inner| {
-            self.leaves(inner).into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf })
+            let lead =
+                move |leaf: Leaf| Leaf { path: step.clone() + &leaf.path, c_path: step.clone() + &leaf.c_path, ..leaf };
+            self.leaves(inner).into_iter().map(lead)
+        };
+        let element = |step: String, index: usize, ty: &Type| {
+            let ty = CaseType::Scalar(ty.clone());
+            let offset = index * ty.size(self.target);
+            self.leaves(&ty).into_iter().map(move |leaf| Leaf {
+                path: step.clone(),
+                offset: offset + leaf.offset,
+                ..leaf
+            })
+        };
+        let leaf = |half: Option<usize>| Leaf {
+            path: String::new(),
+            c_path: String::new(),
+            offset: 8 * half.unwrap_or(0),
+            ty: ty.clone(),
+            half,
         };
         match ty {
             CaseType::Array(element, length) => {
@@ -60,10 +85,14 @@ impl Case {
                 .filter(|&(index, _)| !record.is_union || index == self.chosen_member(record))
                 .flat_map(|(index, field)| within(format!(".m{index}"), &field.ty))
                 .collect(),
-            CaseType::Scalar(Type::I128 | Type::U128) => {
-                [0, 1].map(|half| Leaf { path: String::new(), ty, half: Some(half) }).into()
+            CaseType::Vector { element: lane, length, .. } => {
+                (0..*length as usize).flat_map(|index| element(format!(".lanes[{index}]"), index, lane)).collect()
             }
-            _ => vec![Leaf { path: String::new(), ty, half: None }],
+            CaseType::Scalar(ty) if let Some(half) = ty.complex_half() => {
+                element(".re".to_owned(), 0, half).chain(element(".im".to_owned(), 1, half)).collect()
+            }
+            _ if ty.size(self.target) == 16 => vec![leaf(Some(0)), leaf(Some(1))],
+            _ => vec![leaf(None)],
         }
     }
 }

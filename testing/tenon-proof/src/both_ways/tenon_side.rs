@@ -44,8 +44,10 @@ fn functions(case: &Case) -> String {
         });
         let put = |(leaf, at): (&super::Leaf, usize)| {
             let scalar = format!("a{index}{}", leaf.path);
-            let scalar = if leaf.half == Some(1) { format!("({scalar} >> 64)") } else { scalar };
-            format!("put({at}, {});\n", widened(case, leaf.ty, &scalar))
+            let is_float = matches!(&leaf.ty, CaseType::Scalar(ty) if ty.is_float());
+            let bits = if is_float { format!("{scalar}.to_bits()") } else { scalar };
+            let bits = if leaf.half == Some(1) { format!("({bits} >> 64)") } else { bits };
+            format!("put({at}, {});\n", widened(case, &leaf.ty, &bits))
         };
         taken_apart.push(leaves.iter().zip(first_leaf..).map(put).collect::<String>());
         first_leaf += leaves.len();
@@ -96,7 +98,15 @@ fn built(case: &Case, ty: &CaseType, next: &mut usize) -> String {
     match ty {
         CaseType::Scalar(Type::Bool) => format!("{} != 0", leaf()),
         CaseType::Scalar(Type::F32) => format!("f32.from_bits({} as% u32)", leaf()),
-        CaseType::Scalar(Type::F64) => format!("f64.from_bits({})", leaf()),
+        CaseType::Scalar(Type::F16) => format!("c_float16.from_bits({} as% u16)", leaf()),
+        CaseType::Scalar(float) if float.is_float() => match ty.size(case.target) {
+            8 => format!("f64.from_bits({})", leaf()),
+            _ => format!("{}.from_bits({} as u128 | {} as u128 << 64)", scalar_name(float), leaf(), leaf()),
+        },
+        CaseType::Scalar(complex) if let Some(half) = complex.complex_half() => {
+            let [re, im] = [(); 2].map(|()| built(case, &CaseType::Scalar(half.clone()), next));
+            format!("{} {{ re: {re}, im: {im} }}", type_name(ty))
+        }
         CaseType::Scalar(Type::Pointer) => format!("({} as% usize) as *u8", leaf()),
         CaseType::Scalar(ty @ (Type::I128 | Type::U128)) => {
             format!("({} as u128 | {} as u128 << 64) as% {}", leaf(), leaf(), scalar_name(ty))
@@ -104,6 +114,10 @@ fn built(case: &Case, ty: &CaseType, next: &mut usize) -> String {
         CaseType::Scalar(ty) => format!("{} as% {}", leaf(), scalar_name(ty)),
         CaseType::Enum { name, least, .. } => {
             format!("if {} == {} {{ {name}.Least }} else {{ {name}.Greatest }}", leaf(), least.cast_unsigned())
+        }
+        CaseType::Vector { element, length, .. } => {
+            let lanes = CaseType::Array(Box::new(CaseType::Scalar(element.clone())), Some(*length));
+            format!("{} {{ lanes: {} }}", type_name(ty), built(case, &lanes, next))
         }
         CaseType::Array(element, length) => {
             format!("[{}]", (0..length.unwrap_or(0)).map(|_| built(case, element, next)).collect::<Vec<_>>().join(", "))
@@ -121,7 +135,6 @@ fn built(case: &Case, ty: &CaseType, next: &mut usize) -> String {
 fn widened(case: &Case, ty: &CaseType, scalar: &str) -> String {
     match ty {
         CaseType::Scalar(Type::Bool) => format!("({scalar} as u8) as u64"),
-        CaseType::Scalar(Type::F32 | Type::F64) => format!("{scalar}.to_bits() as u64"),
         CaseType::Scalar(Type::Pointer) => format!("({scalar} as usize) as u64"),
         CaseType::Enum { .. } => format!("({scalar} as {}) as% u64", scalar_name(&ty.abi_type(case.target))),
         _ => format!("{scalar} as% u64"),
@@ -144,13 +157,15 @@ fn definition(case: &Case, ty: &CaseType) -> String {
             let keyword = if record.is_union { "union" } else { "copy struct" };
             format!("{packed}{aligned}{keyword} {} {{ {} }}\n", record.name, fields.join(", "))
         }
-        CaseType::Scalar(_) | CaseType::Array(..) => String::new(),
+        CaseType::Scalar(_) | CaseType::Array(..) | CaseType::Vector { .. } => String::new(),
     }
 }
 
 fn type_name(ty: &CaseType) -> String {
     match ty {
+        CaseType::Scalar(ty) if let Some(half) = ty.complex_half() => format!("c_complex<{}>", scalar_name(half)),
         CaseType::Scalar(ty) => scalar_name(ty).to_owned(),
+        CaseType::Vector { element, length, .. } => format!("c_vector<{}, {length}>", scalar_name(element)),
         CaseType::Enum { name, .. } => name.clone(),
         CaseType::Array(element, length) => format!("[{}; {}]", type_name(element), length.unwrap_or(0)),
         CaseType::Record(record) => record.name.clone(),
@@ -175,6 +190,9 @@ fn scalar_name(ty: &Type) -> &'static str {
         Type::Pointer => "*u8",
         Type::F32 => "f32",
         Type::F64 => "f64",
+        Type::F16 => "c_float16",
+        Type::F128 => "c_float128",
+        Type::LongDouble => "c_longdouble",
         _ => unreachable!("`Dialect::Tenon` has no other scalar"),
     }
 }

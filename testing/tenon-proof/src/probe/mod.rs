@@ -7,6 +7,7 @@
 mod claim;
 mod program;
 
+use tenon_abi::Target;
 use tenon_rig::{Result, Rig};
 
 pub use self::claim::{Claim, Slot, ValueClaim};
@@ -17,6 +18,11 @@ const SUPPORT: [(&str, &str); 3] = [
     ("probe.c", include_str!("../../support/probe.c")),
     ("probe-stubs.S", include_str!("../../support/probe-stubs.S")),
 ];
+
+/// The reference compiler of every target, and a second one where the first lacks a type.
+pub fn rigs() -> impl Iterator<Item = Rig> {
+    Target::ALL.iter().map(|&target| Rig::new(target)).chain([Rig::RISCV32_LINUX_CLANG])
+}
 
 /// Runs the claims in one program, and describes each one that the compiler contradicts.
 pub fn check(rig: Rig, claims: &[(Case, Claim)]) -> Result<Vec<String>> {

@@ -56,7 +56,7 @@ fn layouts(case: &Case) -> String {
     for ty in scalars.chain(case.definitions()) {
         let (name, abi_type) = (ty.c_name(), ty.abi_type(case.target));
         let layout = case.target.layout(&abi_type).expect("cases hold only valid C");
-        facts += &format!("FACT(sizeof({name}), {}), FACT(_Alignof({name}), {}),\n", layout.size, layout.align);
+        facts += &format!("FACT(sizeof({name}), {}), FACT(ALIGNMENT({name}), {}),\n", layout.size, layout.align);
         facts.extend(
             case.target.is_signed(&abi_type).map(|signed| format!("FACT(({name})-1 < 0, {}),\n", u8::from(signed))),
         );

@@ -64,6 +64,7 @@ random_tests! {
     x86_64_darwin_calls_clang: Rig::new(Target::X86_64Darwin),
     x86_64_windows_calls_gcc: Rig::new(Target::X86_64Windows),
     riscv32_linux_calls_gcc: Rig::new(Target::Riscv32Linux),
+    riscv32_linux_calls_clang: Rig::RISCV32_LINUX_CLANG,
     xtensa_linux_calls_gcc: Rig::new(Target::XtensaLinux),
     xtensa_call0_linux_calls_gcc: Rig::new(Target::XtensaCall0Linux),
     arm_linux_calls_gcc: Rig::new(Target::ArmLinux),
@@ -115,6 +116,23 @@ fn wide_integers_go_where_c_puts_them() -> Result<()> {
 fn a_short_part_touches_neither_its_neighbour_nor_the_next_page() -> Result<()> {
     conventions().try_for_each(|rig| {
         assert_eq!(outputs(rig, program!("page_edge"))?, ["done\n"; 2], "{rig}");
+        Ok(())
+    })
+}
+
+#[test]
+fn vector_and_x87_registers_work_beside_other_calls() -> Result<()> {
+    targets().try_for_each(|rig| {
+        assert_eq!(outputs(rig, program!("wide_registers"))?, ["done\n"; 2], "{rig}");
+        Ok(())
+    })
+}
+
+/// `long double` is the x87 type on one, and has 128 bits on the other.
+#[test]
+fn floats_convert_as_in_c() -> Result<()> {
+    [Target::X86_64Linux, Target::Aarch64Linux].into_iter().try_for_each(|target| {
+        assert_eq!(outputs(Rig::new(target), program!("c_floats"))?, ["done\n"; 2], "{target}");
         Ok(())
     })
 }

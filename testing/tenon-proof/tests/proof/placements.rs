@@ -2,7 +2,7 @@
 
 use tenon_abi::{Convention, Location, Target};
 use tenon_proof::probe::{self, Claim};
-use tenon_proof::{Case, Dialect, generate};
+use tenon_proof::{Case, CaseType, Dialect, Record, generate};
 use tenon_rig::{Result, Rig};
 
 const RANDOM_CASES: u32 = 200;
@@ -29,10 +29,10 @@ fn known_cases_have_their_locations() {
     }
 }
 
-fn agrees(target: Target) -> Result<()> {
-    let random = (0..RANDOM_CASES).map(|number| generate(Rig::new(target), Dialect::C, 1, number));
-    let known = known_cases().map(|(case, _)| case).filter(|case| case.target == target);
-    let failures = probe::check_cases(Rig::new(target), &random.chain(known).collect::<Vec<_>>())?;
+fn agrees(rig: Rig) -> Result<()> {
+    let random = (0..RANDOM_CASES).map(|number| generate(rig, Dialect::C, 1, number));
+    let known = known_cases().map(|(case, _)| case).filter(|case| case.target == rig.target);
+    let failures = probe::check_cases(rig, &random.chain(known).collect::<Vec<_>>())?;
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
 }
@@ -41,7 +41,7 @@ macro_rules! agreement_tests {
     ($($name:ident: $target:ident,)*) => {
         $(#[test]
         fn $name() -> Result<()> {
-            agrees(Target::$target)
+            agrees(Rig::new(Target::$target))
         })*
 
         #[test]
@@ -64,6 +64,11 @@ agreement_tests! {
     cortex_m0_agrees_with_gcc: CortexM0,
     cortex_m3_agrees_with_gcc: CortexM3,
     cortex_m4f_agrees_with_gcc: CortexM4f,
+}
+
+#[test]
+fn riscv32_linux_agrees_with_clang() -> Result<()> {
+    agrees(Rig::RISCV32_LINUX_CLANG)
 }
 
 /// Gives random cases the answer of a wrong rule, wherever it differs, and expects the probe to object.
@@ -141,5 +146,22 @@ fn wrong_rule_windows_returns_pairs_as_system_v_does() -> Result<()> {
         let result = claim(&Case { convention: Some(Convention::SystemV), ..case.clone() }).result;
         result.as_ref().filter(|result| result.slots.len() == 2 && case.arguments.is_empty())?;
         spoiled(case, |claim| claim.result = result)
+    })
+}
+
+#[test]
+fn wrong_rule_a_vector_is_a_struct_of_its_elements() -> Result<()> {
+    let as_struct = |ty: &CaseType| match ty {
+        CaseType::Vector { element, length, .. } => {
+            let elements = CaseType::Array(Box::new(CaseType::Scalar(element.clone())), Some(*length));
+            CaseType::Record(Record { fields: vec![elements.into()], ..Record::default() })
+        }
+        _ => ty.clone(),
+    };
+    [Target::X86_64Linux, Target::Aarch64Linux, Target::Arm64Darwin].into_iter().try_for_each(|target| {
+        is_caught(target, |case| {
+            let wrong = Case { arguments: case.arguments.iter().map(as_struct).collect(), ..case.clone() };
+            wrong.classify().ok().as_ref().map(Claim::from)
+        })
     })
 }

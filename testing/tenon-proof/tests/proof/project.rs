@@ -16,7 +16,7 @@ pub const OBJDUMP: Tool = Tool::new("llvm-objdump-19", "llvm-19");
 
 /// Each target once.
 pub fn targets() -> impl Iterator<Item = Rig> {
-    both_ways::rigs().filter(|&rig| rig != Rig::X86_64_LINUX_CLANG)
+    both_ways::rigs().filter(|rig| !both_ways::SECOND_RIGS.contains(rig))
 }
 
 pub fn has_executables(rig: Rig) -> bool {

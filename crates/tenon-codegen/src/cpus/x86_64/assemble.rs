@@ -336,6 +336,13 @@ impl Buffer<X86_64> {
         self.bytes.extend([0x64, rex, 0x8b, field | 0b100, 0x25, 0, 0, 0, 0]);
     }
 
+    /// In this format neither instruction changes a bit, or raises an exception.
+    pub fn move_x87(&mut self, is_push: bool, memory: Memory) {
+        let (name, extension) = if is_push { ("fld", 5) } else { ("fstp", 7) };
+        list!(self, "{name} tbyte ptr {memory}");
+        self.encode_extended(Form::sized(0xdb, Size::Double), extension, Rm::Memory(memory));
+    }
+
     pub fn set_if(&mut self, code: ConditionCode, to: Reg) {
         list!(self, "set{} {}", code.name(), name(Size::Byte, to));
         let form = Form { bytes: [true; 2], ..Form::sized(0x0f90 + u16::from(code.0), Size::Double) };

@@ -188,6 +188,7 @@ impl Emitter<'_, X86_64> {
             }
             Op::ThreadPointer(to) => self.buffer.thread_pointer(self.register(to)),
             Op::Pause => self.buffer.plain("pause", &[0xf3, 0x90]),
+            Op::X87 { is_push, memory } => self.buffer.move_x87(is_push, self.memory(memory)),
             Op::IntegerToFloat { float, integer, to, from } => {
                 // `cvtsi2sd` depends on the old value of its destination. Zeroing it breaks that false dependency.
                 let (to, from) = (self.register(to), self.rm(from));

@@ -180,6 +180,11 @@ pub enum Op {
     },
     ThreadPointer(Arg),
     Pause,
+    /// Pushes 10 bytes on the x87 stack, or pops them.
+    X87 {
+        is_push: bool,
+        memory: Mode,
+    },
     IntegerToFloat {
         float: Size,
         integer: Size,

@@ -117,6 +117,10 @@ impl Select for X86_64 {
     fn store(selector: &mut Selector<Self>, from: VReg, bytes: u32, address: Address) {
         selector.select_store(from, Size::of_bytes(bytes), address);
     }
+
+    fn move_x87(selector: &mut Selector<Self>, is_push: bool, address: Address) {
+        selector.emit(|selector| Op::X87 { is_push, memory: selector.memory(address) });
+    }
 }
 
 impl Emit for X86_64 {

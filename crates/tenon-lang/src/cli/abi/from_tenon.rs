@@ -113,7 +113,8 @@ fn unnamed(program: &Program, own_types: &[Ty], name: &str) -> Result<Value, Box
 const C_NAMES: &str = "typedef char c_char; typedef short c_short; typedef int c_int; typedef long c_long; \
     typedef long long c_longlong; typedef unsigned char c_uchar; typedef unsigned short c_ushort; \
     typedef unsigned c_uint; typedef unsigned long c_ulong; typedef unsigned long long c_ulonglong; \
-    typedef float c_float; typedef double c_double;";
+    typedef float c_float; typedef double c_double; typedef long double c_longdouble; \
+    typedef _Float16 c_float16; typedef _Float128 c_float128;";
 
 /// Adds the program's own structs and unions that a value of this type holds, inner ones first.
 fn add_held(program: &Program, ty: Ty, shown: &mut Vec<Ty>) {

@@ -69,7 +69,7 @@ impl Prototype {
     pub fn classify(self, target: Target, unnamed: &[Value]) -> Result<Function, tenon_abi::Error> {
         let Prototype { name, declaration, convention, mut parameters, is_variadic, result } = self;
         let named = is_variadic.then_some(parameters.len());
-        parameters.extend(unnamed.iter().filter(|_| is_variadic).map(Value::promoted));
+        parameters.extend(unnamed.iter().filter(|_| is_variadic).map(|value| value.promoted(target)));
         let types: Vec<Type> = parameters.iter().map(|parameter| parameter.ty.clone()).collect();
         let signature = Signature::new(&types, result.as_ref().map(|result| &result.ty)).convention(convention);
         let call = target.abi().classify(&named.map_or(signature, |named| signature.variadic(named)))?;
@@ -78,8 +78,8 @@ impl Prototype {
 }
 
 impl Value {
-    fn promoted(&self) -> Value {
-        let ty = self.ty.promoted();
+    fn promoted(&self, target: Target) -> Value {
+        let ty = target.abi().promoted(&self.ty);
         let type_name = match ty {
             _ if ty == self.ty => &self.type_name,
             Type::F64 => "double",
