@@ -91,7 +91,29 @@ pub(crate) const AARCH64_LINUX: Dialect = Dialect {
     macros: &["__aarch64__", "__linux__", "__unix__", "__LP64__"],
     wchar: "unsigned",
     builtin_typedefs: "
-        typedef struct { void *stack, *general_top, *vector_top; int general, vector; } __builtin_va_list;",
+        typedef struct { void *stack, *general_top, *vector_top; int general, vector; } __builtin_va_list;
+        typedef signed char __Int8x8_t __attribute__((vector_size(8)));
+        typedef signed char __Int8x16_t __attribute__((vector_size(16)));
+        typedef short __Int16x4_t __attribute__((vector_size(8)));
+        typedef short __Int16x8_t __attribute__((vector_size(16)));
+        typedef int __Int32x2_t __attribute__((vector_size(8)));
+        typedef int __Int32x4_t __attribute__((vector_size(16)));
+        typedef long __Int64x1_t __attribute__((vector_size(8)));
+        typedef long __Int64x2_t __attribute__((vector_size(16)));
+        typedef unsigned char __Uint8x8_t __attribute__((vector_size(8)));
+        typedef unsigned char __Uint8x16_t __attribute__((vector_size(16)));
+        typedef unsigned short __Uint16x4_t __attribute__((vector_size(8)));
+        typedef unsigned short __Uint16x8_t __attribute__((vector_size(16)));
+        typedef unsigned __Uint32x2_t __attribute__((vector_size(8)));
+        typedef unsigned __Uint32x4_t __attribute__((vector_size(16)));
+        typedef unsigned long __Uint64x1_t __attribute__((vector_size(8)));
+        typedef unsigned long __Uint64x2_t __attribute__((vector_size(16)));
+        typedef _Float16 __Float16x4_t __attribute__((vector_size(8)));
+        typedef _Float16 __Float16x8_t __attribute__((vector_size(16)));
+        typedef float __Float32x2_t __attribute__((vector_size(8)));
+        typedef float __Float32x4_t __attribute__((vector_size(16)));
+        typedef double __Float64x1_t __attribute__((vector_size(8)));
+        typedef double __Float64x2_t __attribute__((vector_size(16)));",
     ..GLIBC
 };
 

@@ -16,7 +16,7 @@ define_ids! { pub RecordId; pub EnumId; pub TypedefId; }
 #[derive(Clone, Debug)]
 pub enum CType {
     Void,
-    /// A number or `_Bool`.
+    /// A number, a vector or `_Bool`.
     Scalar(Type),
     Pointer(Box<CType>),
     Array(Box<CType>, Option<u64>),
@@ -28,7 +28,7 @@ pub enum CType {
     Typedef(TypedefId),
     /// Valid C that we cannot lay out or pass. The string is the keyword or attribute that is the cause.
     Unsupported(String),
-    /// A type whose layout we know, but not how it is passed, such as a vector. It can be a member of a record.
+    /// A type whose layout we know, but not how it is passed, such as `_Decimal64`. It can be a member of a record.
     Sized(String, Layout),
     /// Its layout need not be that of the type inside. Only C code can use it, and it is not passed by value.
     Atomic(Box<CType>, Layout),
@@ -53,6 +53,14 @@ impl CType {
             CType::Const(inner) | CType::Volatile(inner) => inner.unqualified(),
             _ => self,
         }
+    }
+}
+
+/// The type and the number of the elements of a vector, or of the halves of a complex number.
+pub(crate) fn elements(ty: &Type) -> Option<(&Type, u64)> {
+    match ty {
+        Type::Vector(vector) => Some((vector.element(), vector.length())),
+        _ => Some((ty.complex_half()?, 2)),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Floating-point constants, rounded as the target's compiler rounds them: once for each literal, operation and cast.
 
-use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Status};
 use tenon_abi::{Target, Type};
 
 /// A floating-point format. They are in order of width, so each can represent every value of the earlier ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) enum Format {
+    Half,
     Single,
     Double,
     X87,
@@ -17,6 +18,8 @@ impl Format {
     /// `None` for a type that is not a real floating type.
     pub fn of(ty: &Type, target: Target) -> Option<Format> {
         Some(match ty {
+            Type::F16 => Format::Half,
+            Type::F128 => Format::Quad,
             Type::F32 => Format::Single,
             Type::F64 => Format::Double,
             Type::LongDouble if target.layout(ty).ok()?.size == 8 => Format::Double,
@@ -48,6 +51,10 @@ macro_rules! in_format {
         Real {
             format: $format,
             value: match $format {
+                Format::Half => {
+                    type $float = Half;
+                    convert($value)
+                }
                 Format::Single => {
                     type $float = Single;
                     convert($value)
@@ -138,6 +145,22 @@ impl Real {
     pub(crate) fn to_integer(self) -> Option<i128> {
         let truncated = self.value.to_i128(128);
         (!truncated.status.contains(Status::INVALID_OP)).then_some(truncated.value)
+    }
+
+    /// Its bits, once it is rounded to the format.
+    pub(crate) fn bits_in(self, format: Format) -> u128 {
+        match format {
+            Format::Half => convert::<_, Half>(self.value).to_bits(),
+            Format::Single => convert::<_, Single>(self.value).to_bits(),
+            Format::Double => convert::<_, Double>(self.value).to_bits(),
+            Format::X87 => convert::<_, X87DoubleExtended>(self.value).to_bits(),
+            Format::Quad => self.value.to_bits(),
+        }
+    }
+
+    /// Its bits as a value of the type, if that is a real floating type.
+    pub fn to_bits(self, ty: &Type, target: Target) -> Option<u128> {
+        Format::of(ty, target).map(|format| self.bits_in(format))
     }
 
     pub fn to_f32(self) -> f32 {

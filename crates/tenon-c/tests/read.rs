@@ -89,11 +89,11 @@ fn mistakes_are_reported_at_their_place() {
 
 #[test]
 fn an_unsupported_type_fails_only_where_its_layout_is_needed() {
-    let text = "typedef float V __attribute__((vector_size(16))); struct S { V v; }; void f(struct S *p, struct S s);";
+    let text = "typedef _Decimal64 V; struct S { V v; }; void f(struct S *p, struct S s);";
     let declarations = read(text).unwrap();
     let [pointer, whole] = &declarations.functions[0].ty.parameters[..] else { panic!("two parameters") };
     assert_eq!(declarations.value_type(&pointer.ty), Ok(Type::Pointer));
-    assert_eq!(declarations.value_type(&whole.ty).unwrap_err().to_string(), "`vector_size` is not supported");
+    assert_eq!(declarations.value_type(&whole.ty).unwrap_err().to_string(), "`_Decimal64` is not supported");
 }
 
 #[test]

@@ -64,6 +64,7 @@ impl<'a> Crossing<'a> {
                     scalar => scalar,
                 })
             }
+            _ if let Some(number) = items.c_only_number(ty) => CType::Scalar(number.map_err(|error| error.reason)?),
             TyKind::Pointer(access, target) => self.pointer(access, target),
             TyKind::Ref(access, target) if is_thin(ty) => self.pointer(access, target),
             TyKind::Optional(inner) if is_thin(inner) => self.for_c(inner)?,
@@ -154,9 +155,20 @@ impl<'a> Crossing<'a> {
         *budget = budget.checked_sub(1).filter(|_| depth < MAX_DEPTH).ok_or("its type is too complex")?;
         let mut inner = |ty: &CType| self.import(declarations, ty, budget, depth + 1);
         let is_byte = |ty| matches!(declarations.resolve(ty), CType::Void | CType::Scalar(Type::Char));
+        let lang = &self.items.lang;
         let kind = match declarations.resolve(ty) {
             _ if let Some(number) = integer(declarations, ty).or_else(|| float(declarations, ty)) => return Ok(number),
             CType::Void => return Ok(Ty::VOID),
+            CType::Scalar(Type::F16) => return Ok(lang.c_float16),
+            CType::Scalar(Type::F128) => return Ok(lang.c_float128),
+            CType::Scalar(Type::LongDouble) => return Ok(lang.c_longdouble),
+            CType::Scalar(Type::Vector(vector)) => {
+                let length = self.items.types.intern(TyKind::Size(vector.length()));
+                TyKind::Adt(lang.c_vector, [inner(&CType::Scalar(vector.element().clone()))?, length].into())
+            }
+            CType::Scalar(complex) if let Some(half) = complex.complex_half() => {
+                TyKind::Adt(lang.c_complex, [inner(&CType::Scalar(half.clone()))?].into())
+            }
             CType::Pointer(target) => match inner(target) {
                 Ok(function) if matches!(declarations.resolve(target), CType::Function(_)) => {
                     TyKind::Optional(function)

@@ -42,7 +42,7 @@ pub(crate) fn float(declarations: &Declarations, ty: &CType) -> Option<Ty> {
 /// Why a type that is neither of those cannot be imported.
 pub(crate) fn lacks(declarations: &Declarations, ty: &CType) -> String {
     match ty {
-        CType::Sized(word, _) if word == "vector_size" => "Tenon has no vector types".to_owned(),
+        CType::Sized(word, _) if word == "vector_size" => "Tenon has no such vector".to_owned(),
         CType::Unreadable(why) => why.clone(),
         _ => format!("Tenon has no `{}`", declarations.spell(ty, "")),
     }

@@ -72,11 +72,31 @@ impl Items {
         translate(self, ty, &mut FxHashMap::default())
     }
 
+    /// The two functions of `core/c_floats.tn` that make a conversion, and the type argument of the first.
+    pub fn c_float_conversion(&self, from: Ty, is_integer: bool, to: Ty) -> ([String; 2], Option<Ty>) {
+        let (source, generic) = match is_integer {
+            _ if self.lang.is_c_float(from) => (self.show(from), None),
+            true => ("integer".to_owned(), Some(from)),
+            false => ("float".to_owned(), Some(from)),
+        };
+        ([format!("unpack_{source}"), format!("pack_{}", self.show(to))], generic)
+    }
+
     /// The C type of a `c_vector`, if C has one of that shape.
     pub(crate) fn c_vector(&self, ty: Ty) -> Option<Type> {
         let TyKind::Adt(_, arguments) = self.kind(ty) else { return None };
         let &TyKind::Size(length) = self.kind(arguments[1]) else { return None };
         self.target.abi().vector(c_number(self, arguments[0])?, length).ok()
+    }
+
+    /// The C type of a float, complex number or vector that the prelude has a struct for.
+    pub fn c_only_number(&self, ty: Ty) -> Option<Result<Type, CError>> {
+        let is_compound =
+            matches!(*self.kind(ty), TyKind::Adt(id, _) if id == self.lang.c_complex || id == self.lang.c_vector);
+        match self.lang.is_c_float(ty) {
+            true => c_number(self, ty).map(Ok),
+            false => is_compound.then(|| self.c_type(ty)),
+        }
     }
 
     /// The signature of an `extern` or `export` function, or of another one if C were to call it.

@@ -160,8 +160,8 @@ pub struct Macro {
 pub enum Global {
     /// A macro or enumerator. Like a literal, it takes the type that its context wants.
     Constant {
-        /// A float's value as an `f32`. A `long double` would be rounded twice on its way through `f64`.
-        single: Option<f32>,
+        /// A float's value in C. A `long double` would be rounded twice on its way through `f64`.
+        exact: Option<tenon_c::Real>,
     },
     Variable {
         origin: Origin,

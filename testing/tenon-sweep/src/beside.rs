@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use tenon_abi::Type;
 use tenon_base::OptLevel;
 use tenon_c::code::{DefinitionKind, Number, Symbol};
 use tenon_c::{CType, Expansion, Given, MacroUse};
@@ -78,16 +79,15 @@ pub fn run(
 
 /// Whether the macro makes a number of numbers by itself.
 fn computes(workshop: &Workshop, name: &str, count: usize) -> bool {
-    let int = || Given::Place {
-        ty: CType::Scalar(tenon_abi::Type::I32),
-        is_inert: true,
-        is_writable: true,
-        is_aligned: true,
-    };
+    let int = || Given::Place { ty: CType::Scalar(Type::I32), is_inert: true, is_writable: true, is_aligned: true };
     let arguments = Some((0..count).map(|_| tenon_c::Argument { spelling: "given", given: int() }).collect());
     let usage = MacroUse { name, arguments, expected: None, returns: None, file: "", line: 0, function: "" };
     let Ok(Expansion::Code(code)) = workshop.import.expand(&usage) else { return false };
-    let is_number = matches!(workshop.import.declarations().resolve(&code.ty), CType::Scalar(_) | CType::Enum(_));
+    let declarations = workshop.import.declarations();
+    let is_number = match declarations.resolve(&code.ty) {
+        CType::Scalar(ty) => matches!(ty, Type::F32 | Type::F64) || declarations.target.is_signed(ty).is_some(),
+        ty => matches!(ty, CType::Enum(_)),
+    };
     is_number && code.externals.is_empty() && (1..=32).contains(&count)
 }
 
@@ -95,13 +95,15 @@ fn numeric_function(workshop: &Workshop, name: &str, index: usize) -> Option<Use
     workshop.import.compile(index).ok().filter(Vec::is_empty)?;
     let definition = workshop.import.definition(&Symbol::Function(index))?;
     let DefinitionKind::Function(signature, _) = &definition.kind else { return None };
-    let number = |passed: &tenon_c::code::Passed| passed.number.filter(|_| passed.ty != tenon_abi::Type::Pointer);
+    let number =
+        |passed: &tenon_c::code::Passed| passed.number.filter(|it| it.has_arithmetic() && passed.ty != Type::Pointer);
     number(signature.result.as_ref()?)?;
     let argument = |passed| {
         Some(match number(passed)? {
-            _ if passed.ty == tenon_abi::Type::Bool => Argument::variable("_Bool", "bool"),
+            _ if passed.ty == Type::Bool => Argument::variable("_Bool", "bool"),
             Number::F32 => Argument::variable("float", "f32"),
             Number::F64 => Argument::variable("double", "f64"),
+            Number::F16 | Number::F128 | Number::LongDouble => return None,
             Number::Integer { bytes, is_signed } => {
                 let (bits, c, tenon) = (8 * bytes, if is_signed { "" } else { "U" }, if is_signed { 'i' } else { 'u' });
                 Argument::Variable(format!("__{c}INT{bits}_TYPE__"), format!("{tenon}{bits}"))

@@ -16,9 +16,17 @@ define_ids! { pub BlockId; pub LocalId; pub ValueId; }
 /// The type of a value. An address is an unsigned integer, and a truth is an unsigned byte.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Number {
-    Integer { bytes: u32, is_signed: bool },
+    Integer {
+        bytes: u32,
+        is_signed: bool,
+    },
     F32,
     F64,
+    /// This and the two below can only be moved and converted.
+    F16,
+    F128,
+    /// Where it is wider than a `double`.
+    LongDouble,
 }
 
 impl Number {
@@ -34,6 +42,8 @@ impl Number {
             Number::Integer { bytes, .. } => bytes,
             Number::F32 => 4,
             Number::F64 => 8,
+            Number::F16 => 2,
+            Number::F128 | Number::LongDouble => 16,
         }
     }
 
@@ -42,7 +52,11 @@ impl Number {
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self, Number::F32 | Number::F64)
+        !matches!(self, Number::Integer { .. })
+    }
+
+    pub const fn has_arithmetic(self) -> bool {
+        !matches!(self, Number::F16 | Number::F128 | Number::LongDouble)
     }
 
     /// The integer of this type that has the same low bits.
@@ -132,7 +146,7 @@ impl Access {
 #[derive(Clone, Debug)]
 pub struct Passed {
     pub ty: Type,
-    /// `None` for a record, whose operand is its address.
+    /// `None` for a record, a complex number or a vector, whose operand is its address.
     pub number: Option<Number>,
 }
 

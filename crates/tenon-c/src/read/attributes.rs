@@ -210,14 +210,28 @@ impl<'a> Reader<'a> {
         if let Some(word) = attributes.unsupported_type.take() {
             return CType::Unsupported(word.to_owned());
         }
-        let by_lanes = attributes.lanes.take().and_then(|lanes| Some((lanes, self.declarations.layout(&ty).ok()?)));
-        let by_lanes = by_lanes.map(|(lanes, lane)| lanes.next_power_of_two() * lane.size.clamp(1, 16) as u32);
-        if let Some(size) = attributes.vector_size.take().or(by_lanes) {
-            let align = self.declarations.target.dialect().max_vector_align.map_or(size, |limit| size.min(limit));
-            return CType::Sized("vector_size".to_owned(), Layout { size: size.into(), align });
+        let lanes = attributes.lanes.take();
+        if lanes.is_some() || attributes.vector_size.is_some() {
+            return self.qualified_like(self.vector(&ty, attributes.vector_size.take(), lanes.unwrap_or(1)), &ty);
         }
         let Some(mode) = attributes.mode.take() else { return ty };
         self.in_mode(&ty, mode).map_or_else(|| CType::Unsupported("mode".to_owned()), |it| self.qualified_like(it, &ty))
+    }
+
+    /// A vector of `size` bytes, or else of this many `lanes`, which Clang pads to a power of two.
+    fn vector(&self, element: &CType, size: Option<u32>, lanes: u32) -> CType {
+        let (target, element) = (self.declarations.target, self.declarations.object_type(element).ok());
+        let lane = element.as_ref().and_then(|it| target.layout(it).ok()).map_or(1, |it| it.size.clamp(1, 16) as u32);
+        let size = size.unwrap_or(lanes.next_power_of_two() * lane);
+        // Clang leaves the padding out when it returns a long vector.
+        let element = element.filter(|_| size <= 16 || lanes.is_power_of_two());
+        match element.and_then(|element| target.vector(element, (size / lane).into()).ok()) {
+            Some(vector) => CType::Scalar(vector),
+            None => {
+                let align = target.dialect().max_vector_align.map_or(size, |limit| size.min(limit));
+                CType::Sized("vector_size".to_owned(), Layout { size: size.into(), align })
+            }
+        }
     }
 
     fn in_mode(&self, ty: &CType, mode: &str) -> Option<CType> {
@@ -229,11 +243,11 @@ impl<'a> Reader<'a> {
             "SI" | "word" | "pointer" | "unwind_word" => (Type::I32, Type::U32),
             "DI" => (Type::I64, Type::U64),
             "TI" => (Type::I128, Type::U128),
-            "HF" => return Some(CType::Sized("_Float16".to_owned(), Layout { size: 2, align: 2 })),
+            "HF" => return Some(CType::Scalar(Type::F16)),
             "SF" => return Some(CType::Scalar(Type::F32)),
             "DF" => return Some(CType::Scalar(Type::F64)),
             "XF" => return Some(CType::Scalar(Type::LongDouble)),
-            "TF" => return Some(CType::Sized("_Float128".to_owned(), Layout { size: 16, align: 16 })),
+            "TF" => return Some(CType::Scalar(Type::F128)),
             _ => return self.complex(self.in_mode(ty, &format!("{}F", mode.strip_suffix('C')?))?),
         };
         let is_signed = target.is_signed(&self.declarations.object_type(ty).ok()?)?;

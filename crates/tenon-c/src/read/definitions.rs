@@ -14,7 +14,7 @@ use super::reader::{Name, Names, Reader};
 use super::tokens::Token;
 use super::{Explained, Result, error};
 use crate::code::{Data, Definition, DefinitionKind, Exit, Routine, Symbol};
-use crate::real::Format;
+use crate::model::elements;
 use crate::{CType, Declarations, FunctionType, Linkage, Value};
 
 /// The limit on a variable that is not all zeros.
@@ -169,9 +169,7 @@ fn write(
     let number = match *value {
         Value::Integer(number) => number.cast_unsigned(),
         Value::Large(number) => number,
-        Value::Real(real) if real.format == Format::Single => real.to_f32().to_bits().into(),
-        Value::Real(real) if real.format == Format::Double => real.to_f64().to_bits().into(),
-        Value::Real(_) => return Err("Tenon has no `long double`".to_owned()),
+        Value::Real(real) => real.bits_in(real.format),
         Value::Text(ref text) => {
             data.addresses.push((offset, Symbol::Text(text[..].into()), 0));
             0
@@ -188,6 +186,11 @@ fn write(
                 &CType::Record(id) if let Ok(record) = &declarations.records[id].layout => {
                     let (member, field) = (&record.members()[*index], &declarations.records[id].fields[*index]);
                     write(declarations, data, &field.ty, part, offset + member.offset, member.bits)
+                }
+                CType::Scalar(scalar) if let Some((element, _)) = elements(scalar) => {
+                    let element = CType::Scalar(element.clone());
+                    let stride = declarations.layout(&element).map_or(0, |layout| layout.size);
+                    write(declarations, data, &element, part, offset + *index as u64 * stride, None)
                 }
                 _ => Err("its layout is not known".to_owned()),
             });

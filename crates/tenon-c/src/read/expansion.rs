@@ -256,7 +256,7 @@ impl<'a> Reader<'a> {
         let Kind::Place(place) = &term.kind else { return false };
         let is_object = match self.resolve(&term.ty) {
             CType::Array(_, length) => length.is_some() && place.known.is_none(),
-            CType::Record(_) => self.layout(&term.ty).is_ok(),
+            _ if self.is_aggregate(&term.ty) => self.layout(&term.ty).is_ok(),
             _ => self.as_number(&term.ty).is_some(),
         };
         let is_own = matches!(place.address, Operand::Local(..)) || place.is_temporary;

@@ -121,7 +121,9 @@ impl Reader<'_> {
         let suffixes = [
             ("f32x", Format::Double, Type::F64),
             ("f64x", long_double, Type::LongDouble),
-            ("f128", Format::Quad, Type::LongDouble),
+            ("f128", Format::Quad, Type::F128),
+            ("q", Format::Quad, Type::F128),
+            ("f16", Format::Half, Type::F16),
             ("f32", Format::Single, Type::F32),
             ("f64", Format::Double, Type::F64),
             ("f", Format::Single, Type::F32),

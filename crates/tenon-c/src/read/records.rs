@@ -147,7 +147,11 @@ impl<'a> Reader<'a> {
             }
             match self.declarations.object_type(&member.ty) {
                 Ok(ty) => builder = builder.field(self.field(ty, member, *width, attributes.packed)),
-                Err(limit @ (Problem::Unsupported(_) | Problem::Unreadable(_) | Problem::Abi(Error::NoInt128(_)))) => {
+                Err(
+                    limit @ (Problem::Unsupported(_)
+                    | Problem::Unreadable(_)
+                    | Problem::Abi(Error::NoInt128(_) | Error::NoFloat16(_) | Error::NoFloat128(_))),
+                ) => {
                     return Ok(Err(limit));
                 }
                 Err(mistake) => return Err(at(member.span)(mistake)),

@@ -316,11 +316,10 @@ impl<'a> Reader<'a> {
         let sized = |name: &str, align: u32| CType::Sized(name.to_owned(), Layout { size: align.into(), align });
         let real = match (&words[..], signed + unsigned, short, long) {
             (["void"], 0, 0, 0) => CType::Void,
-            (["Float16"], 0, 0, 0) => sized("_Float16", 2),
             ([name @ ("fp16" | "bf16")], 0, 0, 0) => sized(&format!("__{name}"), 2),
             (["Decimal32"], 0, 0, 0) => sized("_Decimal32", 4),
             (["Decimal64"], 0, 0, 0) => sized("_Decimal64", 8),
-            ([name @ ("Float128" | "Float64x" | "Decimal128")], 0, 0, 0) => sized(&format!("_{name}"), 16),
+            (["Decimal128"], 0, 0, 0) => sized("_Decimal128", 16),
             scalar => CType::Scalar(match scalar {
                 ([], 0, 0, 0) | (["double" | "Float64" | "Float32x"], 0, 0, 0) => Type::F64,
                 (["Bool"], 0, 0, 0) => Type::Bool,
@@ -332,7 +331,9 @@ impl<'a> Reader<'a> {
                 (["int"] | [], 0 | 1, 0, 2) => by_sign(Type::I64, Type::U64),
                 (["int128"], 0 | 1, 0, 0) => by_sign(Type::I128, Type::U128),
                 (["float" | "Float32"], 0, 0, 0) => Type::F32,
-                (["double"], 0, 0, 1) | (["float80"], 0, 0, 0) => Type::LongDouble,
+                (["double"], 0, 0, 1) | (["float80" | "Float64x"], 0, 0, 0) => Type::LongDouble,
+                (["Float16"], 0, 0, 0) => Type::F16,
+                (["Float128"], 0, 0, 0) => Type::F128,
                 _ => return None,
             }),
         };
@@ -341,9 +342,7 @@ impl<'a> Reader<'a> {
 
     pub fn complex(&self, real: CType) -> Option<CType> {
         Some(match real {
-            CType::Scalar(Type::F32) => CType::Scalar(Type::ComplexF32),
-            CType::Scalar(Type::F64) => CType::Scalar(Type::ComplexF64),
-            CType::Scalar(Type::LongDouble) => CType::Scalar(Type::ComplexLongDouble),
+            CType::Scalar(ref half) if let Some(complex) = half.complex() => CType::Scalar(complex),
             _ => {
                 let Layout { size, align } = self.declarations.layout(&real).ok()?;
                 CType::Sized(format!("_Complex {}", self.spell(&real)), Layout { size: 2 * size, align })

@@ -19,6 +19,7 @@ use self::records::Records;
 pub(crate) use self::types::Unit;
 use self::types::Written;
 pub(crate) use self::volatile::VolatileTypes;
+use crate::numbers::float;
 
 /// What an item of the written source is, with the facts about it that Tenon's syntax cannot say.
 pub(crate) enum ItemDetails {
@@ -123,9 +124,9 @@ impl<'a> Bindings<'a> {
             &Entity::Variable(index) => self.variable(unit, mention, &unit.declarations.variables[index])?,
             Entity::Constant(ty, value) => match (self.ty(unit, ty)?, self.value(unit, ty, value)) {
                 (written, Ok(value_text)) => {
-                    let single = if let Value::Real(real) = value { Some(real.to_f32()) } else { None };
+                    let exact = if let Value::Real(real) = value { Some(*real) } else { None };
                     let text = format!("pub const {name}: {written} = {value_text};");
-                    self.push(unit, Span::NONE, &text, ItemDetails::Global(Global::Constant { single }));
+                    self.push(unit, Span::NONE, &text, ItemDetails::Global(Global::Constant { exact }));
                 }
                 // C can make what Tenon's literals cannot, such as text that is not UTF-8.
                 (_, Err(_)) => self.code(unit, mention),
@@ -200,6 +201,7 @@ impl<'a> Bindings<'a> {
             (CType::Scalar(Type::F32), Value::Real(real)) if real.to_f32().is_finite() => {
                 format!("{:?}", real.to_f32())
             }
+            (_, Value::Real(_)) if float(&unit.declarations, ty).is_none() => return Err(too_complex()),
             (_, Value::Real(real)) => match real.to_f64() {
                 real if real.is_nan() => format!("{}(0.0 / 0.0)", if real.is_sign_negative() { "-" } else { "" }),
                 real if real.is_infinite() => format!("{:?} / 0.0", real.signum()),

@@ -14,6 +14,9 @@ use super::types::Unit;
 use super::{Bindings, ItemDetails, free_name};
 use crate::numbers::integer;
 
+/// The names from the prelude that the written types use, and that no record may hide.
+const NUMBER_NAMES: [&str; 5] = ["c_float16", "c_float128", "c_longdouble", "c_complex", "c_vector"];
+
 type Source<'a> = (&'a Unit<'a>, RecordId);
 
 pub(super) struct Records<'a> {
@@ -111,7 +114,9 @@ impl<'a> Bindings<'a> {
             let wanted = record.tag.as_deref().or(alias(source).map(|alias| &*alias.name)).or(within.as_deref());
             let is_other =
                 |name: &str| records.positions.get(name).is_some_and(|&at| !is_same(records.named[at].1, source));
-            let name = free_name(wanted.unwrap_or("anonymous"), |name| is_primitive_name(name) || is_other(name));
+            let name = free_name(wanted.unwrap_or("anonymous"), |name| {
+                is_primitive_name(name) || NUMBER_NAMES.contains(&name) || is_other(name)
+            });
             *records.positions.entry(name.clone()).or_insert_with(|| {
                 records.named.push((name, source));
                 records.named.len() - 1

@@ -62,14 +62,7 @@ impl<'a> Unit<'a> {
 
     /// The type as an argument or result.
     pub fn passed(&self, ty: &CType) -> Written<Type> {
-        let declarations = &*self.declarations;
-        let is_foreign = |held: &CType| {
-            matches!(held, CType::Scalar(_)) && integer(declarations, held).or(float(declarations, held)).is_none()
-        };
-        match declarations.find_held(ty, &is_foreign) {
-            Some(held) => Err(lacks(declarations, held)),
-            None => declarations.value_type(ty).map_err(|problem| problem.to_string()),
-        }
+        self.declarations.value_type(ty).map_err(|problem| problem.to_string())
     }
 }
 
@@ -93,6 +86,18 @@ impl<'a> Bindings<'a> {
             CType::Void => Ok("void".to_owned()),
             _ if let Some(float) = float(&unit.declarations, ty) => {
                 Ok(if float == Ty::F32 { "f32" } else { "f64" }.to_owned())
+            }
+            CType::Scalar(scalar) if let Err(error) = unit.declarations.target.layout(scalar) => Err(error.to_string()),
+            CType::Scalar(Type::F16) => Ok("c_float16".to_owned()),
+            CType::Scalar(Type::F128) => Ok("c_float128".to_owned()),
+            CType::Scalar(Type::LongDouble) => Ok("c_longdouble".to_owned()),
+            CType::Scalar(Type::Vector(vector)) => Ok(format!(
+                "c_vector<{}, {}>",
+                self.ty(unit, &CType::Scalar(vector.element().clone()))?,
+                vector.length()
+            )),
+            CType::Scalar(complex) if let Some(half) = complex.complex_half() => {
+                Ok(format!("c_complex<{}>", self.ty(unit, &CType::Scalar(half.clone()))?))
             }
             CType::Pointer(target) => Ok(self.pointer(unit, target)),
             CType::Array(element, length) => Ok(format!("[{}; {}]", self.element(unit, element)?, length.unwrap_or(0))),

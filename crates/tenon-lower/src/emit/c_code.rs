@@ -72,11 +72,14 @@ fn c_signature(context: &Context, signature: &Signature) -> CSignature {
 }
 
 /// The Tenon type that has the same arithmetic.
-fn type_of(number: Number) -> Ty {
+fn type_of(context: &Context, number: Number) -> Ty {
     use IntKind::{I8, I16, I32, I64, I128, U8, U16, U32, U64, U128};
     match number {
         Number::F32 => Ty::F32,
         Number::F64 => Ty::F64,
+        Number::F16 => context.program.lang.c_float16,
+        Number::F128 => context.program.lang.c_float128,
+        Number::LongDouble => context.program.lang.c_longdouble,
         Number::Integer { bytes, is_signed } => {
             let kinds = if is_signed { [I8, I16, I32, I64, I128] } else { [U8, U16, U32, U64, U128] };
             kinds[bytes.ilog2() as usize].ty()
@@ -110,11 +113,11 @@ impl<'a> Emitter<'a> {
     fn passed_repr(&mut self, passed: &Passed) -> Lowered<&'a Repr> {
         let program = self.context.program;
         let (None, Ok(layout)) = (passed.number, program.target.abi().layout(&passed.ty)) else {
-            return self.repr(passed.number.map_or(Ty::VOID, type_of));
+            return self.repr(passed.number.map_or(Ty::VOID, |number| type_of(self.context, number)));
         };
         let unit = layout.align.min(self.context.word.bytes());
         let length = program.types.intern(TyKind::Size(layout.size / u64::from(unit)));
-        self.repr(program.types.intern(TyKind::Array(type_of(Number::unsigned(unit)), length)))
+        self.repr(program.types.intern(TyKind::Array(type_of(self.context, Number::unsigned(unit)), length)))
     }
 
     fn result_repr(&mut self, signature: &Signature) -> Lowered<&'a Repr> {
@@ -182,9 +185,9 @@ struct Writer<'e, 'a> {
 
 impl<'a> Writer<'_, 'a> {
     fn operand(&mut self, operand: &Operand, ty: Number) -> Lowered<Argument<'a>> {
-        let repr = self.emit.repr(type_of(ty))?;
+        let repr = self.emit.repr(type_of(self.emit.context, ty))?;
         let parts = match *operand {
-            Operand::Bits(bits) if repr.ty.is_wide() => self.emit.wide_constant(bits).parts(),
+            Operand::Bits(bits) if ty.bytes() == 16 => self.emit.wide_constant(bits).parts(),
             Operand::Bits(bits) => {
                 return Ok(Argument::scalar(repr, self.emit.ir.constant(repr.scalar(), bits as u64)));
             }
@@ -226,7 +229,7 @@ impl<'a> Writer<'_, 'a> {
     fn op(&mut self, op: &Op) -> Lowered<Parts> {
         let value = match *op {
             Op::Load(ty, ref address, Access { align, is_volatile }) => {
-                let (address, repr) = (self.address(address, align), self.emit.repr(type_of(ty))?);
+                let (address, repr) = (self.address(address, align), self.emit.repr(type_of(self.emit.context, ty))?);
                 return Ok(repr.parts.iter().map(|&part| self.emit.load(address, part, is_volatile)).collect());
             }
             Op::Store { ty, ref address, ref value, access: Access { align, is_volatile } } => {
@@ -269,7 +272,11 @@ impl<'a> Writer<'_, 'a> {
                 self.emit.operator(operator(op), left.parts()[0], right.parts()[0], left.repr)?
             }
             Op::Convert { from, to, ref value } => {
-                let (value, to) = (self.operand(value, from)?, self.emit.repr(type_of(to))?);
+                let is_built_in = from.has_arithmetic() && to.has_arithmetic();
+                let (value, to) = (self.operand(value, from)?, self.emit.repr(type_of(self.emit.context, to))?);
+                if !is_built_in {
+                    return self.emit.convert_c_float(&value, to.ty);
+                }
                 if value.repr.ty.is_wide() || to.ty.is_wide() {
                     return self.emit.wide_cast(&value, to, true);
                 }

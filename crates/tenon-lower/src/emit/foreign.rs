@@ -337,7 +337,7 @@ impl<'a> Emitter<'a> {
                 (Ty::F64, self.ir.convert(Conversion::FloatResize, single, Type::F64))
             }
             (tenon_abi::Type::F64, [_]) if argument.repr.size == 2 => {
-                (Ty::F64, self.call_wide("promote_c_float16", &[], std::slice::from_ref(argument), Ty::F64)?[0])
+                (Ty::F64, self.convert_c_float(argument, Ty::F64)?[0])
             }
             _ => return Ok(argument.clone()),
         };

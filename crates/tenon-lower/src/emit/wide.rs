@@ -7,7 +7,7 @@ use tenon_check::{BinaryOp as Operator, Comparison, Ty, UnaryOp as Prefix};
 use tenon_ir::BinaryOp::{self, *};
 use tenon_ir::{CheckedOp, Condition, Op, TrapKind, Type, UnaryOp, Value};
 
-use super::{Argument, Destination, Emitter, Held, Parts};
+use super::{Argument, Destination, Emitter, Held, Ownership, Parts};
 use crate::context::Lowered;
 use crate::intrinsic::Intrinsic;
 use crate::repr::Repr;
@@ -71,7 +71,7 @@ impl<'a> Emitter<'a> {
         self.compare(Comparison::NotEqual, value, zero, false)
     }
 
-    /// Calls a function of the prelude that works on numbers, such as those of `core/wide_integer.tn`.
+    /// Calls a function of `core/wide_integer.tn`, or another of the prelude that has a small result.
     pub(super) fn call_wide(
         &mut self,
         name: &str,
@@ -81,6 +81,19 @@ impl<'a> Emitter<'a> {
     ) -> Lowered<Parts> {
         let (function, result) = (self.context.prelude_function(name)?, Destination::small(self.repr(result)?));
         self.call_named(function, types, arguments.iter().cloned().collect(), result)
+    }
+
+    /// Converts a number to a float, where one of the two is a float that only C has.
+    pub(super) fn convert_c_float(&mut self, value: &Argument<'a>, to: Ty) -> Lowered<Parts> {
+        let program = self.context.program;
+        let (names, generic) = program.c_float_conversion(value.repr.ty, value.repr.ty.int_kind().is_some(), to);
+        let unpack = self.context.prelude_function(&names[0])?;
+        let repr = self.repr(program.function(unpack).result)?;
+        let address = (!repr.is_small).then(|| self.temporary(repr.size, repr.align)).transpose()?;
+        let arguments = [value.clone()].into_iter().collect();
+        let parts = self.call_named(unpack, generic.as_slice(), arguments, Destination { repr, address })?;
+        let held = address.map_or(Held::Parts(parts), |address| Held::Memory(address, Ownership::Owned));
+        self.call_wide(&names[1], &[], &[Argument { repr, held }], to)
     }
 
     pub fn wide_prefix(&mut self, op: Prefix, operand: &Argument<'a>) -> Lowered<Parts> {

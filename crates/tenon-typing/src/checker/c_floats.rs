@@ -1,7 +1,8 @@
 //! Conversions to and from the floats that only C has. They become calls of `core/c_floats.tn`.
 
 use tenon_base::Span;
-use tenon_types::{Ty, UnknownKind};
+use tenon_c::Real;
+use tenon_types::{Ty, UnknownKind, Value};
 
 use super::Checker;
 use crate::tree::{Kind, NodeId};
@@ -17,18 +18,24 @@ impl Checker<'_> {
             }
         }
         let from = self.ty(node);
-        if from == to || !lang.is_c_float(to) && !(lang.is_c_float(from) && to.is_float()) {
+        let applies = lang.is_c_float(to) || lang.is_c_float(from) && to.is_float();
+        if from == to || !applies {
             return None;
         }
-        let (name, types) = match from {
-            _ if lang.is_c_float(from) => (self.show(from), None),
-            _ if self.infer.is_integer(from) => ("integer".to_owned(), Some(from)),
-            _ if self.infer.is_number(from) => ("float".to_owned(), Some(from)),
-            _ => return None,
-        };
+        if !lang.is_c_float(from) && !self.infer.is_number(from) {
+            return None;
+        }
+        let ([unpack, pack], generic) = self.items.c_float_conversion(from, self.infer.is_integer(from), to);
         let node = self.value(node);
-        let exact = self.library_call(&format!("unpack_{name}"), types.as_slice(), vec![node], span);
-        Some(self.library_call(&format!("pack_{}", self.show(to)), &[], vec![exact], span))
+        let exact = self.library_call(&unpack, generic.as_slice(), vec![node], span);
+        Some(self.library_call(&pack, &[], vec![exact], span))
+    }
+
+    /// A header's float constant, rounded once to `ty`, if that is such a float.
+    pub(super) fn c_float_constant(&mut self, real: Real, ty: Ty, span: Span) -> Option<NodeId> {
+        let bits = real.to_bits(&self.items.c_only_number(ty)?.ok()?, self.items.target.abi())?;
+        let value = Value::Aggregate { variant: 0, fields: [Value::Int(bits.cast_signed())].into() };
+        Some(self.add(Kind::Constant(value), ty, span))
     }
 
     pub(super) fn is_real_literal(&self, node: NodeId) -> bool {

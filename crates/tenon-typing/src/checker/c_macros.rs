@@ -66,15 +66,15 @@ impl Checker<'_> {
     }
 
     fn macro_constant(&mut self, value: tenon_c::Value, ty: Ty, hint: Hint, span: Span) -> NodeId {
-        let (value, single) = match value {
+        let (value, exact) = match value {
             tenon_c::Value::Integer(value) => (Value::Int(value), None),
             tenon_c::Value::Large(bits) => (Value::Int(bits.cast_signed()), None),
-            tenon_c::Value::Real(real) if ty == Ty::F32 => (float(real.to_f32().into(), ty), None),
-            tenon_c::Value::Real(real) => (float(real.to_f64(), ty), Some(real.to_f32())),
+            tenon_c::Value::Real(real) if ty == Ty::F32 => (float(real.to_f32().into(), ty), Some(real)),
+            tenon_c::Value::Real(real) => (float(real.to_f64(), ty), Some(real)),
             tenon_c::Value::Text(text) => (Value::Text(String::from_utf8_lossy(&text).into()), None),
             tenon_c::Value::Address(..) | tenon_c::Value::Parts(_) => unreachable!("those take code"),
         };
-        self.c_constant(&value, ty, single, hint, span).unwrap_or_else(|| self.add(Kind::Constant(value), ty, span))
+        self.c_constant(&value, ty, exact, hint, span).unwrap_or_else(|| self.add(Kind::Constant(value), ty, span))
     }
 
     fn macro_code(

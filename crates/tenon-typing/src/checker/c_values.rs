@@ -22,7 +22,7 @@ impl Checker<'_> {
     pub(super) fn c_global(&mut self, id: GlobalId, hint: Hint, span: Span) -> Option<NodeId> {
         let global = self.items.global(id);
         match self.items.headers.globals.get(&id)? {
-            &Global::Constant { single } => self.c_constant(&global.value, global.ty, single, hint, span),
+            &Global::Constant { exact } => self.c_constant(&global.value, global.ty, exact, hint, span),
             &Global::Variable { is_const, is_address, .. } => {
                 self.require_unsafe(span, "a C variable");
                 let place = self.add(Kind::Global(id), global.ty, span);
@@ -39,7 +39,7 @@ impl Checker<'_> {
         &mut self,
         value: &Value,
         ty: Ty,
-        single: Option<f32>,
+        exact: Option<tenon_c::Real>,
         hint: Hint,
         span: Span,
     ) -> Option<NodeId> {
@@ -57,8 +57,11 @@ impl Checker<'_> {
                 wanted.map(|_| self.null(hint, span))
             }
             Value::Float(bits) => {
-                let ty = wanted.filter(|ty| ty.is_float())?;
-                let value = single.filter(|_| ty == Ty::F32).map_or(f64::from_bits(bits), f64::from);
+                let ty = wanted?;
+                if !ty.is_float() {
+                    return self.c_float_constant(exact?, ty, span);
+                }
+                let value = exact.filter(|_| ty == Ty::F32).map_or(f64::from_bits(bits), |real| real.to_f32().into());
                 Some(self.add(Kind::Constant(float(value, ty)), ty, span))
             }
             Value::Text(ref text) if wanted == Some(Ty::TEXT) || wanted == Some(self.items.lang.owned_text) => {

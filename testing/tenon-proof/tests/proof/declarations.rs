@@ -21,8 +21,7 @@ fn read(text: &str, target: Target) -> Declarations {
 #[test]
 fn generated_declarations_read_back_as_the_same_types() {
     for &target in Target::ALL {
-        let cases = (0..100).map(|number| generate(Rig::new(target), Dialect::C, 2, number));
-        let cases: Vec<Case> = cases.filter(|case| !case.has_extended_type()).collect();
+        let cases: Vec<Case> = (0..100).map(|number| generate(Rig::new(target), Dialect::C, 2, number)).collect();
         let declarations = read(&cases.iter().map(Case::to_c).collect::<String>(), target);
         assert_eq!(declarations.functions.len(), cases.len());
         for (case, function) in cases.iter().zip(&declarations.functions) {

@@ -218,7 +218,7 @@ impl<'a> Reader<'a> {
         if let Kind::Real(real) = value.kind {
             return Ok(Term::new(ty, Kind::Real(real.absolute())));
         }
-        let (number, value) = (self.number(&ty), self.operand(value)?);
+        let (number, value) = (self.arithmetic(&ty), self.operand(value)?);
         Ok(Term::scalar(ty, self.code.unary(op, number, value)))
     }
 
@@ -278,7 +278,9 @@ impl<'a> Reader<'a> {
         let ty = CType::Scalar(match ["inf", "huge_val", "nan"].iter().find_map(|stem| name.strip_prefix(stem))? {
             "" | "f64" | "f32x" => Type::F64,
             "f" | "f32" => Type::F32,
-            "l" | "f64x" | "f128" => Type::LongDouble,
+            "l" | "f64x" => Type::LongDouble,
+            "f16" => Type::F16,
+            "f128" => Type::F128,
             _ => return None,
         });
         let real = match arguments.first().map(|payload| self.value_of(payload)) {

@@ -7,7 +7,6 @@ use super::{Kind, Term, atomics, with_extras_in_memory};
 use crate::code::{Call, Exit, Op, Operand, Passed, Signature, Symbol};
 use crate::read::Result;
 use crate::read::reader::Reader;
-use crate::real::Format;
 use crate::{CType, FunctionType, Linkage, Problem};
 
 impl Reader<'_> {
@@ -38,7 +37,10 @@ impl Reader<'_> {
         for (index, term) in given.into_iter().enumerate() {
             arguments.push(match function.parameters.get(index) {
                 Some(parameter) => self.passed_as(term, &parameter.ty)?,
-                None if self.format(&term.ty) == Some(Format::Single) => self.cast(term, &CType::Scalar(Type::F64))?,
+                None if let CType::Scalar(float @ (Type::F16 | Type::F32)) = self.resolve(&term.ty) => {
+                    let promoted = CType::Scalar(self.declarations.target.promoted(float));
+                    self.cast(term, &promoted)?
+                }
                 None => self.promoted(term)?,
             });
         }
@@ -164,11 +166,7 @@ impl Reader<'_> {
         arguments: impl Iterator<Item = &'t CType>,
     ) -> std::result::Result<Signature, String> {
         let (declarations, target) = (&*self.declarations, self.declarations.target);
-        let passed = |ty: &CType| {
-            let is_foreign = |held: &CType| matches!(held, CType::Scalar(_)) && self.as_number(held).is_none();
-            if let Some(held) = declarations.find_held(ty, &is_foreign) {
-                return Err(format!("Tenon has no `{}`", self.spell(held)));
-            }
+        let passed = |ty: &CType| -> std::result::Result<Passed, String> {
             Ok(Passed {
                 ty: declarations.value_type(ty).map_err(|it: Problem| it.to_string())?,
                 number: self.as_number(ty),

@@ -3,6 +3,7 @@
 use tenon_abi::{Layout, Type};
 
 use crate::code::Number;
+use crate::model::elements;
 use crate::read::Result;
 use crate::read::reader::{Name, Reader, at};
 use crate::real::Format;
@@ -46,8 +47,6 @@ impl Reader<'_> {
     pub fn format(&self, ty: &CType) -> Option<Format> {
         match self.resolve(ty) {
             CType::Scalar(scalar) => Format::of(scalar, self.declarations.target),
-            CType::Sized(name, _) if name == "_Float128" => Some(Format::Quad),
-            CType::Sized(name, _) if name == "_Float64x" => Format::of(&Type::LongDouble, self.declarations.target),
             _ => None,
         }
     }
@@ -60,8 +59,19 @@ impl Reader<'_> {
         matches!(self.resolve(ty), CType::Void)
     }
 
+    /// Whether its values stay in memory.
     pub fn is_aggregate(&self, ty: &CType) -> bool {
-        matches!(self.resolve(ty), CType::Record(_) | CType::Array(..))
+        matches!(self.resolve(ty), CType::Record(_) | CType::Array(..)) || self.as_array(ty).is_some()
+    }
+
+    /// The array that has the elements of a vector, or the halves of a complex number.
+    pub fn as_array(&self, ty: &CType) -> Option<CType> {
+        let CType::Scalar(scalar) = self.resolve(ty) else { return None };
+        elements(scalar).map(|(element, length)| CType::Array(Box::new(CType::Scalar(element.clone())), Some(length)))
+    }
+
+    pub fn is_vector(&self, ty: &CType) -> bool {
+        matches!(self.resolve(ty), CType::Scalar(Type::Vector(_)))
     }
 
     /// `None` unless it is a pointer, or a number that the back end has.
@@ -70,6 +80,9 @@ impl Reader<'_> {
             (Some(ty), _) => Some(Number::Integer { bytes: self.bits(&ty) / 8, is_signed: self.is_signed(&ty) }),
             (_, Some(Format::Single)) => Some(Number::F32),
             (_, Some(Format::Double)) => Some(Number::F64),
+            (_, Some(Format::Half)) => Some(Number::F16),
+            (_, Some(_)) if matches!(self.resolve(ty), CType::Scalar(Type::F128)) => Some(Number::F128),
+            (_, Some(_)) => Some(Number::LongDouble),
             _ => self.pointee(ty).map(|_| self.code.word),
         }
     }
@@ -78,13 +91,27 @@ impl Reader<'_> {
     pub fn number(&mut self, ty: &CType) -> Number {
         self.as_number(ty).unwrap_or_else(|| {
             let why = match self.resolve(ty) {
-                CType::Sized(word, _) if word == "vector_size" => "Tenon has no vector types".to_owned(),
+                CType::Sized(word, _) if word == "vector_size" => "Tenon has no such vector".to_owned(),
+                other if self.as_array(other).is_some() => self.lacks_arithmetic(other),
                 CType::Unreadable(why) => why.clone(),
                 other => format!("Tenon has no `{}`", self.spell(other)),
             };
             self.code.refuse(self.last_span(), why);
             Number::F64
         })
+    }
+
+    /// As `number`, for an operation that computes.
+    pub fn arithmetic(&mut self, ty: &CType) -> Number {
+        let number = self.number(ty);
+        if !number.has_arithmetic() {
+            self.code.refuse(self.last_span(), self.lacks_arithmetic(ty));
+        }
+        number
+    }
+
+    fn lacks_arithmetic(&self, ty: &CType) -> String {
+        format!("Tenon has no arithmetic on `{}`", self.spell(ty))
     }
 
     pub fn bits(&self, integer: &Type) -> u32 {

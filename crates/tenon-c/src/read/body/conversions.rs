@@ -15,10 +15,14 @@ impl Reader<'_> {
         let term = self.rvalue(term)?;
         match term.kind {
             Kind::Scalar(operand) => Ok(operand),
-            Kind::Real(real) if self.number(&term.ty) == Number::F32 => {
-                Ok(Operand::Bits(real.to_f32().to_bits().into()))
+            Kind::Real(real) => {
+                Ok(Operand::Bits(real.bits_in(self.format(&term.ty).unwrap_or(real.format)).cast_signed()))
             }
-            Kind::Real(real) => Ok(Operand::Bits(real.to_f64().to_bits().into())),
+            // It is an error only if the code is reached.
+            _ if self.as_array(&term.ty).is_some() => {
+                self.number(&term.ty);
+                Ok(Operand::Bits(0))
+            }
             _ => self.fail(format!("a number or a pointer is needed here, and not `{}`", self.spell(&term.ty))),
         }
     }
@@ -29,7 +33,7 @@ impl Reader<'_> {
         if let Kind::Real(real) = term.kind {
             return Ok(Operand::Bits((!real.is_zero()).into()));
         }
-        let (operand, ty) = (self.operand(term.clone())?, self.number(&term.ty));
+        let (operand, ty) = (self.operand(term.clone())?, self.arithmetic(&term.ty));
         Ok(self.code.binary(BinaryOp::NotEqual, ty, operand, Operand::Bits(0)))
     }
 
@@ -50,6 +54,13 @@ impl Reader<'_> {
         let is_real_pointer = |a, b| self.pointee(a).is_some() && self.format(b).is_some();
         let kind = match (&term.kind, self.format(&to)) {
             _ if self.is_aggregate(&to) && self.are_compatible(&from, &to) => term.kind,
+            _ if self.is_vector(&from) && self.is_vector(&to) && self.size(&from)? == self.size(&to)? => {
+                self.snapshot(term)?.kind
+            }
+            _ if let Some(ty) = [&from, &to].into_iter().find(|ty| self.as_array(ty).is_some()) => {
+                self.number(ty);
+                Kind::Scalar(Operand::Bits(0))
+            }
             _ if self.is_aggregate(&to) || is_real_pointer(&from, &to) || is_real_pointer(&to, &from) => {
                 return self.mismatch(&from, &to);
             }
@@ -68,6 +79,9 @@ impl Reader<'_> {
             }),
             _ => {
                 let (operand, mut source, target) = (self.operand(term)?, self.number(&from), self.number(&to));
+                if !target.is_float() {
+                    self.arithmetic(&from);
+                }
                 // GCC extends a pointer as if it had a sign.
                 if self.pointee(&from).is_some() && !self.declarations.target.follows_clang() {
                     source = Number::Integer { bytes: source.bytes(), is_signed: true };
@@ -124,6 +138,7 @@ impl Reader<'_> {
                 Ok((None, term.precision.unwrap_or(self.bits(&integer)), !self.is_signed(&integer), is_long_long))
             }
             (_, Kind::Real(real)) => Ok((Some(real.format), 0, false, false)),
+            _ if self.as_array(&term.ty).is_some() => Ok((Some(Format::Quad), 1, false, false)),
             (_, Kind::Scalar(_)) if self.pointee(&term.ty).is_none() => {
                 Ok((self.format(&term.ty).or(Some(Format::Quad)), 0, false, false))
             }

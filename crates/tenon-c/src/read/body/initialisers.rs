@@ -72,13 +72,17 @@ impl<'a> Reader<'a> {
             let is_text =
                 reader.is_at_string() && reader.is_array_of_integers(ty) && matches!(reader.ahead(1), "}" | ",");
             let value = match reader.peek() {
-                _ if reader.is_aggregate(ty) && !is_text => reader.list(ty)?,
+                _ if reader.is_aggregate(ty) && !is_text && !reader.is_complex(ty) => reader.list(ty)?,
                 "}" => reader.cast(Term::integer(0, tenon_abi::Type::I32), ty)?,
                 _ => reader.initialiser(ty)?,
             };
             reader.eat(",");
             reader.expect("}").map(|()| value)
         })
+    }
+
+    fn is_complex(&self, ty: &CType) -> bool {
+        self.as_array(ty).is_some() && !self.is_vector(ty)
     }
 
     fn is_array_of_integers(&self, ty: &CType) -> bool {

@@ -27,7 +27,7 @@ impl Reader<'_> {
             ("-", Kind::Real(real), _) => Ok(Term::new(term.ty.clone(), Kind::Real(real.negated()))),
             ("-", _, Some(_)) => self.operate(BinaryOp::Subtract, like(0), term),
             ("-", ..) => {
-                let (ty, value) = (self.number(&term.ty), self.operand(term.clone())?);
+                let (ty, value) = (self.arithmetic(&term.ty), self.operand(term.clone())?);
                 Ok(Term::scalar(term.ty, self.code.unary(UnaryOp::Negate, ty, value)))
             }
             (_, _, integer) => {
@@ -50,11 +50,7 @@ impl Reader<'_> {
         if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) {
             return self.shift(op, left, right);
         }
-        let mut converted = |term: Term| match term.kind {
-            // A `_Float128` literal may be wider than its stand-in type.
-            Kind::Real(_) if self.are_compatible(&term.ty, &ty) => Ok(term),
-            _ => self.cast(term, &ty).and_then(|term| self.narrowed(term, precision)),
-        };
+        let mut converted = |term: Term| self.cast(term, &ty).and_then(|term| self.narrowed(term, precision));
         let (left, right) = (converted(left)?, converted(right)?);
         if let (&Kind::Real(a), &Kind::Real(b)) = (&left.kind, &right.kind) {
             return Ok(match real_operation(op) {
@@ -62,7 +58,7 @@ impl Reader<'_> {
                 None => self.truth_term(Operand::Bits(compare(op, a, b).into())),
             });
         }
-        let (number, a, b) = (self.number(&ty), self.operand(left)?, self.operand(right)?);
+        let (number, a, b) = (self.arithmetic(&ty), self.operand(left)?, self.operand(right)?);
         let result = match (op, &a, &b) {
             (BinaryOp::Divide | BinaryOp::Remainder, Operand::Bits(_), Operand::Bits(0)) if !number.is_float() => {
                 self.code.refuse(self.last_span(), "division by zero".to_owned())

@@ -65,6 +65,10 @@ impl Reader<'_> {
     }
 
     pub fn index(&mut self, base: Term, index: Term) -> Result<Term> {
+        let base = match self.as_array(&base.ty).filter(|_| self.is_vector(&base.ty)) {
+            Some(array) => Term::new(self.qualified_like(array, &base.ty), base.kind),
+            None => base,
+        };
         // An array in a packed record may be misaligned, which a pointer to its elements would not show.
         let (argument, limit, is_temporary) = match (&base.kind, self.resolve(&base.ty)) {
             (Kind::Place(place), CType::Array(..)) => (place.argument, place.align, place.is_temporary),
@@ -110,7 +114,7 @@ impl Reader<'_> {
         match self.resolve(whole) {
             CType::Array(element, length) => length.is_none_or(|it| (index as u64) < it).then(|| (**element).clone()),
             &CType::Record(id) => self.declarations.records[id].fields.get(index).map(|field| field.ty.clone()),
-            _ => None,
+            _ => self.part_type(&self.as_array(whole)?, index),
         }
     }
 
@@ -250,6 +254,7 @@ impl Reader<'_> {
         let (count, unit) = match self.resolve(&to.ty) {
             _ if size == 0 => (0, None),
             CType::Array(_, length) => (length.unwrap_or(0), None),
+            _ if let Some(CType::Array(_, Some(length))) = self.as_array(&to.ty) => (length, None),
             &CType::Record(id) => match &self.declarations.records[id].layout {
                 Ok(record) if !record.is_union() && record.members().iter().all(|it| it.bits.is_none()) => {
                     (record.members().len() as u64, None)

@@ -74,7 +74,7 @@ fn a_use_that_cannot_be_compiled_gives_the_reason_and_the_line() {
         ("c.ELAPSED(2)", "t.h:2: in `cycles`: it needs inline assembly"),
         ("c.LEAVE()", "t.h:5: it jumps to `out`"),
         ("c.FIRST(n)", "t.h:6: a pointer is needed here, and not `int`"),
-        ("c.HALF(n)", "t.h:7: Tenon has no `long double`"),
+        ("c.HALF(n)", "t.h:7: Tenon has no arithmetic on `long double`"),
         ("c.LENGTH(n)", "`int` cannot be converted to `const char *`"),
         ("c.LENGTH(String.new())", "expected"),
         ("c.sum", "a variadic function that a header defines can only be called"),

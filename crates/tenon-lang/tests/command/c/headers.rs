@@ -27,7 +27,7 @@ fn every_kind_of_declaration_agrees_with_c() {
 #[test]
 fn what_cannot_be_imported_is_an_error_where_it_is_used() {
     let cases = [
-        ("k.precise()", "Tenon has no `long double`"),
+        ("k.precise()", "`_Complex int` is not supported"),
         ("k.broken()", "unknown type `unknown_type`"),
         ("k.make_flag()", "did you mean `make_flags`?"),
         ("k.shape {}.unusable", "the field `unusable` of `shape` cannot be imported"),

@@ -51,7 +51,7 @@ struct shape {
     };
     struct { int value; } inner;
     int match, in;
-    long double unusable;
+    _Complex int unusable;
     char name[8];
     operation combine;
 };
@@ -86,7 +86,7 @@ int apply(operation chosen, int a, int b);
 long sum(int count, ...);
 
 /* None of these can be imported, which matters only to a program that uses them. */
-long double precise(void);
+_Complex int precise(void);
 #ifndef DEFINING
 unknown_type broken(void);
 #endif

@@ -6,6 +6,7 @@ mod fidelity;
 mod headers;
 mod layouts;
 mod linking;
+mod numbers;
 mod settings;
 mod statics;
 mod volatile;
