@@ -48,6 +48,11 @@ pub struct Call {
     pub stack_align: u32,
     /// What the caller of a variadic System V function puts in `al`: the number of vector registers in use.
     pub vector_count: Option<u8>,
+    /// The bytes of stack arguments that the callee removes as it returns. Only on i386 is it ever more than 0.
+    pub callee_pops: u32,
+    /// In a variadic call on WebAssembly, the parameter for the address of the unnamed arguments. Their stack offsets
+    /// count from that address.
+    pub unnamed_pointer: Option<Register>,
 }
 
 /// Where one argument or result is.
@@ -84,13 +89,19 @@ impl Placement {
     }
 
     pub(crate) fn new(reason: Reason) -> Placement {
-        let parts = [Part { offset: 0, size: 0, location: Location::Stack(0) }; Placement::MAX_PARTS];
+        let parts = [Part { offset: 0, size: 0, location: Location::Stack(0), wasm_type: None }; Placement::MAX_PARTS];
         Placement { parts, part_count: 0, by_reference: false, extension: None, duplicate: None, reason }
     }
 
     pub(crate) fn push(&mut self, offset: u32, size: u32, location: Location) {
-        self.parts[usize::from(self.part_count)] = Part { offset, size, location };
+        self.parts[usize::from(self.part_count)] = Part { offset, size, location, wasm_type: None };
         self.part_count += 1;
+    }
+
+    /// Adds a part that is a WebAssembly value.
+    pub(crate) fn push_typed(&mut self, offset: u32, size: u32, register: Register, ty: WasmType) {
+        self.push(offset, size, Location::Register(register));
+        self.parts[usize::from(self.part_count) - 1].wasm_type = Some(ty);
     }
 
     /// All `size` bytes in one place.
@@ -141,6 +152,9 @@ impl fmt::Debug for Placement {
 }
 
 /// Consecutive bytes of a value, and where they are. In a register they are its low bytes.
+///
+/// There are two exceptions. In an x87 register, a `float` or `double` is converted to that register's format. In a wider
+/// float register of RISC-V, the bits above a float are all ones.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub struct Part {
@@ -150,6 +164,30 @@ pub struct Part {
     pub size: u32,
     /// Where they are.
     pub location: Location,
+    /// The type of the parameter or result, on WebAssembly.
+    pub wasm_type: Option<WasmType>,
+}
+
+/// The type of a WebAssembly value. `Display` gives its name, such as `i32`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum WasmType {
+    /// An integer of 32 bits.
+    I32,
+    /// An integer of 64 bits.
+    I64,
+    /// A `float`.
+    F32,
+    /// A `double`.
+    F64,
+    /// A vector of 16 bytes.
+    V128,
+}
+
+impl fmt::Display for WasmType {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(["i32", "i64", "f32", "f64", "v128"][*self as usize])
+    }
 }
 
 /// A register or a place on the stack.

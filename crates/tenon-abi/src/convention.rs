@@ -26,6 +26,22 @@ pub enum Convention {
     Aapcs32,
     /// Its variant with floats in the registers of the FPU: GCC's `-mfloat-abi=hard`.
     Aapcs32Vfp,
+    /// 64-bit RISC-V, with `float` and `double` in float registers.
+    RiscvLp64d,
+    /// 32-bit RISC-V, with `float` in float registers.
+    RiscvIlp32f,
+    /// i386 outside Windows.
+    SystemVI386,
+    /// The usual convention of 32-bit Windows.
+    Cdecl,
+    /// That of the 32-bit Windows API: `cdecl`, but the callee pops the arguments.
+    Stdcall,
+    /// `stdcall`, with two integers in registers.
+    Fastcall,
+    /// Microsoft's variant of AAPCS64.
+    WindowsArm64,
+    /// WebAssembly's basic C ABI.
+    WasmBasic,
 }
 
 impl Convention {
@@ -40,6 +56,14 @@ impl Convention {
         Convention::XtensaWindowed,
         Convention::Aapcs32,
         Convention::Aapcs32Vfp,
+        Convention::RiscvLp64d,
+        Convention::RiscvIlp32f,
+        Convention::SystemVI386,
+        Convention::Cdecl,
+        Convention::Stdcall,
+        Convention::Fastcall,
+        Convention::WindowsArm64,
+        Convention::WasmBasic,
     ];
 
     /// A short name without spaces, such as `sysv64`.
@@ -59,6 +83,24 @@ impl Convention {
             Convention::XtensaWindowed => ("windowed", "Xtensa windowed"),
             Convention::Aapcs32 => ("aapcs", "AAPCS32"),
             Convention::Aapcs32Vfp => ("aapcs-vfp", "AAPCS32 VFP"),
+            Convention::RiscvLp64d => ("lp64d", "RISC-V lp64d"),
+            Convention::RiscvIlp32f => ("ilp32f", "RISC-V ilp32f"),
+            Convention::SystemVI386 => ("sysv32", "System V i386"),
+            Convention::Cdecl => ("cdecl", "Windows cdecl"),
+            Convention::Stdcall => ("stdcall", "Windows stdcall"),
+            Convention::Fastcall => ("fastcall", "Windows fastcall"),
+            Convention::WindowsArm64 => ("win-arm64", "Windows arm64"),
+            Convention::WasmBasic => ("wasm", "WebAssembly basic C ABI"),
+        }
+    }
+
+    /// The attribute by which GCC and Clang choose it, where a target has a choice: `ms_abi`, `stdcall`.
+    pub const fn attribute(self) -> Option<&'static str> {
+        match self {
+            Convention::SystemV => Some("sysv_abi"),
+            Convention::MicrosoftX64 => Some("ms_abi"),
+            Convention::Cdecl | Convention::Stdcall | Convention::Fastcall => Some(self.name()),
+            _ => None,
         }
     }
 
@@ -102,7 +144,7 @@ pub struct RegisterRoles {
     pub stack_pointer: Register,
     /// The frame pointer, in functions that keep one.
     pub frame_pointer: Register,
-    /// Where a call leaves the return address, or `None` if it pushes it.
+    /// Where a call leaves the return address, or `None` if that is not a register.
     pub return_address: Option<Register>,
     /// Where the callee must hand back the address of a result that it returned by reference.
     pub returned_result_pointer: Option<Register>,

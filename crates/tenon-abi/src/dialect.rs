@@ -170,3 +170,52 @@ pub(crate) const CORTEX_M4F: Dialect = Dialect {
     macros: &["__arm__", "__thumb__", "__thumb2__", "__ARM_EABI__", "__ARM_PCS_VFP", "__ARM_ARCH_7EM__"],
     ..CORTEX_M0
 };
+
+pub(crate) const RISCV64_LINUX: Dialect = Dialect {
+    macros: &["__riscv", "__riscv_float_abi_double", "__linux__", "__unix__", "__LP64__"],
+    max_vector_align: None,
+    ..GLIBC
+};
+
+pub(crate) const RISCV32F_LINUX: Dialect = Dialect { macros: &["__riscv", "__riscv_float_abi_single"], ..NEWLIB };
+
+pub(crate) const I386_LINUX: Dialect = Dialect {
+    macros: &["__i386__", "__linux__", "__unix__"],
+    intptr: "int",
+    int64: "long long",
+    int_fast: ["char", "int", "int"],
+    wchar: "long",
+    max_align: "struct { long long integer __attribute__((aligned(8))); long double real; _Float128 quad; }",
+    builtin_typedefs: "
+        typedef char *__builtin_va_list;
+        typedef _Float128 __float128;",
+    ..X86_64_LINUX
+};
+
+pub(crate) const I386_WINDOWS: Dialect = Dialect {
+    macros: &["__i386__", "_WIN32"],
+    symbol_prefix: "_",
+    intptr: "int",
+    builtin_typedefs: I386_LINUX.builtin_typedefs,
+    ..X86_64_WINDOWS
+};
+
+pub(crate) const AARCH64_WINDOWS: Dialect = Dialect {
+    macros: &["__aarch64__", "_WIN32", "_WIN64"],
+    builtin_typedefs: POINTER_VA_LIST,
+    long_double_is_x87: false,
+    max_vector_align: Some(16),
+    has_microsoft_members: false,
+    ..X86_64_WINDOWS
+};
+
+pub(crate) const WASM32: Dialect = Dialect {
+    macros: &["__wasm32__", "__wasm__"],
+    int64: "long long",
+    int_fast: ["char", "short", "int"],
+    builtin_typedefs: "
+        typedef void *__builtin_va_list;
+        typedef _Float128 __float128;",
+    max_vector_align: None,
+    ..GLIBC
+};

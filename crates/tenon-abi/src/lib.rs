@@ -14,7 +14,7 @@ mod register;
 mod target;
 mod types;
 
-pub use call::{Call, Extension, Location, Part, Placement, Signature};
+pub use call::{Call, Extension, Location, Part, Placement, Signature, WasmType};
 pub use convention::{Convention, FrameRules, RegisterRoles, Window};
 pub use dialect::Dialect;
 pub use error::Error;

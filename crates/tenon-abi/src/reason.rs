@@ -47,7 +47,7 @@ pub enum Reason {
     FlexibleArray,
     /// An x87 `long double` is passed in memory, and returned on the x87 stack if it is alone.
     X87,
-    /// Apple passes every unnamed argument on the stack.
+    /// Apple and WebAssembly pass every unnamed argument on the stack.
     Unnamed,
     /// Microsoft x64 passes the floats of a variadic call in both register files.
     VariadicFloat,
@@ -61,6 +61,18 @@ pub enum Reason {
     VectorAsIntegers,
     /// The compiler has no register for a vector of this shape.
     OddVector,
+    /// RISC-V gives each member a register, if there are at most two, and one is a float.
+    FlattenedMembers,
+    /// i386 passes it on the stack, as it does nearly everything.
+    AlwaysOnStack,
+    /// The convention has no register for such a result.
+    ResultInMemory,
+    /// An aggregate of one member travels as that member.
+    LoneMember,
+    /// WebAssembly passes every other aggregate by reference.
+    Aggregate,
+    /// Windows on Arm64 passes all the arguments of a variadic call as integers.
+    VariadicCall,
 }
 
 impl fmt::Display for Reason {
@@ -76,7 +88,11 @@ impl fmt::Display for Reason {
             Reason::AlignedRegisters => "its alignment skips to an aligned register",
             Reason::Split => "split between the last register and the stack",
             Reason::OutOfRegisters { class, needed, left } => {
-                let file = if class == RegisterClass::General { "" } else { "float " };
+                let file = match class {
+                    RegisterClass::General => "",
+                    RegisterClass::Mmx => "MMX ",
+                    _ => "float ",
+                };
                 return match (needed, left) {
                     (_, 0) => write!(formatter, "no {file}register is left"),
                     (_, 1) => write!(formatter, "needs {} {file}registers, one is left", Count(needed)),
@@ -92,6 +108,12 @@ impl fmt::Display for Reason {
             Reason::Unnamed => "unnamed arguments are always on the stack",
             Reason::VariadicFloat => "a float in a variadic call is in both register files",
             Reason::Empty => "has no bytes to pass",
+            Reason::FlattenedMembers => "one or two members, with a float among them, take a register each",
+            Reason::AlwaysOnStack => "the convention has no register for it",
+            Reason::ResultInMemory => "such a result is returned in memory",
+            Reason::LoneMember => "it travels as its only member",
+            Reason::Aggregate => "an aggregate that is more than one scalar",
+            Reason::VariadicCall => "a variadic call uses only general registers",
             Reason::Vector => "a vector",
             Reason::HomogeneousVectors => "up to four vectors of one size take a register each",
             Reason::VectorAsIntegers => "such a vector travels as integers",

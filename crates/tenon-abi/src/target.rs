@@ -33,6 +33,18 @@ pub enum Target {
     CortexM3,
     /// `cortex-m4f`, with hard floats.
     CortexM4f,
+    /// `riscv64-linux`, with the `lp64d` convention, following GCC.
+    Riscv64Linux,
+    /// `riscv32f-linux`, with the `ilp32f` convention, following GCC. The ESP32-P4 has the same ABI.
+    Riscv32fLinux,
+    /// `i386-linux`, following GCC with `-msse2`.
+    I386Linux,
+    /// `i386-windows`, following MinGW GCC with `-msse2`.
+    I386Windows,
+    /// `aarch64-windows`, following Clang for MinGW.
+    Aarch64Windows,
+    /// `wasm32`, following Clang with `-msimd128`.
+    Wasm32,
 }
 
 impl Target {
@@ -50,6 +62,12 @@ impl Target {
         Target::CortexM0,
         Target::CortexM3,
         Target::CortexM4f,
+        Target::Riscv64Linux,
+        Target::Riscv32fLinux,
+        Target::I386Linux,
+        Target::I386Windows,
+        Target::Aarch64Windows,
+        Target::Wasm32,
     ];
 
     /// Its name, such as `x86_64-linux`.
@@ -67,7 +85,7 @@ impl Target {
         self.row().convention
     }
 
-    /// Whether its functions can have this convention. Only x86-64 has a choice.
+    /// Whether its functions can have this convention. Only x86-64 and 32-bit Windows have a choice.
     pub fn supports(self, convention: Convention) -> bool {
         convention == self.convention() || self.row().other_conventions.contains(&convention)
     }
@@ -109,7 +127,23 @@ impl Target {
             Target::CortexM0 => &CORTEX_M0,
             Target::CortexM3 => &CORTEX_M3,
             Target::CortexM4f => &CORTEX_M4F,
+            Target::Riscv64Linux => &RISCV64_LINUX,
+            Target::Riscv32fLinux => &RISCV32F_LINUX,
+            Target::I386Linux => &I386_LINUX,
+            Target::I386Windows => &I386_WINDOWS,
+            Target::Aarch64Windows => &AARCH64_WINDOWS,
+            Target::Wasm32 => &WASM32,
         }
+    }
+
+    /// Whether it has `__int128`.
+    pub(crate) const fn has_int128(self) -> bool {
+        self.pointer_size() == 8 || matches!(self, Target::Wasm32)
+    }
+
+    /// Whether a scalar of 8 bytes is aligned to only 4.
+    pub(crate) const fn aligns_to_words(self) -> bool {
+        matches!(self, Target::I386Linux)
     }
 
     /// The size of the largest object: `PTRDIFF_MAX`.
@@ -277,3 +311,58 @@ const CORTEX_M3: Row =
     Row { name: "cortex-m3", convention: Convention::Aapcs32, dialect: dialect::CORTEX_M3, ..CORTEX_M4F };
 
 const CORTEX_M0: Row = Row { name: "cortex-m0", dialect: dialect::CORTEX_M0, ..CORTEX_M3 };
+
+const RISCV64_LINUX: Row = Row {
+    name: "riscv64-linux",
+    convention: Convention::RiscvLp64d,
+    pointer_size: 8,
+    long_size: 8,
+    dialect: dialect::RISCV64_LINUX,
+    ..RISCV32_LINUX
+};
+
+const RISCV32F_LINUX: Row = Row {
+    name: "riscv32f-linux",
+    convention: Convention::RiscvIlp32f,
+    dialect: dialect::RISCV32F_LINUX,
+    ..RISCV32_LINUX
+};
+
+const I386_LINUX: Row = Row {
+    name: "i386-linux",
+    convention: Convention::SystemVI386,
+    other_conventions: &[],
+    pointer_size: 4,
+    long_size: 4,
+    long_double_size: 12,
+    dialect: dialect::I386_LINUX,
+    ..X86_64_LINUX
+};
+
+const I386_WINDOWS: Row = Row {
+    name: "i386-windows",
+    convention: Convention::Cdecl,
+    other_conventions: &[Convention::Stdcall, Convention::Fastcall],
+    bit_fields: BitFieldRule::Microsoft,
+    dialect: dialect::I386_WINDOWS,
+    ..I386_LINUX
+};
+
+const AARCH64_WINDOWS: Row = Row {
+    name: "aarch64-windows",
+    convention: Convention::WindowsArm64,
+    long_size: 4,
+    bit_fields: BitFieldRule::Microsoft,
+    dialect: dialect::AARCH64_WINDOWS,
+    ..ARM64_DARWIN
+};
+
+const WASM32: Row = Row {
+    name: "wasm32",
+    convention: Convention::WasmBasic,
+    has_float16: false,
+    char_is_signed: true,
+    follows_clang: true,
+    dialect: dialect::WASM32,
+    ..RISCV32_LINUX
+};

@@ -18,7 +18,7 @@ fn every_register_has_exactly_one_role() {
         let roles = convention.registers();
         let mut listed = [roles.clobbered, roles.preserved, roles.reserved].concat();
         listed.sort();
-        let all = [RegisterClass::General, RegisterClass::Float, RegisterClass::X87]
+        let all = [RegisterClass::General, RegisterClass::Float, RegisterClass::X87, RegisterClass::Mmx]
             .into_iter()
             .flat_map(|class| (0..).map_while(move |number| Register::new(convention.architecture(), class, number)));
         assert_eq!(listed, all.collect::<Vec<_>>(), "{convention}");
@@ -115,6 +115,14 @@ fn types_that_a_target_lacks_are_errors() {
     assert_eq!(darwin.layout(&LINUX.vector(Type::F32, 4).unwrap()), Err(Error::ForeignType(LINUX)));
     let halves = Signature::new(&[Type::F16, Type::F16], None).variadic(1);
     assert_eq!((refusal(darwin, halves), refusal(LINUX, halves)), (Some(Error::Unpromoted(1)), None));
+}
+
+#[test]
+fn webassembly_has_names_for_255_parameters() {
+    let classify = |count| Target::Wasm32.classify(&Signature::new(&vec![Type::F32; count], None));
+    let arguments = classify(255).unwrap().arguments;
+    assert!(arguments.iter().enumerate().all(|(index, it)| it.to_string() == format!("param{index}")));
+    assert_eq!(classify(256).err(), Some(Error::TooLarge));
 }
 
 #[test]

@@ -76,12 +76,12 @@ fn join(left: &str, right: &str) -> String {
     if right.is_empty() || right.starts_with('[') { format!("{left}{right}") } else { format!("{left} {right}") }
 }
 
-fn convention_attribute(function: &FunctionType) -> &'static str {
-    match function.convention {
-        Some(Convention::MicrosoftX64) => "__attribute__((ms_abi)) ",
-        Some(Convention::SystemV) => "__attribute__((sysv_abi)) ",
-        _ => "",
-    }
+fn convention_attribute(function: &FunctionType) -> String {
+    function
+        .convention
+        .and_then(Convention::attribute)
+        .map(|name| format!("__attribute__(({name})) "))
+        .unwrap_or_default()
 }
 
 fn scalar_name(scalar: &Type) -> &'static str {

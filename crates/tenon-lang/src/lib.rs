@@ -18,7 +18,7 @@ pub use stack::{StackAssumption, StackStep, StackUse};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;
 pub use tenon_std as library;
-pub use toolchain::Toolchain;
+pub use toolchain::{HeaderTarget, Toolchain};
 
 /// The targets that have executables. A chip's program is an object, for its firmware's linker.
 pub fn targets() -> impl Iterator<Item = Target> {

@@ -62,6 +62,8 @@ pub(crate) fn place(location: Location) -> String {
             RegisterClass::General => format!("GENERAL({})", register.number()),
             RegisterClass::X87 => format!("X87({})", register.number()),
             RegisterClass::Double => format!("FLOAT({})", 2 * register.number()),
+            RegisterClass::Mmx => format!("MMX({})", register.number()),
+            RegisterClass::Parameter => format!("PARAMETER({})", register.number()),
             _ => format!("FLOAT({})", register.number()),
         },
     }

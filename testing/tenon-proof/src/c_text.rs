@@ -23,11 +23,8 @@ impl Case {
             None if parameters.is_empty() => parameters.push("void".to_owned()),
             None => {}
         }
-        let attribute = match self.convention {
-            Some(Convention::MicrosoftX64) => "__attribute__((ms_abi)) ",
-            Some(_) => "__attribute__((sysv_abi)) ",
-            None => "",
-        };
+        let attribute = self.convention.and_then(Convention::attribute);
+        let attribute = attribute.map(|name| format!("__attribute__(({name})) ")).unwrap_or_default();
         let result = self.result.as_ref().map_or("void".to_owned(), CaseType::c_name);
         format!("{attribute}{result} {name}({})", parameters.join(", "))
     }
@@ -37,8 +34,8 @@ impl Case {
         let Some(named) = self.named else { return String::new() };
         let family = match self.convention {
             Some(Convention::MicrosoftX64) => "__builtin_ms_va",
-            Some(_) => "__builtin_sysv_va",
-            None => "__builtin_va",
+            Some(Convention::SystemV) => "__builtin_sysv_va",
+            _ => "__builtin_va",
         };
         let mut text = format!("{family}_list list; {family}_start(list, a{});\n", named - 1);
         for (index, ty) in self.arguments.iter().enumerate().skip(named) {

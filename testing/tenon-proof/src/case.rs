@@ -1,6 +1,6 @@
 //! A signature under test, in a form that can be written as C or Tenon and given to `tenon-abi`.
 
-use tenon_abi::{Call, Convention, RecordBuilder, Signature, Target, Type};
+use tenon_abi::{Architecture, Call, Convention, RecordBuilder, Signature, Target, Type};
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -185,7 +185,13 @@ fn mark(target: Target, ty: &Type, mask: &mut [u8]) {
     match ty {
         Type::Bool => mask[0] |= 1,
         Type::LongDouble | Type::ComplexLongDouble if target.dialect().long_double_is_x87 => {
-            mask.chunks_mut(16).for_each(|x87| x87[..10].fill(0xff));
+            mask.chunks_mut(size(target, &Type::LongDouble)).for_each(|x87| x87[..10].fill(0xff));
+        }
+        // An x87 register changes a signalling NaN, so one bit of the exponent stays clear.
+        Type::F32 | Type::F64 if target.architecture() == Architecture::X86 => {
+            let (top, rest) = mask.split_last_mut().expect("it has bytes");
+            rest.fill(0xff);
+            *top |= 0xfe;
         }
         Type::Array(array) => {
             let stride = size(target, array.element()).max(1);

@@ -1,25 +1,68 @@
 //! Calls that a reference compiler mishandles. With most of them, C fails even when it calls C.
 
-use tenon_abi::{Call, Convention, Placement, Target, Type};
+use tenon_abi::{Architecture, Call, Convention, Location, Placement, Reason, RegisterClass, Target, Type};
 use tenon_rig::Rig;
 
-use crate::{Case, CaseType};
+use crate::{Case, CaseType, Field};
 
 pub(crate) fn affect(rig: Rig, case: &Case, call: &Call) -> bool {
+    match call.convention {
+        _ if rig.is_clang() && differs_from_gcc(case, call) => true,
+        Convention::SystemV => on_system_v(rig, case, call),
+        Convention::RiscvLp64d | Convention::RiscvIlp32f => rig.is_clang() && flattens_unlike_gcc(case),
+        Convention::WindowsArm64 => contradicts_its_va_arg(case, call),
+        Convention::WasmBasic => pads_before_int128(case, call),
+        _ => case.target.architecture() == Architecture::X86 && mixes_mmx_and_x87(case, call),
+    }
+}
+
+/// Clang 19 and GCC 12, which is the reference, differ on bit-fields and on members of size 0.
+fn flattens_unlike_gcc(case: &Case) -> bool {
+    let is_disputed = |field: &Field| field.width.is_some() || field.ty.size(case.target) == 0;
+    let has_disputed = |ty: &CaseType| matches!(ty, CaseType::Record(record) if record.fields.iter().any(is_disputed));
+    case.values().any(|ty| ty.holds(&has_disputed))
+}
+
+/// Where Microsoft's rule splits a value, Clang 19's `va_arg` does too, and its caller does not. For a long vector it is
+/// `va_arg` that is wrong, and looks for the value in place of its address.
+fn contradicts_its_va_arg(case: &Case, call: &Call) -> bool {
+    let mut unnamed = case.arguments.iter().zip(&call.arguments).skip(case.named_count());
+    call.arguments.iter().any(|placement| placement.reason == Reason::Split)
+        || unnamed.any(|(ty, placement)| matches!(ty, CaseType::Vector { .. }) && placement.by_reference)
+}
+
+/// Clang 19's caller aligns an unnamed `__int128` to 8, and its `va_arg` to 16, as the ABI does.
+fn pads_before_int128(case: &Case, call: &Call) -> bool {
+    let is_int128 = |ty: &CaseType| matches!(ty, CaseType::Scalar(Type::I128 | Type::U128));
+    let mut unnamed = case.arguments.iter().zip(&call.arguments).skip(case.named_count());
+    unnamed.any(|(ty, it)| {
+        ty.holds(&is_int128) && it.parts().iter().any(|part| part.size == 16 && part.location != Location::Stack(0))
+    })
+}
+
+/// The two share their registers, and GCC leaves it to the programmer to write `emms` between them.
+fn mixes_mmx_and_x87(case: &Case, call: &Call) -> bool {
+    let uses = |class| {
+        let mut parts = call.arguments.iter().chain(&call.result).flat_map(Placement::parts);
+        parts.any(|part| matches!(part.location, Location::Register(register) if register.class() == class))
+    };
+    let is_x87 = |ty: &CaseType| matches!(ty, CaseType::Scalar(Type::LongDouble | Type::ComplexLongDouble));
+    uses(RegisterClass::Mmx) && (uses(RegisterClass::X87) || case.values().any(|ty| ty.holds(&is_x87)))
+}
+
+fn on_system_v(rig: Rig, case: &Case, call: &Call) -> bool {
     let placements = call.arguments.iter().chain(&call.result);
     let unnamed = case.named_count()..case.arguments.len();
-    rig.is_clang() && differs_from_gcc(case, call)
-        || call.convention == Convention::SystemV
-            && case.values().zip(placements).enumerate().any(|(index, (ty, placement))| {
-                let (is_small, is_unnamed) = (ty.size(case.target) <= 16, unnamed.contains(&index));
-                match rig.is_clang() {
-                    true => {
-                        is_small && (hides_bytes_behind_a_float(ty) || has_array_of_nothing(case, ty))
-                            || is_unnamed && starts_with_padding(placement)
-                    }
-                    false => is_small && (is_unnamed && is_aligned_union(case, ty) || has_array_of_halves(case, ty)),
-                }
-            })
+    case.values().zip(placements).enumerate().any(|(index, (ty, placement))| {
+        let (is_small, is_unnamed) = (ty.size(case.target) <= 16, unnamed.contains(&index));
+        match rig.is_clang() {
+            true => {
+                is_small && (hides_bytes_behind_a_float(ty) || has_array_of_nothing(case, ty))
+                    || is_unnamed && starts_with_padding(placement)
+            }
+            false => is_small && (is_unnamed && is_aligned_union(case, ty) || has_array_of_halves(case, ty)),
+        }
+    })
 }
 
 /// On Linux, where GCC is the reference, Clang 19 does as on macOS: it leaves r9 empty after an `__int128` that found

@@ -53,17 +53,22 @@ struct Generator {
 impl Generator {
     fn case(&mut self) -> Case {
         let count = if self.percent(40) { self.random.usize(..5) } else { self.random.usize(5..=MAX_ARGUMENTS) };
-        let other = if self.target == Target::X86_64Windows { Convention::SystemV } else { Convention::MicrosoftX64 };
-        let convention = (self.target.architecture() == Architecture::X86_64 && self.percent(12)).then_some(other);
+        let is_other =
+            |&convention: &Convention| convention != self.target.convention() && self.target.supports(convention);
+        let others: Vec<Convention> = Convention::ALL.iter().copied().filter(is_other).collect();
+        let convention = match others[..] {
+            [] => None,
+            [other] => self.percent(12).then_some(other),
+            _ => self.percent(67).then(|| self.pick(&others)),
+        };
+        let has_foreign_list = convention.is_some() && self.target.architecture() == Architecture::X86_64;
         let named = (count > 0 && self.percent(20)).then(|| self.random.usize(1..=count));
         let mut arguments: Vec<CaseType> = (0..count).map(|_| self.value()).collect();
         // `va_start` needs the last named argument to be promoted too.
         for argument in arguments.iter_mut().skip(named.map_or(count, |named| named - 1)) {
             match argument {
                 // The compilers' `va_arg` for a foreign convention is reliable only for words.
-                _ if convention.is_some() => {
-                    *argument = CaseType::Scalar(self.pick(&[Type::I32, Type::I64, Type::F64]))
-                }
+                _ if has_foreign_list => *argument = CaseType::Scalar(self.pick(&[Type::I32, Type::I64, Type::F64])),
                 CaseType::Record(_) | CaseType::Vector { .. } => {}
                 _ => *argument = CaseType::Scalar(self.target.promoted(&argument.abi_type(self.target))),
             }
@@ -112,7 +117,7 @@ impl Generator {
 
     fn integer(&mut self) -> Type {
         use Type::{Bool, Char, I8, I16, I32, I64, I128, Long, U8, U16, U32, U64, U128, UnsignedLong};
-        if self.target.pointer_size() == 8 && self.percent(if self.dialect == Dialect::C { 4 } else { 12 }) {
+        if self.rig.has(&I128) && self.percent(if self.dialect == Dialect::C { 4 } else { 12 }) {
             self.pick(&[I128, U128])
         } else if self.rarely_in_c(8) {
             Char

@@ -19,7 +19,7 @@ fn compile<T: Send>(
     text: &str,
     finish: impl FnOnce(&mut Compilation) -> Option<T> + Send,
 ) -> Result<T> {
-    let target = tenon_base::Target::named(target.name()).expect("the compiler knows every target of tenon-abi");
+    let target = tenon_base::Target::named(target.name()).expect("the target has a back end");
     let pool = tenon_lang::thread_pool(Some(1)).map_err(|error| Error(error.to_string()))?;
     pool.install(|| {
         let source = Source { name: "test.tn".to_owned(), text: text.to_owned() };

@@ -71,7 +71,7 @@ NAME(probe_entry):
   .irp number, 0, 1, 2, 3
     load_vector %xmm\number, \number
   .endr
-  cmpb $1, MACHINE(X87_COUNT)
+  cmpb $10, MACHINE(X87_BYTES)
   jb 2f
   je 1f
   fldt MACHINE(X87(1))
@@ -79,6 +79,81 @@ NAME(probe_entry):
   fldt MACHINE(X87(0))
 2:
   ret
+
+#elif defined(__i386__)
+
+/* The MMX registers overlay the x87 stack, so they are used only where we claim that they are. */
+#define MACHINE(place) NAME(probe_machine) + place
+.macro load instruction, register, place
+  \instruction MACHINE(\place), \register
+.endm
+.macro save instruction, register, place
+  \instruction \register, MACHINE(\place)
+.endm
+.macro each_register operation, uses_mmx
+  \operation mov, %eax, 0
+  \operation mov, %ecx, 8
+  \operation mov, %edx, 16
+  .irp number, 0, 1, 2
+    \operation movaps, %xmm\number, 256+16*\number
+  .endr
+  cmpb $0, MACHINE(\uses_mmx)
+  je 9f
+  .irp number, 0, 1, 2
+    \operation movq, %mm\number, 128+8*\number
+  .endr
+9:
+.endm
+.macro x87_result single, double, extended
+  cmpb $4, MACHINE(X87_BYTES)
+  jb 3f
+  je 2f
+  cmpb $8, MACHINE(X87_BYTES)
+  je 1f
+  \extended MACHINE(X87(0))
+  jmp 3f
+1:
+  \double MACHINE(X87(0))
+  jmp 3f
+2:
+  \single MACHINE(X87(0))
+3:
+.endm
+
+NAME(probe_call):
+  push %ebp
+  mov %esp, %ebp
+  sub $(STACK_BYTES + 128), %esp
+  and $-128, %esp
+  mov %esp, MACHINE(STACK_POINTER)
+  call NAME(probe_fill_stack)
+  fninit
+  each_register load, MMX_ARGUMENTS
+  call *MACHINE(FUNCTION)
+  each_register save, MMX_RESULT
+  x87_result fstps, fstpl, fstpt
+  fninit
+  mov %esp, %eax
+  sub MACHINE(STACK_POINTER), %eax
+  mov %eax, MACHINE(POPPED)
+  leave
+  ret
+
+NAME(probe_entry):
+  each_register save, MMX_ARGUMENTS
+  fninit
+  lea 4(%esp), %eax
+  mov %eax, MACHINE(STACK_POINTER)
+  push %ebp
+  mov %esp, %ebp
+  and $-16, %esp
+  call NAME(probe_answer)
+  leave
+  each_register load, MMX_RESULT
+  x87_result flds, fldl, fldt
+  pop %ecx
+  add MACHINE(POPPED), %esp
+  jmp *%ecx
 
 #elif defined(__aarch64__)
 
@@ -129,10 +204,18 @@ NAME(probe_entry):
 
 #elif defined(__riscv)
 
+#if __riscv_xlen == 64
+#define lw ld
+#define sw sd
+#endif
+/* The float registers, if there are any, are as wide as the others. */
 .macro each_register operation
   la t0, probe_machine
   .irp number, 10, 11, 12, 13, 14, 15, 16, 17
     \operation x\number, GENERAL(\number)(t0)
+#if defined(__riscv_flen)
+    f\operation f\number, FLOAT(\number)(t0)
+#endif
   .endr
 .endm
 

@@ -5,12 +5,9 @@
 /* A _Bool has one bit, so one round could agree by chance. */
 enum { ROUNDS = 8 };
 
-CALLED_FROM_C void probe_call(void);
-void probe_entry(void);
-
 Byte probe_machine[STACK(STACK_BYTES)] __attribute__((aligned(64)));
 Byte probe_sent[MAX_VALUES][MAX_VALUE_BYTES], probe_received[MAX_VALUES][MAX_VALUE_BYTES];
-void *probe_callee = probe_entry;
+void *probe_callee;
 static Byte copies[MAX_VALUES][MAX_VALUE_BYTES] __attribute__((aligned(64)));
 static const struct Case *current;
 
@@ -23,7 +20,7 @@ static void invent_values(void) {
     for (const struct Value *value = current->values; value->mask; value++, sent += MAX_VALUE_BYTES) {
         scramble(sent, value->size);
         for (unsigned at = 0; at < value->size; at++) sent[at] &= value->mask[at];
-        for (unsigned at = value->size; at < widened_size(value); at++)
+        for (unsigned at = value->size; value->narrow && at < 8; at++)
             sent[at] = value->narrow == SIGNED && sent[at - 1] & 0x80 ? 0xff : 0;
     }
 }
@@ -36,16 +33,29 @@ static void expect(const char *who, unsigned index, const Byte *found, unsigned 
             return complain(who, index == current->argument_count ? " the result, value" : " argument", index);
 }
 
+/* How many bytes of the part's register must be ones, where the value does not fill them. */
+static unsigned box_size(const struct Part *part) {
+#if defined(__riscv_flen)
+    if (part->place >= FLOAT(0) && part->place < X87(0)) return __riscv_flen / 8;
+#endif
+    return 0;
+}
+
 static void send(unsigned index) {
-    for (const struct Part *part = current->values[index].parts; part->expected; part++)
+    for (const struct Part *part = current->values[index].parts; part->expected; part++) {
         copy(probe_machine + part->place, probe_sent[index] + part->offset, part->sent);
+        for (unsigned at = part->sent; at < box_size(part); at++) probe_machine[part->place + at] = 0xff;
+    }
 }
 
 static void receive(const char *who, unsigned index) {
     const struct Value *value = &current->values[index];
     if (value->by_reference) return expect(who, index, POINTER_AT(value->parts[0].place), 0, value->size);
-    for (const struct Part *part = value->parts; part->expected; part++)
+    for (const struct Part *part = value->parts; part->expected; part++) {
         expect(who, index, probe_machine + part->place, part->offset, part->expected);
+        for (unsigned at = part->expected; at < box_size(part); at++)
+            if (probe_machine[part->place + at] != 0xff) complain(who, " a float without ones above it, value", index);
+    }
 }
 
 static void expect_received(const char *who, unsigned index) {
@@ -53,8 +63,10 @@ static void expect_received(const char *who, unsigned index) {
 }
 
 static void scramble_machine(void) {
-    scramble(probe_machine, X87_COUNT);
-    probe_machine[X87_COUNT] = current->x87_count;
+    scramble(probe_machine, X87_BYTES);
+    probe_machine[X87_BYTES] = current->x87_result_bytes;
+    probe_machine[MMX_ARGUMENTS] = current->uses_mmx[0], probe_machine[MMX_RESULT] = current->uses_mmx[1];
+    *(unsigned *)(probe_machine + POPPED) = current->callee_pops;
 }
 
 /* probe_call asks for the stack arguments once it has made room. Noise follows them. */
@@ -77,8 +89,10 @@ static void call_the_callee(void) {
     }
     if (current->vector_count >= 0) probe_machine[GENERAL(0)] = current->vector_count;
     POINTER_AT(FUNCTION) = current->callee;
-    probe_call();
+    current->call_stub();
 
+    unsigned popped = *(unsigned *)(probe_machine + POPPED);
+    if (popped != current->callee_pops) complain("the callee", " pops", popped);
     for (unsigned index = 0; index < count; index++) expect_received("the callee reads elsewhere:", index);
     if (!result->mask) return;
     if (!result->by_reference) return receive("the callee writes elsewhere:", count);
@@ -106,7 +120,19 @@ CALLED_FROM_STUB void probe_answer(void) {
     if (current->returned_pointer >= 0) POINTER_AT(current->returned_pointer) = destination;
 }
 
+#if defined(__wasm__)
+void probe_give_buffer(wasm_i32 *parameter) {
+    if (parameter) *parameter = (wasm_i32)(probe_machine + STACK(0));
+}
+
+void probe_take_buffer(wasm_i32 *parameter) {
+    POINTER_AT(STACK_POINTER) = parameter ? (Byte *)*parameter : 0;
+    probe_answer();
+}
+#endif
+
 static void be_the_callee(void) {
+    probe_callee = current->entry_stub;
     current->caller();
     if (current->values[current->argument_count].mask)
         expect_received("the caller reads elsewhere:", current->argument_count);

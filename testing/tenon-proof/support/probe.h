@@ -7,8 +7,13 @@
 #else
 #define FLOAT(number) (256 + 16 * (number))
 #endif
+#define MMX(number) GENERAL(16 + number)
+#define PARAMETER(number) (32 + 16 * (number))
 #define X87(number) (768 + 16 * (number))
-#define X87_COUNT 800
+#define X87_BYTES 800
+#define MMX_ARGUMENTS 801
+#define MMX_RESULT 802
+#define POPPED 804
 #define STACK_POINTER 808
 #define FUNCTION 816
 #define STACK(offset) (1024 + (offset))
@@ -47,16 +52,34 @@ struct Value {
 
 /* The last two are -1 where the convention has no such thing. */
 struct Case {
+    CALLED_FROM_C void (*call_stub)(void);
+    void *entry_stub;
     void *callee;
     CALLED_FROM_C void (*caller)(void);
     const struct Fact *facts;
     const struct Value *values;
-    unsigned argument_count, stack_size, stack_align;
-    int vector_count, x87_count, returned_pointer;
+    unsigned argument_count, stack_size, stack_align, callee_pops, x87_result_bytes, uses_mmx[2];
+    int vector_count, returned_pointer;
 };
 
 extern const struct Case *const probe_cases[];
 extern unsigned char probe_sent[MAX_VALUES][MAX_VALUE_BYTES] __attribute__((aligned(64)));
 extern unsigned char probe_received[MAX_VALUES][MAX_VALUE_BYTES] __attribute__((aligned(64)));
 extern void *probe_callee;
+
+#if defined(__wasm__)
+typedef int wasm_i32;
+typedef long long wasm_i64;
+typedef float wasm_f32;
+typedef double wasm_f64;
+typedef int wasm_v128 __attribute__((vector_size(16), aligned(8)));
+#define _Float128 __float128
+#define AT(type, place) (*(type *)(probe_machine + place))
+extern unsigned char probe_machine[];
+/* Each is given the parameter for the address of the unnamed arguments, if there is one. */
+void probe_give_buffer(wasm_i32 *parameter), probe_take_buffer(wasm_i32 *parameter);
+#else
+CALLED_FROM_C void probe_call(void);
+void probe_entry(void);
+#endif
 #endif

@@ -4,13 +4,14 @@
 
 pub mod extremes;
 mod firmware;
+mod pe_as_elf;
 mod process;
 mod support;
 mod tool;
 
 use std::fmt;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tenon_abi::{Architecture, Target, Type};
@@ -64,6 +65,20 @@ impl Rig {
         flags: &["--target=riscv32", "-march=rv32im", "-mabi=ilp32", "-ffreestanding"],
     };
 
+    /// As [`Rig::RISCV32_LINUX_CLANG`], with float registers.
+    pub const RISCV_FLOAT_CLANGS: [Rig; 2] = [
+        Rig {
+            target: Target::Riscv64Linux,
+            compiler: Tool::CLANG,
+            flags: &["--target=riscv64", "-march=rv64imafd", "-mabi=lp64d", "-ffreestanding"],
+        },
+        Rig {
+            target: Target::Riscv32fLinux,
+            compiler: Tool::CLANG,
+            flags: &["--target=riscv32", "-march=rv32imaf", "-mabi=ilp32f", "-ffreestanding"],
+        },
+    ];
+
     /// The target's reference compiler.
     pub const fn new(target: Target) -> Rig {
         let (compiler, flags): (Tool, &[&str]) = match target {
@@ -83,6 +98,16 @@ impl Rig {
             Target::CortexM0 => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m0", "-ffreestanding"]),
             Target::CortexM3 => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m3", "-ffreestanding"]),
             Target::CortexM4f => (Tool::ARM_EABI_GCC, &["-mcpu=cortex-m4", "-mfloat-abi=hard", "-ffreestanding"]),
+            Target::Riscv64Linux => (Tool::RISCV_GCC, &["-march=rv64imafd", "-mabi=lp64d", "-ffreestanding"]),
+            Target::Riscv32fLinux => (Tool::RISCV_GCC, &["-march=rv32imaf", "-mabi=ilp32f", "-ffreestanding"]),
+            Target::I386Linux => (Tool::GCC, &["-m32", "-msse2", "-mfpmath=sse", "-fno-pie", "-ffreestanding"]),
+            Target::I386Windows => {
+                (Tool::MINGW32_GCC, &["-msse2", "-mfpmath=sse", "-mno-stack-arg-probe", "-ffreestanding"])
+            }
+            Target::Aarch64Windows => {
+                (Tool::CLANG, &["--target=aarch64-w64-mingw32", "-mno-stack-arg-probe", "-ffreestanding"])
+            }
+            Target::Wasm32 => (Tool::CLANG, &["--target=wasm32", "-msimd128", "-ffreestanding"]),
             _ => panic!("every target of tenon-abi has a rig"),
         };
         Rig { target, compiler, flags }
@@ -93,7 +118,8 @@ impl Rig {
     }
 
     pub fn has_c_library(self) -> bool {
-        self.target.pointer_size() == 8 || self.target == Target::ArmLinux
+        let is_bare = matches!(self.target, Target::Riscv64Linux | Target::Aarch64Windows);
+        self.target.pointer_size() == 8 && !is_bare || self.target == Target::ArmLinux
     }
 
     /// Whether the target has this real type, and the compiler knows it by its standard name.
@@ -101,7 +127,7 @@ impl Rig {
         self.target.layout(ty).is_ok()
             && match ty {
                 Type::F16 => self.compiler != Tool::RISCV_GCC,
-                Type::F128 => !self.is_clang(),
+                Type::F128 => !self.is_clang() || self.target == Target::Wasm32,
                 _ => true,
             }
     }
@@ -129,22 +155,21 @@ impl Rig {
     /// Links objects and archives with the target's usual linker, and returns its warnings.
     ///
     /// RV32, Xtensa and Cortex-M have no C library, only `write`, `mprotect`, `_exit`, `memcpy`, `memmove` and `memset`.
+    /// The targets that Tenon has no back end for lack `mprotect` and `_exit` too.
     /// On Windows the executable's name must end in `.exe`.
     pub fn link(self, inputs: &[&Path], executable: &Path, flags: &[&str]) -> Result<String> {
         let mut command;
-        if self.is_darwin() {
+        if let Some(linker) = self.bare_linker()? {
+            command = linker;
+            command.args(self.runtime()?).args(inputs);
+        } else if self.is_darwin() {
             command = Tool::LD64.command()?;
             command.args(["-arch", if self.target == Target::Arm64Darwin { "arm64" } else { "x86_64" }]);
             command.args(["-platform_version", "macos", "12.0", "12.0", "-undefined", "dynamic_lookup"]);
             command.args(inputs).arg(support::LIBSYSTEM.path()?);
         } else if !self.has_c_library() {
-            let reference = Rig::new(self.target);
-            command = reference.compiler()?;
-            command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments"]);
-            for file in [support::START, support::FREESTANDING] {
-                command
-                    .arg(file.built(self.target, "o", |source, object| reference.compile(source, object, &["-O2"]))?);
-            }
+            command = Rig::new(self.target).compiler()?;
+            command.args(["-nostdlib", "-Wl,--no-warn-rwx-segments"]).args(self.runtime()?);
             // Debian's Xtensa libgcc is Call0 code, so windowed C must do without it.
             let is_windowed = self.target == Target::XtensaLinux;
             command.args(inputs).arg(if is_windowed { "-Wl,--no-relax,--abi-windowed" } else { "-lgcc" });
@@ -153,7 +178,35 @@ impl Rig {
             command.args(inputs);
         }
         let outcome = succeed(command.args(flags).arg("-o").arg(executable))?;
+        // Wine has neither here, so such a program calls Linux itself.
+        if matches!(self.target, Target::I386Windows | Target::Aarch64Windows) {
+            let wrapped = pe_as_elf::convert(&fs::read(executable)?).map_err(|error| Error(error.to_string()))?;
+            fs::write(executable, wrapped)?;
+        }
         Ok(String::from_utf8_lossy(&outcome.stderr).into_owned())
+    }
+
+    /// The linker of a target for which there is no library at all.
+    fn bare_linker(self) -> Result<Option<Command>> {
+        let (mut command, flags): (_, &[&str]) = match self.target {
+            Target::Riscv64Linux | Target::Riscv32fLinux | Target::I386Linux => {
+                (Rig::new(self.target).compiler()?, &["-nostdlib", "-static", "-Wl,--no-warn-rwx-segments"])
+            }
+            Target::I386Windows => (self.compiler()?, &["-nostdlib", "-s", "-Wl,--entry=_start"]),
+            Target::Aarch64Windows => (Tool::LLD.command()?, &["-m", "arm64pe", "-s", "--entry=_start"]),
+            Target::Wasm32 => (Tool::WASM_LD.command()?, &["--no-entry", "--export=main", "--import-undefined"]),
+            _ => return Ok(None),
+        };
+        command.args(flags);
+        Ok(Some(command))
+    }
+
+    /// The objects that stand in for a C library.
+    fn runtime(self) -> Result<Vec<PathBuf>> {
+        let compile = |source: &Path, object: &Path| Rig::new(self.target).compile(source, object, &["-O2"]);
+        let files =
+            [support::FREESTANDING].into_iter().chain((self.target != Target::Wasm32).then_some(support::START));
+        files.rev().map(|file| file.built(self.target, "o", compile)).collect()
     }
 
     /// The command that runs one of the target's executables here, natively or in an emulator.
@@ -175,7 +228,11 @@ impl Rig {
         let (emulator, flags): (Tool, &[&str]) = match self.target {
             Target::Aarch64Linux => (Tool::QEMU_AARCH64, &["-L", "/usr/aarch64-linux-gnu"]),
             Target::X86_64Windows => (Tool::WINE, &[]),
-            Target::Riscv32Linux => (Tool::QEMU_RISCV32, &[]),
+            Target::Riscv32Linux | Target::Riscv32fLinux => (Tool::QEMU_RISCV32, &[]),
+            Target::Riscv64Linux => (Tool::QEMU_RISCV64, &[]),
+            Target::I386Linux | Target::I386Windows => (Tool::QEMU_I386, &[]),
+            Target::Aarch64Windows => (Tool::QEMU_AARCH64, &[]),
+            Target::Wasm32 => (Tool::NODE, &[]),
             Target::XtensaLinux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu"]),
             Target::XtensaCall0Linux => (Tool::QEMU_XTENSA, &["-cpu", "de233_fpu", "-xtensa-abi-call0"]),
             // The oldest CPU that the target allows: it has no divider.
@@ -186,6 +243,7 @@ impl Rig {
             _ => return Ok(Command::new(executable)),
         };
         let mut command = if emulator == Tool::WINE { support::wine()? } else { emulator.command()? };
+        command.args((emulator == Tool::NODE).then(|| support::WASM_RUN.path()).transpose()?);
         command.args(flags).arg(executable);
         Ok(command)
     }

@@ -29,6 +29,7 @@ pub(crate) const LIBSYSTEM: Support = support!("libSystem.tbd");
 pub(crate) const MACHO_RUN: Support =
     support!("macho-run.c" after "macho-sockets.c", "macho-files.c", "macho-children.c", "macho-threads.c");
 pub(crate) const START: Support = support!("start.S");
+pub(crate) const WASM_RUN: Support = support!("wasm-run.js");
 pub(crate) const XTENSA_WINDOWED: Support = support!("xtensa-windowed.inc");
 
 impl Support {

@@ -18,9 +18,12 @@ impl Tool {
     pub const CLANG: Tool = Tool::new("clang-19", "clang-19");
     pub const LLD: Tool = Tool::new("ld.lld-19", "lld-19");
     pub(crate) const LD64: Tool = Tool::new("ld64.lld-19", "lld-19");
+    pub(crate) const WASM_LD: Tool = Tool::new("wasm-ld-19", "lld-19");
+    pub(crate) const NODE: Tool = Tool::new("node", "nodejs");
     pub(crate) const AARCH64_GCC: Tool =
         Tool::new("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross");
     pub(crate) const MINGW_GCC: Tool = Tool::new("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32");
+    pub(crate) const MINGW32_GCC: Tool = Tool::new("i686-w64-mingw32-gcc", "gcc-mingw-w64-i686-win32");
     pub(crate) const RISCV_GCC: Tool = Tool::new("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf");
     pub(crate) const XTENSA_GCC: Tool = Tool::new("xtensa-lx106-elf-gcc", "gcc-xtensa-lx106");
     pub(crate) const ARM_LINUX_GCC: Tool =
@@ -30,6 +33,8 @@ impl Tool {
     pub(crate) const QEMU_AARCH64: Tool = Tool::new("qemu-aarch64", "qemu-user");
     pub(crate) const QEMU_ARM: Tool = Tool::new("qemu-arm", "qemu-user");
     pub(crate) const QEMU_RISCV32: Tool = Tool::new("qemu-riscv32", "qemu-user");
+    pub(crate) const QEMU_RISCV64: Tool = Tool::new("qemu-riscv64", "qemu-user");
+    pub(crate) const QEMU_I386: Tool = Tool::new("qemu-i386", "qemu-user");
     pub(crate) const QEMU_XTENSA: Tool = Tool::new("qemu-xtensa", "qemu-user");
     pub(crate) const QEMU_SYSTEM_ARM: Tool = Tool::new("qemu-system-arm", "qemu-system-arm");
     pub(crate) const QEMU_SYSTEM_RISCV32: Tool = Tool::new("qemu-system-riscv32", "qemu-system-misc");

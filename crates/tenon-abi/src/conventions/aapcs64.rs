@@ -121,7 +121,10 @@ impl Floats {
             return Ok(None);
         }
         value.ty.nesting().check_walkable()?;
-        let ty = if value.target.follows_clang() { None } else { lone_member(value.target, value.ty) };
+        let ty = value.ty.lone_member(value.target).filter(|lone| {
+            // GCC passes a struct as the complex number or vector that fills it, even beside an array of length 0.
+            !value.target.follows_clang() && (lone.complex_half().is_some() || matches!(lone, Type::Vector(_)))
+        });
         let mut base = None;
         let count =
             count_floats(value.target, ty.unwrap_or(value.ty), &mut base).filter(|count| (1..=4).contains(count));
@@ -144,20 +147,6 @@ impl Floats {
             (false, false) => Reason::Float,
         }
     }
-}
-
-/// A complex number or vector that fills a struct. GCC passes the struct as that, even beside an array of length 0.
-fn lone_member(target: Target, ty: &Type) -> Option<&Type> {
-    let size = |ty| target.layout(ty).ok().map(|layout| layout.size);
-    let inner = match ty {
-        Type::Array(array) if array.length() == Some(1) => array.element(),
-        Type::Record(record) if !record.is_union() && !record.is_flexible() => {
-            record.members().iter().map(|member| &member.ty).find(|&member| size(member) == size(ty))?
-        }
-        Type::Vector(_) => return Some(ty),
-        _ => return ty.complex_half().and(Some(ty)),
-    };
-    lone_member(target, inner)
 }
 
 /// Whether a member is left out of the count. GCC and Clang agree only on a bit-field of width 0 in a struct.

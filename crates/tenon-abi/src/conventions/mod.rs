@@ -5,9 +5,12 @@ mod aapcs32;
 mod aapcs64;
 mod apple_arm64;
 mod eightbytes;
+mod i386;
 mod microsoft_x64;
-mod riscv_ilp32;
+mod riscv;
 mod system_v;
+mod wasm;
+mod windows_arm64;
 mod xtensa;
 
 use alloc::vec::Vec;
@@ -39,9 +42,16 @@ impl Convention {
             Convention::MicrosoftX64 => (&microsoft_x64::REGISTERS, &microsoft_x64::FRAME),
             Convention::Aapcs64 => (&aapcs64::REGISTERS, &aapcs64::FRAME),
             Convention::AppleArm64 => (&apple_arm64::REGISTERS, &apple_arm64::FRAME),
-            Convention::RiscvIlp32 => (&riscv_ilp32::REGISTERS, &riscv_ilp32::FRAME),
             Convention::Aapcs32 => (&aapcs32::BASE_REGISTERS, &aapcs32::FRAME),
             Convention::Aapcs32Vfp => (&aapcs32::VFP_REGISTERS, &aapcs32::FRAME),
+            Convention::RiscvIlp32 => (&riscv::ILP32_REGISTERS, &riscv::FRAME),
+            Convention::RiscvIlp32f => (&riscv::ILP32F_REGISTERS, &riscv::FRAME),
+            Convention::RiscvLp64d => (&riscv::LP64D_REGISTERS, &riscv::FRAME),
+            Convention::SystemVI386 => (&i386::REGISTERS, &i386::SYSTEM_V_FRAME),
+            Convention::Cdecl | Convention::Stdcall => (&i386::REGISTERS, &i386::WINDOWS_FRAME),
+            Convention::Fastcall => (&i386::FASTCALL_REGISTERS, &i386::WINDOWS_FRAME),
+            Convention::WindowsArm64 => (&apple_arm64::REGISTERS, &windows_arm64::FRAME),
+            Convention::WasmBasic => (&wasm::REGISTERS, &wasm::FRAME),
             Convention::XtensaCall0 => (&xtensa::CALL0_REGISTERS, &xtensa::CALL0_FRAME),
             Convention::XtensaWindowed => (&xtensa::WINDOWED_REGISTERS, &xtensa::WINDOWED_FRAME),
         }
@@ -71,9 +81,18 @@ impl Target {
             }
             Convention::Aapcs64 => classify(aapcs64::Aapcs64::new(variadic), self, convention, signature),
             Convention::AppleArm64 => classify(apple_arm64::AppleArm64::new(), self, convention, signature),
-            Convention::RiscvIlp32 => classify(riscv_ilp32::RiscvIlp32::new(), self, convention, signature),
             Convention::Aapcs32 => classify(aapcs32::Aapcs32::new(false), self, convention, signature),
             Convention::Aapcs32Vfp => classify(aapcs32::Aapcs32::new(!variadic), self, convention, signature),
+            Convention::WindowsArm64 => {
+                classify(windows_arm64::WindowsArm64::new(variadic), self, convention, signature)
+            }
+            Convention::RiscvIlp32 | Convention::RiscvIlp32f | Convention::RiscvLp64d => {
+                classify(riscv::Riscv::new(convention), self, convention, signature)
+            }
+            Convention::SystemVI386 | Convention::Cdecl | Convention::Stdcall | Convention::Fastcall => {
+                classify(i386::I386::new(convention, variadic), self, convention, signature)
+            }
+            Convention::WasmBasic => classify(wasm::Wasm::new(variadic), self, convention, signature),
             Convention::XtensaCall0 | Convention::XtensaWindowed => {
                 classify(xtensa::Xtensa::new(), self, convention, signature)
             }
@@ -87,8 +106,14 @@ trait Rules {
 
     fn argument(&mut self, value: Value<'_>, stack: &mut Stack) -> Result<Placement, Error>;
 
-    fn vector_count(&self) -> Option<u8> {
-        None
+    /// The bytes of stack that the address of the result has taken.
+    fn hidden_bytes(&self) -> u32 {
+        0
+    }
+
+    /// Fills in what only this convention has. The arguments take `stack_bytes`, before any rounding.
+    fn finish(&mut self, _call: &mut Call, _stack_bytes: u32) -> Result<(), Error> {
+        Ok(())
     }
 }
 
@@ -103,8 +128,8 @@ fn classify(
         return Err(Error::MissingArguments);
     }
     let frame = convention.frame();
-    let mut stack = Stack { size: frame.home_space.into(), align: frame.stack_align };
     let result = signature.result.map(|ty| rules.result(Value::new(target, ty, true)?)).transpose()?;
+    let mut stack = Stack { size: (frame.home_space + rules.hidden_bytes()).into(), align: frame.stack_align };
     let mut arguments = Vec::with_capacity(signature.arguments.len());
     for (index, ty) in signature.arguments.iter().enumerate() {
         if index >= named && !matches!(ty, Type::Record(_) | Type::Array(_)) && target.promoted(ty) != *ty {
@@ -113,7 +138,11 @@ fn classify(
         arguments.push(rules.argument(Value::new(target, ty, index < named)?, &mut stack)?);
     }
     let stack_size = within_reach(stack.size.next_multiple_of(stack.align.into()))?;
-    Ok(Call { convention, arguments, result, stack_size, stack_align: stack.align, vector_count: rules.vector_count() })
+    let (stack_align, vector_count, callee_pops, unnamed_pointer) = (stack.align, None, 0, None);
+    let mut call =
+        Call { convention, arguments, result, stack_size, stack_align, vector_count, callee_pops, unnamed_pointer };
+    rules.finish(&mut call, stack.size as u32)?;
+    Ok(call)
 }
 
 /// Sizes and offsets in a call stay below 2 GiB, so sums of two cannot overflow.
@@ -207,6 +236,20 @@ impl Queue {
         self.check(count)?;
         self.used += count;
         Ok(&self.all[(self.used - count) as usize..self.used as usize])
+    }
+
+    /// Puts a value of up to two words in the next registers. If they run out, the rest of it is on the stack.
+    fn take_or_split(&mut self, value: Value<'_>, reason: Reason, stack: &mut Stack) -> Result<Placement, Error> {
+        let (word, last) = (value.target.pointer_size(), &self.all[self.all.len() - 1..]);
+        match self.take_or_close(value.size.div_ceil(word)) {
+            Ok(taken) => Ok(Placement::spread(value.size, word, taken, reason)),
+            Err(Reason::OutOfRegisters { left: 1, .. }) => {
+                let mut placement = Placement::spread(word, word, last, Reason::Split);
+                placement.push(word, value.size - word, stack.claim(word, word, word)?);
+                Ok(placement)
+            }
+            Err(reason) => stack.place(value.size, value.align, word, reason),
+        }
     }
 
     /// Like `take`, but on failure the remaining registers are closed to later arguments too.

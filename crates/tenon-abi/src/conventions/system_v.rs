@@ -14,7 +14,7 @@
 use super::eightbytes::{self, Class};
 use super::{Queue, Rules, Stack, Value};
 use crate::register::{register, registers};
-use crate::{Error, FrameRules, Location, Placement, Reason, Register, RegisterRoles, Type};
+use crate::{Call, Error, FrameRules, Location, Placement, Reason, Register, RegisterRoles, Type};
 
 pub(crate) const REGISTERS: RegisterRoles = RegisterRoles {
     general_arguments: registers!(X86_64: rdi rsi rdx rcx r8 r9),
@@ -97,8 +97,9 @@ impl Rules for SystemV {
             .or_else(|reason| Ok(stack.place(value.size, value.align, 8, reason)?.extended(value.extension_to_int())))
     }
 
-    fn vector_count(&self) -> Option<u8> {
-        self.variadic.then_some(self.files.float.used as u8)
+    fn finish(&mut self, call: &mut Call, _: u32) -> Result<(), Error> {
+        call.vector_count = self.variadic.then_some(self.files.float.used as u8);
+        Ok(())
     }
 }
 

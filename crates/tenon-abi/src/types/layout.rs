@@ -114,6 +114,9 @@ impl Cursor<'_> {
     }
 
     fn microsoft_bits(&mut self, field: &Field, layout: Layout, width: u32) -> u128 {
+        if self.target.follows_clang() {
+            return self.clang_microsoft_bits(layout, width);
+        }
         let align = if self.is_packed(field) { 1 } else { self.limited(layout.align) };
         let previous = self.unit;
         let same_size = previous.is_some_and(|unit| unit.size == layout.size);
@@ -128,6 +131,27 @@ impl Cursor<'_> {
             if !same_size {
                 self.skip_to(align);
             }
+            self.unit = (width > 0).then(|| Unit { size: layout.size, end_bit: self.next_bit + bits(layout.size) });
+        }
+        self.take(width.into())
+    }
+
+    /// Clang ignores `packed` here, and lets no bit-field align a union.
+    fn clang_microsoft_bits(&mut self, layout: Layout, width: u32) -> u128 {
+        if self.record.is_union {
+            return self.take(if width == 0 { 8 } else { bits(layout.size) });
+        }
+        if width == 0 && self.unit.is_none() {
+            return self.next_bit;
+        }
+        let align = if width == 0 { layout.align } else { self.limited(layout.align) };
+        self.align = self.align.max(align);
+        let fits = |unit: &Unit| unit.size == layout.size && self.next_bit + u128::from(width) <= unit.end_bit;
+        if self.unit.filter(fits).is_none() {
+            self.close_unit();
+        }
+        if width == 0 || self.unit.is_none() {
+            self.skip_to(align);
             self.unit = (width > 0).then(|| Unit { size: layout.size, end_bit: self.next_bit + bits(layout.size) });
         }
         self.take(width.into())

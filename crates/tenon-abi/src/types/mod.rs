@@ -1,6 +1,7 @@
 //! C types, reduced to what layout and calls depend on.
 
 mod layout;
+mod mode;
 mod record;
 mod vector;
 
@@ -8,6 +9,7 @@ use alloc::sync::Arc;
 
 use crate::{Convention, Error, Target};
 
+pub(crate) use mode::Mode;
 pub use record::{Bits, Field, Member, Record, RecordBuilder};
 pub use vector::Vector;
 
@@ -41,7 +43,7 @@ pub enum Type {
     I64,
     /// `unsigned long long`.
     U64,
-    /// `__int128`, on 64-bit targets.
+    /// `__int128`, on 64-bit targets and WebAssembly.
     I128,
     /// `unsigned __int128`.
     U128,
@@ -113,6 +115,16 @@ impl Type {
 
     pub(crate) fn is_flexible_array(&self) -> bool {
         matches!(self, Type::Array(array) if array.length().is_none())
+    }
+
+    /// The type inside any arrays.
+    pub(crate) fn innermost_element(&self) -> &Type {
+        if let Type::Array(array) = self { array.element().innermost_element() } else { self }
+    }
+
+    /// Whether Clang takes a member of this type for empty, and so leaves it out of a call.
+    pub(crate) fn is_empty_for_clang(&self) -> bool {
+        !self.has_data() && !self.is_flexible_array()
     }
 
     /// Whether any of its bytes belong to a named scalar.
@@ -237,11 +249,13 @@ impl Target {
             Type::Bool | Type::Char | Type::I8 | Type::U8 => scalar(1),
             Type::I16 | Type::U16 => scalar(2),
             Type::I32 | Type::U32 | Type::F32 => scalar(4),
+            Type::I64 | Type::U64 | Type::F64 if self.aligns_to_words() => Ok(Layout { size: 8, align: 4 }),
             Type::I64 | Type::U64 | Type::F64 => scalar(8),
-            Type::I128 | Type::U128 if self.pointer_size() == 8 => scalar(16),
+            Type::I128 | Type::U128 if self.has_int128() => scalar(16),
             Type::I128 | Type::U128 => Err(Error::NoInt128(self)),
             Type::Long | Type::UnsignedLong => scalar(self.long_size()),
             Type::Pointer => scalar(self.pointer_size()),
+            Type::LongDouble if self.long_double_size() == 12 => Ok(Layout { size: 12, align: 4 }),
             Type::LongDouble => scalar(self.long_double_size()),
             Type::F16 if self.row().has_float16 => scalar(2),
             Type::F16 => Err(Error::NoFloat16(self)),

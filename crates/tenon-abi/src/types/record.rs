@@ -4,7 +4,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::layout;
-use crate::types::Nesting;
+use crate::types::{Mode, Nesting};
 use crate::{Error, Layout, Target, Type};
 
 /// A member as it is declared. A [`Type`] converts into an ordinary one.
@@ -42,6 +42,13 @@ impl Field {
     /// `_Alignas(align)` or `__attribute__((aligned(align)))`. It lowers the alignment only of a packed member.
     pub fn aligned(self, align: u32) -> Field {
         Field { align: Some(align), ..self }
+    }
+
+    /// An attribute that asks for less than the type has is ignored, unless the member is packed.
+    fn asks_alignment(&self, record: &RecordBuilder, target: Target) -> bool {
+        let natural = target.layout(&self.ty).map_or(1, |layout| layout.align);
+        self.align.is_some_and(|align| align >= natural || self.packed || record.packed)
+            || matches!(self.ty.innermost_element(), Type::Record(record) if record.0.asks_alignment)
     }
 }
 
@@ -125,15 +132,18 @@ impl RecordBuilder {
             Type::Record(record) => record.is_flexible(),
             ty => ty.is_flexible_array(),
         });
-        Ok(Type::Record(Record(Arc::new(RecordData {
-            target,
-            is_union: self.is_union,
-            layout,
-            members,
-            nesting,
-            has_data,
-            is_flexible,
-        }))))
+        let asks_alignment = self.align.is_some() || self.fields.iter().any(|field| field.asks_alignment(self, target));
+        let is_union = self.is_union;
+        let data = RecordData { target, is_union, layout, members, nesting, has_data, is_flexible, asks_alignment };
+        let record = |data| Type::Record(Record(Arc::new(data)));
+        // GCC for i386 aligns a union that holds a vector as the `long long` that it takes the union for.
+        if target.aligns_to_words() && (layout.size, layout.align) == (8, 8) && !asks_alignment {
+            nesting.check_walkable()?;
+            if record(data.clone()).i386_mode(target) == Mode::Integer {
+                return Ok(record(RecordData { layout: Layout { align: 4, ..layout }, ..data }));
+            }
+        }
+        Ok(record(data))
     }
 }
 
@@ -141,7 +151,7 @@ impl RecordBuilder {
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Record(Arc<RecordData>);
 
-#[derive(PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 struct RecordData {
     target: Target,
     is_union: bool,
@@ -150,6 +160,8 @@ struct RecordData {
     nesting: Nesting,
     has_data: bool,
     is_flexible: bool,
+    /// It has an `aligned` attribute, itself or anywhere inside.
+    asks_alignment: bool,
 }
 
 impl Record {

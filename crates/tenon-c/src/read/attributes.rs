@@ -1,6 +1,6 @@
 //! The attributes that change a layout, a call or a symbol. All others are ignored.
 
-use tenon_abi::{Convention, Error, Layout, Type};
+use tenon_abi::{Architecture, Convention, Error, Layout, Type};
 use tenon_base::Span;
 
 use super::reader::{Reader, at};
@@ -39,6 +39,9 @@ const UNSUPPORTED_ON_FUNCTIONS: &[&str] = &[
     "swiftcall",
     "vectorcall",
 ];
+/// These choose a convention on i386, and mean nothing elsewhere.
+const ON_I386: &[&str] =
+    &["callee_pop_aggregate_return", "cdecl", "fastcall", "regparm", "sseregparm", "stdcall", "thiscall"];
 /// Attributes that make a function or variable unusable, each with the reason to report.
 const REFUSED_ON_SYMBOLS: &[(&str, &str)] = &[
     ("alias", "its `alias` attribute makes it another name for something that only C code can define"),
@@ -190,6 +193,13 @@ impl<'a> Reader<'a> {
             _ if let Some(why) = refusal(name) => into.refusal = Some(why),
             "ms_abi" => into.convention = Some(Convention::MicrosoftX64),
             "sysv_abi" => into.convention = Some(Convention::SystemV),
+            _ if ON_I386.contains(&name) && self.declarations.target.architecture() == Architecture::X86 => {
+                match Convention::named(name).filter(|&it| self.declarations.target.supports(it)) {
+                    Some(convention) => into.convention = Some(convention),
+                    None if name == "cdecl" => {}
+                    None => into.unsupported_convention = Some(name),
+                }
+            }
             _ if UNSUPPORTED_ON_TYPES.contains(&name) => into.unsupported_type = Some(name),
             _ if UNSUPPORTED_ON_FUNCTIONS.contains(&name) => into.unsupported_convention = Some(name),
             _ => {}

@@ -57,6 +57,9 @@ pub(super) fn declarations(target: Target) -> String {
     for name in macros {
         text += &format!("#define {name} 1\n");
     }
+    for name in ["cdecl", "stdcall", "fastcall", "thiscall"].iter().filter(|_| macros.contains(&"_WIN32")) {
+        text += &format!("#define __{name} __attribute__((__{name}__))\n#define _{name} __{name}\n");
+    }
     text += &format!("typedef {max_align} max_align_t;\ntypedef {wchar} wchar_t;\n");
     text + builtin_typedefs + EXTENSIONS + COMMON
 }

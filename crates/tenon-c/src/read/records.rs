@@ -173,13 +173,23 @@ impl<'a> Reader<'a> {
 
     fn field(&self, ty: Type, member: &Declared<'a>, width: Option<u32>, in_packed: bool) -> tenon_abi::Field {
         let field = match (width, member.name) {
-            (None, _) => tenon_abi::Field::new(ty),
-            (Some(width), Some(_)) => tenon_abi::Field::bits(ty, width),
-            (Some(width), None) => tenon_abi::Field::unnamed_bits(ty, width),
+            (None, _) => tenon_abi::Field::new(ty.clone()),
+            (Some(width), Some(_)) => tenon_abi::Field::bits(ty.clone(), width),
+            (Some(width), None) => tenon_abi::Field::unnamed_bits(ty.clone(), width),
         };
         // Packing overrides a typedef's alignment, which otherwise replaces the type's own.
         let from_typedef =
             self.declarations.typedef_align(&member.ty).filter(|_| !in_packed && !member.attributes.packed);
+        // Clang for Windows lets no typedef lower the alignment of a number.
+        let target = self.declarations.target;
+        let mut element = &ty;
+        while let Type::Array(array) = element {
+            element = array.element();
+        }
+        let is_number = element.is_float() || target.is_signed(element).is_some();
+        let is_raised = is_number && target.follows_clang() && target.dialect().macros.contains(&"_WIN32");
+        let least = target.layout(element).ok().filter(|_| is_raised).map_or(1, |layout| layout.align);
+        let from_typedef = from_typedef.map(|align| align.max(least));
         let field = if member.attributes.packed || from_typedef.is_some() { field.packed() } else { field };
         match member.attributes.align.max(from_typedef) {
             Some(align) => field.aligned(align),

@@ -1,5 +1,6 @@
 //! What a program takes from the machine's C toolchain: headers, through the preprocessor, and the names in libraries.
 
+mod header_target;
 pub(crate) mod libraries;
 mod pkg_config;
 mod preprocessor;
@@ -11,11 +12,13 @@ use tenon_base::Target;
 use tenon_check::{HeaderRequest, Source};
 use tenon_package::CSettings;
 
+pub use self::header_target::HeaderTarget;
 use crate::files;
 
 /// Keep one between compilations: it remembers each header until one of its files changes.
 pub struct Toolchain {
     pub target: Target,
+    pub header_target: HeaderTarget,
     /// The command that preprocesses, in place of the target's usual one.
     pub preprocessor: Option<Vec<String>>,
     /// Each is `NAME` or `NAME=VALUE`.
@@ -29,7 +32,16 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn new(target: Target) -> Toolchain {
         let (preprocessor, defines, include_folders, library_folders, headers, modules) = Default::default();
-        Toolchain { target, preprocessor, defines, include_folders, library_folders, headers, modules }
+        Toolchain {
+            target,
+            header_target: HeaderTarget::of(target),
+            preprocessor,
+            defines,
+            include_folders,
+            library_folders,
+            headers,
+            modules,
+        }
     }
 
     /// Gives what a [`crate::Loader`] is asked for, a module or a header, and the files that it was read from.

@@ -7,11 +7,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tenon_base::{Platform, Target};
 use tenon_check::Source;
 
-use super::Toolchain;
 use super::restored_macros::restored_macros;
+use super::{HeaderTarget, Toolchain};
 use crate::files;
 
 /// Preprocessed headers, keyed by their `#include` line and their own flags.
@@ -55,7 +54,8 @@ impl Toolchain {
 
     /// The commands to try for the C compiler, in order.
     pub(super) fn compilers(&self) -> Vec<Vec<String>> {
-        let usual = || usual_commands(self.target).iter().map(|it| it.split(' ').map(String::from).collect()).collect();
+        let usual =
+            || self.header_target.preprocessors.iter().map(|it| it.split(' ').map(String::from).collect()).collect();
         self.preprocessor.clone().map_or_else(usual, |given| vec![given])
     }
 
@@ -65,14 +65,14 @@ impl Toolchain {
             match self.run(words, input, flags, dump) {
                 Ok(output) if output.status.success() => {
                     let text = String::from_utf8_lossy(&output.stdout).into_owned();
-                    return check_target(&text, self.target, &words[0]).map(|()| text);
+                    return check_target(&text, self.header_target, &words[0]).map(|()| text);
                 }
                 Ok(output) => return Err(complaint(&output, &words[0], name)),
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(format!("cannot run {}: {}", words[0], files::cause(&error))),
             }
         }
-        let (program, target) = (&commands[0][0], self.target.name);
+        let (program, target) = (&commands[0][0], self.header_target.name);
         Err(format!(
             "a header needs a C preprocessor for {target}, and `{program}` is not on the PATH\ninstall it, or name another with --cpp"
         ))
@@ -87,18 +87,13 @@ impl Toolchain {
         // The first folder wins, and the last definition, so the command line has its way in both.
         command.args(flags).args(self.defines.iter().map(|define| format!("-D{define}")));
         // MinGW's own `printf` is in a static library, which we cannot link. This flag selects msvcrt.dll's.
-        command.args((self.target.platform == Platform::Windows).then_some("-D__USE_MINGW_ANSI_STDIO=0"));
+        command.args(self.header_target.is_windows.then_some("-D__USE_MINGW_ANSI_STDIO=0"));
         command.args(["-E", dump, "-x", "c", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         // If the preprocessor exits without reading its input, its exit status reports the error.
         _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
         child.wait_with_output()
     }
-}
-
-/// The preprocessors to try, in order. The first that is installed is used.
-fn usual_commands(target: Target) -> &'static [&'static str] {
-    if Some(target) == crate::host() { &["cc", "gcc", "clang", "cpp"] } else { target.tools.preprocessors }
 }
 
 fn complaint(output: &Output, program: &str, name: &str) -> String {
@@ -117,7 +112,7 @@ fn complaint(output: &Output, program: &str, name: &str) -> String {
 }
 
 /// Refuses system headers that are for a different target, since they would silently give wrong layouts.
-fn check_target(text: &str, target: Target, program: &str) -> Result<(), String> {
+fn check_target(text: &str, target: HeaderTarget, program: &str) -> Result<(), String> {
     // Even the program's own headers may ask for the byte order.
     if text.contains("#define __BYTE_ORDER__ __ORDER_BIG_ENDIAN__") {
         let target = target.name;
@@ -125,11 +120,9 @@ fn check_target(text: &str, target: Target, program: &str) -> Result<(), String>
             "`{program}` is big-endian, and {target} is not\nname the target's preprocessor with --cpp"
         ));
     }
-    let cpu = target.cpu.facts().c_macro;
-    let platform = target.tools.system_macro.unwrap_or(cpu);
     // In a line marker, the flag 3 means a system header.
     let is_system = |line: &&str| line.starts_with("# ") && line.contains("\" 1 3") && !line.contains('<');
-    match [cpu, platform].into_iter().find(|name| !text.contains(&format!("#define {name} "))) {
+    match target.macros.into_iter().find(|name| !text.contains(&format!("#define {name} "))) {
         Some(name) if text.lines().filter(is_system).any(|line| !line.contains("stdc-predef.h")) => Err(format!(
             "`{program}` does not define `{name}`, so its system headers are not those of {}\nname the target's preprocessor with --cpp",
             target.name

@@ -61,13 +61,34 @@ fn json_has_the_promised_form() {
 }
 
 #[test]
-fn all_means_the_eight_abis_and_a_chip_may_be_named() {
+fn all_means_every_abi_and_a_chip_may_be_named() {
     let names = |target| -> Vec<Value> {
         let reports = json(&["a.h", "--function", "f", "--target", target]);
         reports.as_array().expect("an array").iter().map(|report| report["target"].clone()).collect()
     };
     assert_eq!(names("all"), tenon_abi::Target::ALL.iter().map(|target| target.name()).collect::<Vec<_>>());
+    let built = json(&["a.tn", "--target", "all"]);
+    assert!(built.as_array().expect("an array").iter().all(|report| report["target"] != "wasm32"));
     assert_eq!(names("esp32,arm64-darwin"), ["esp32", "arm64-darwin"]);
+}
+
+#[test]
+fn targets_without_a_back_end_show_what_only_they_have() {
+    let c = "int __stdcall s(int, double); int __fastcall f(char, int, int); int __cdecl c(int);";
+    let functions = json!([
+        {"convention": "stdcall", "callee_pops": 12},
+        {"convention": "fastcall", "callee_pops": 4,
+         "parameters": [{"parts": [{"register": "ecx"}]}, {"parts": [{"register": "edx"}]}, {"parts": [{"stack": 0}]}]},
+        {"convention": "cdecl", "callee_pops": 0},
+    ]);
+    assert_includes(&json(&["--c", c, "--target", "i386-windows"]), &json!([{"functions": functions}]));
+    let function = json!({"unnamed_pointer": "param1", "result": {"parts": [{"register": "result", "wasm_type": "f32"}]},
+        "parameters": [{"parts": [{"register": "param0", "wasm_type": "i64"}]}, {"parts": [{"stack": 0}]}]});
+    let found = json(&["--c", "float f(long long, ...);", "--varargs", "int", "--target", "wasm32"]);
+    assert_includes(&found, &json!([{"functions": [function]}]));
+    // Through MinGW's preprocessor.
+    let found = json(&["windows.h", "--function", "MessageBoxA", "--target", "i386-windows"]);
+    assert_includes(&found, &json!([{"functions": [{"convention": "stdcall", "callee_pops": 16}]}]));
 }
 
 #[test]
@@ -113,10 +134,16 @@ fn the_manual_is_true() {
 
 #[test]
 fn mistakes_have_their_status_and_cause() {
-    let cases: [(&[&str], i32, &str); 10] = [
+    let cases: [(&[&str], i32, &str); 12] = [
         (&[], 2, "required"),
         (&["a.h", "--c", "int f(void);"], 2, "cannot be used with"),
         (&["a.h", "--target", "vax"], 2, "no such target"),
+        (&["a.tn", "--target", "wasm32"], 2, "no back end for wasm32"),
+        (
+            &["--c", "void __attribute__((regparm(3))) f(int);", "--target", "i386-linux"],
+            1,
+            "`regparm` is not supported",
+        ),
         (&["missing.h"], 1, "cannot read missing.h"),
         (&["a.h", "--function", "h"], 1, "there is no function `h`"),
         (&["a.h", "--varargs", "int"], 1, "`--varargs` needs a function"),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tenon_abi::{Call, Extension, Location, Placement, Register};
+use tenon_abi::{Call, Extension, Location, Part, Placement, Register, RegisterClass, WasmType};
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Claim {
@@ -11,6 +11,8 @@ pub struct Claim {
     pub stack_size: u32,
     pub stack_align: u32,
     pub vector_count: Option<u8>,
+    pub callee_pops: u32,
+    pub unnamed_pointer: Option<Register>,
     pub returned_result_pointer: Option<Register>,
 }
 
@@ -27,6 +29,7 @@ pub struct Slot {
     pub offset: u32,
     pub size: u32,
     pub location: Location,
+    pub wasm_type: Option<WasmType>,
 }
 
 impl From<&Call> for Claim {
@@ -37,15 +40,36 @@ impl From<&Call> for Claim {
             stack_size: call.stack_size,
             stack_align: call.stack_align,
             vector_count: call.vector_count,
+            callee_pops: call.callee_pops,
+            unnamed_pointer: call.unnamed_pointer,
             returned_result_pointer: call.convention.registers().returned_result_pointer,
         }
     }
 }
 
+impl Claim {
+    /// The slots that are filled at the call, and those that are at the return.
+    pub(super) fn slots(&self) -> [Vec<Slot>; 2] {
+        let (hidden, returned): (Vec<_>, Vec<_>) = self.result.iter().partition(|result| result.by_reference);
+        let passed = hidden.into_iter().chain(&self.arguments).collect();
+        [passed, returned].map(|values: Vec<&ValueClaim>| values.iter().flat_map(|value| value.slots.clone()).collect())
+    }
+}
+
+impl Slot {
+    pub(super) fn is_in(&self, class: RegisterClass) -> bool {
+        matches!(self.location, Location::Register(register) if register.class() == class)
+    }
+}
+
 impl From<&Placement> for ValueClaim {
     fn from(placement: &Placement) -> ValueClaim {
-        let slots =
-            placement.parts().iter().map(|part| Slot { offset: part.offset, size: part.size, location: part.location });
+        let slots = placement.parts().iter().map(|&Part { offset, size, location, wasm_type, .. }| Slot {
+            offset,
+            size,
+            location,
+            wasm_type,
+        });
         let Placement { by_reference, extension, duplicate, .. } = *placement;
         ValueClaim { slots: slots.collect(), by_reference, extension, duplicate }
     }

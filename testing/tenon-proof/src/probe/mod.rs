@@ -6,6 +6,7 @@
 
 mod claim;
 mod program;
+mod wasm_stubs;
 
 use tenon_abi::Target;
 use tenon_rig::{Result, Rig};
@@ -21,13 +22,14 @@ const SUPPORT: [(&str, &str); 3] = [
 
 /// The reference compiler of every target, and a second one where the first lacks a type.
 pub fn rigs() -> impl Iterator<Item = Rig> {
-    Target::ALL.iter().map(|&target| Rig::new(target)).chain([Rig::RISCV32_LINUX_CLANG])
+    Target::ALL.iter().map(|&target| Rig::new(target)).chain([Rig::RISCV32_LINUX_CLANG]).chain(Rig::RISCV_FLOAT_CLANGS)
 }
 
 /// Runs the claims in one program, and describes each one that the compiler contradicts.
 pub fn check(rig: Rig, claims: &[(Case, Claim)]) -> Result<Vec<String>> {
     let failures = batch::run(rig, claims, |claims| {
         let mut files = SUPPORT.map(|(name, text)| (name, text.into())).to_vec();
+        files.retain(|(name, _)| rig.target != Target::Wasm32 || !name.ends_with(".S"));
         files.push(("cases.c", program::write(rig, claims).into()));
         Ok(files)
     })?;

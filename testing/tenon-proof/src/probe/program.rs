@@ -3,7 +3,7 @@
 use tenon_abi::{Architecture, Location, RegisterClass, Target, Type};
 use tenon_rig::Rig;
 
-use super::{Claim, ValueClaim};
+use super::{Claim, ValueClaim, wasm_stubs};
 use crate::batch::place;
 use crate::c_text::c_bytes;
 use crate::{Case, CaseType};
@@ -85,18 +85,26 @@ fn tables(rig: Rig, case: &Case, claim: &Claim) -> String {
         .enumerate()
         .map(|(index, (ty, value))| value_entry(rig, case, index, ty, value))
         .collect();
-    let x87_count = (claim.result.iter().flat_map(|result| &result.slots))
-        .filter(|slot| matches!(slot.location, Location::Register(register) if register.class() == RegisterClass::X87))
-        .count();
+    let [passed, returned] = claim.slots();
+    let x87_bytes: u32 = returned.iter().filter(|slot| slot.is_in(RegisterClass::X87)).map(|slot| slot.size).sum();
+    let uses_mmx = [passed, returned].map(|slots| u8::from(slots.iter().any(|slot| slot.is_in(RegisterClass::Mmx))));
+    let (stubs, stub_names) = match case.target {
+        Target::Wasm32 => (wasm_stubs::write(case.number, claim), format!("stub_call{0}, stub_entry{0}", case.number)),
+        _ => (String::new(), "probe_call, probe_entry".to_owned()),
+    };
     let returned_pointer =
         claim.returned_result_pointer.map_or("-1".to_owned(), |register| place(Location::Register(register)));
     format!(
-        "static const struct Value values{0}[] = {{\n{values}{{ 0 }} }};\n\
-         static const struct Case case{0} = {{ f{0}, call{0}, facts{0}, values{0}, {1}, {2}, {3}, {4}, {x87_count}, {returned_pointer} }};\n",
+        "{stubs}static const struct Value values{0}[] = {{\n{values}{{ 0 }} }};\n\
+         static const struct Case case{0} = {{ {stub_names}, f{0}, call{0}, facts{0}, values{0}, \
+         {1}, {2}, {3}, {4}, {x87_bytes}, {{ {5}, {6} }}, {7}, {returned_pointer} }};\n",
         case.number,
         case.arguments.len(),
         claim.stack_size,
         claim.stack_align,
+        claim.callee_pops,
+        uses_mmx[0],
+        uses_mmx[1],
         claim.vector_count.map_or(-1, i32::from),
     )
 }
@@ -107,7 +115,7 @@ fn value_entry(rig: Rig, case: &Case, index: usize, ty: &CaseType, value: &Value
     let sign = value.extension.map(|extension| extension.signed).or(narrow_sign(case.target, ty));
     // We extend results to be safe. These compilers do not, and so their callers do not rely on it.
     let is_lax = is_result
-        && (rig.target.architecture() == Architecture::Xtensa
+        && (matches!(rig.target.architecture(), Architecture::Xtensa | Architecture::X86)
             || !rig.target.name().ends_with("darwin") && rig.target.architecture() == Architecture::X86_64);
     let mut parts = String::new();
     for slot in &value.slots {

@@ -51,6 +51,10 @@ fn compilers_confirm_constants_and_typedefs() -> Result<()> {
             declarations.typedefs.entries().filter(|(_, typedef)| !NEED_A_LIBRARY.contains(&&*typedef.name))
         {
             let (name, ty) = (&typedef.name, CType::Typedef(id));
+            // These depend on the C library, and Debian's compiler for RV64 is not one for Linux.
+            if target == Target::Riscv64Linux && name.contains("int_fast") {
+                continue;
+            }
             let Ok(layout) = declarations.layout(&ty) else { continue };
             facts.push(format!("sizeof({name}) == {} && _Alignof({name}) == {}", layout.size, layout.align));
             let sign = declarations.object_type(&ty).ok().and_then(|ty| target.is_signed(&ty));

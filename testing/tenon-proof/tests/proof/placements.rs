@@ -1,6 +1,6 @@
 //! `tenon-abi` against the reference compilers.
 
-use tenon_abi::{Convention, Location, Target};
+use tenon_abi::{Convention, Location, Target, WasmType};
 use tenon_proof::probe::{self, Claim};
 use tenon_proof::{Case, CaseType, Dialect, Record, generate};
 use tenon_rig::{Result, Rig};
@@ -64,11 +64,17 @@ agreement_tests! {
     cortex_m0_agrees_with_gcc: CortexM0,
     cortex_m3_agrees_with_gcc: CortexM3,
     cortex_m4f_agrees_with_gcc: CortexM4f,
+    riscv64_linux_agrees_with_gcc: Riscv64Linux,
+    riscv32f_linux_agrees_with_gcc: Riscv32fLinux,
+    i386_linux_agrees_with_gcc: I386Linux,
+    i386_windows_agrees_with_gcc: I386Windows,
+    aarch64_windows_agrees_with_clang: Aarch64Windows,
+    wasm32_agrees_with_clang: Wasm32,
 }
 
 #[test]
-fn riscv32_linux_agrees_with_clang() -> Result<()> {
-    agrees(Rig::RISCV32_LINUX_CLANG)
+fn riscv_agrees_with_clang() -> Result<()> {
+    Rig::RISCV_FLOAT_CLANGS.into_iter().chain([Rig::RISCV32_LINUX_CLANG]).try_for_each(agrees)
 }
 
 /// Gives random cases the answer of a wrong rule, wherever it differs, and expects the probe to object.
@@ -113,9 +119,16 @@ fn with_all_named(case: &Case) -> Option<Claim> {
 
 #[test]
 fn wrong_rule_unnamed_arguments_are_like_named_ones() -> Result<()> {
-    [Target::Arm64Darwin, Target::Riscv32Linux, Target::X86_64Windows, Target::ArmLinux]
-        .into_iter()
-        .try_for_each(|target| is_caught(target, with_all_named))
+    [
+        Target::Arm64Darwin,
+        Target::Riscv32Linux,
+        Target::X86_64Windows,
+        Target::ArmLinux,
+        Target::Riscv64Linux,
+        Target::Aarch64Windows,
+    ]
+    .into_iter()
+    .try_for_each(|target| is_caught(target, with_all_named))
 }
 
 #[test]
@@ -162,6 +175,25 @@ fn wrong_rule_a_vector_is_a_struct_of_its_elements() -> Result<()> {
         is_caught(target, |case| {
             let wrong = Case { arguments: case.arguments.iter().map(as_struct).collect(), ..case.clone() };
             wrong.classify().ok().as_ref().map(Claim::from)
+        })
+    })
+}
+
+#[test]
+fn wrong_rule_the_caller_always_pops() -> Result<()> {
+    [Target::I386Linux, Target::I386Windows]
+        .into_iter()
+        .try_for_each(|target| is_caught(target, |case| spoiled(case, |claim| claim.callee_pops = 0)))
+}
+
+#[test]
+fn wrong_rule_webassembly_passes_floats_as_integers() -> Result<()> {
+    is_caught(Target::Wasm32, |case| {
+        spoiled(case, |claim| {
+            let slots = claim.arguments.iter_mut().flat_map(|argument| &mut argument.slots);
+            slots
+                .filter(|slot| slot.wasm_type == Some(WasmType::F32))
+                .for_each(|it| it.wasm_type = Some(WasmType::I32));
         })
     })
 }

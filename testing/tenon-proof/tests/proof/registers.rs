@@ -8,8 +8,9 @@ use tenon_rig::{Result, Rig, succeed};
 
 #[test]
 fn compilers_save_exactly_the_preserved_registers() -> Result<()> {
-    // A window preserves registers without any code.
-    for &target in Target::ALL.iter().filter(|target| target.convention().frame().window.is_none()) {
+    // A window preserves registers without any code, and WebAssembly has none.
+    let has_saves = |&&target: &&Target| target.convention().frame().window.is_none() && target != Target::Wasm32;
+    for &target in Target::ALL.iter().filter(has_saves) {
         let roles = target.convention().registers();
         let registers =
             roles.clobbered.iter().chain(roles.preserved).filter(|&&register| is_testable(target, register));
@@ -34,10 +35,12 @@ fn compilers_save_exactly_the_preserved_registers() -> Result<()> {
 }
 
 fn is_testable(target: Target, register: Register) -> bool {
-    // Debian's Xtensa compiler knows no float registers, nor does Arm's for a CPU without them.
+    // These compilers are set up for CPUs without float registers.
     let is_known = match register.class() {
         RegisterClass::General => true,
-        RegisterClass::Float => ![Convention::XtensaCall0, Convention::Aapcs32].contains(&target.convention()),
+        RegisterClass::Float => {
+            ![Convention::XtensaCall0, Convention::Aapcs32, Convention::RiscvIlp32].contains(&target.convention())
+        }
         _ => false,
     };
     let roles = target.convention().registers();

@@ -4,7 +4,7 @@ use tenon_base::{Diagnostic, SourceMap, Span};
 use tenon_check::{AdtKind, CRole, FunctionId, FunctionKind, IntKind, Program, Ty, TyKind};
 
 use super::from_c;
-use super::report::{Field, Prototype, Question, Record, Report, Value};
+use super::report::{Field, Machine, Prototype, Question, Record, Report, Value};
 
 /// Describes the `extern` and `export` functions. Any other function that is asked for is described as C would call it
 /// through a pointer. What cannot be described is left out, with an entry in `errors`.
@@ -28,7 +28,8 @@ pub fn report(program: &Program, question: Question, errors: &mut Vec<Diagnostic
     let unnamed = written.map(|name| unnamed(program, &own_types, name)).collect::<Result<Vec<_>, _>>()?;
 
     let classified = asked.iter().map(|&id| {
-        let (function, classified) = (program.function(id), prototype(program, id)?.classify(program.target, &unnamed));
+        let (function, classified) =
+            (program.function(id), prototype(program, id)?.classify(question.target, &unnamed));
         classified.map_err(|error| super::cannot_classify(&function.name, function.span, &error))
     });
     let functions = classified.filter_map(|function| function.map_err(|error| errors.push(*error)).ok()).collect();
@@ -42,7 +43,7 @@ pub fn report(program: &Program, question: Question, errors: &mut Vec<Diagnostic
         .chain(used)
         .for_each(|ty| add_held(program, ty, &mut shown));
     Ok(Report {
-        target: program.target,
+        target: question.target,
         functions,
         records: shown.into_iter().filter_map(|ty| record(program, ty)).collect(),
     })
@@ -50,7 +51,7 @@ pub fn report(program: &Program, question: Question, errors: &mut Vec<Diagnostic
 
 /// Each parameter and the result, with its place in a C call.
 pub fn places(program: &Program, id: FunctionId) -> Option<Vec<(String, String)>> {
-    let function = prototype(program, id).ok()?.classify(program.target, &[]).ok()?;
+    let function = prototype(program, id).ok()?.classify(Machine::Built(program.target), &[]).ok()?;
     Some(function.values().map(|(label, _, placement)| (label, placement.to_string())).collect())
 }
 

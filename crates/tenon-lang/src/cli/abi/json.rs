@@ -2,9 +2,8 @@
 
 use serde_json::{Value as Json, json};
 use tenon_abi::{Location, Part, Placement};
-use tenon_base::Target;
 
-use super::report::{Field, Function, Record, Report, Value};
+use super::report::{Field, Function, Machine, Record, Report, Value};
 
 pub fn write(reports: &[Report]) -> String {
     format!("{:#}\n", reports.iter().map(report).collect::<Json>())
@@ -12,13 +11,13 @@ pub fn write(reports: &[Report]) -> String {
 
 fn report(report: &Report) -> Json {
     json!({
-        "target": report.target.name,
+        "target": report.target.name(),
         "functions": report.functions.iter().map(|it| function(report.target, it)).collect::<Json>(),
         "types": report.records.iter().map(record).collect::<Json>(),
     })
 }
 
-fn function(target: Target, function: &Function) -> Json {
+fn function(target: Machine, function: &Function) -> Json {
     let call = &function.call;
     let parameters = function.parameters.iter().zip(&call.arguments);
     json!({
@@ -30,10 +29,12 @@ fn function(target: Target, function: &Function) -> Json {
         "stack_align": call.stack_align,
         "named_count": function.named,
         "vector_count": call.vector_count,
+        "callee_pops": call.callee_pops,
+        "unnamed_pointer": call.unnamed_pointer.map(|register| register.name()),
     })
 }
 
-fn value(target: Target, value: &Value, placement: &Placement) -> Json {
+fn value(target: Machine, value: &Value, placement: &Placement) -> Json {
     json!({
         "name": value.name,
         "type": value.type_name,
@@ -47,10 +48,14 @@ fn value(target: Target, value: &Value, placement: &Placement) -> Json {
 }
 
 fn part(part: &Part) -> Json {
-    match part.location {
+    let mut json = match part.location {
         Location::Register(register) => json!({"offset": part.offset, "size": part.size, "register": register.name()}),
         Location::Stack(offset) => json!({"offset": part.offset, "size": part.size, "stack": offset}),
+    };
+    if let Some(ty) = part.wasm_type {
+        json["wasm_type"] = ty.to_string().into();
     }
+    json
 }
 
 fn record(record: &Record) -> Json {

@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args};
 use tenon_base::{Diagnostic, SourceMap, Span, Target};
-use tenon_lang::{Source, files};
+use tenon_lang::{HeaderTarget, Source, files};
 
 pub use self::from_tenon::places;
-use self::report::{Question, Report};
+use self::report::{Machine, Question, Report};
 use super::c_flags::CFlags;
 use super::targets::{ChipPlatform, on_platform};
 use super::{Failure, Level, Outcome, Program, draw, print, tell, write_svg};
@@ -57,17 +57,23 @@ pub struct Arguments {
 }
 
 #[derive(Clone)]
-struct Targets(Vec<Target>);
+struct Targets {
+    machines: Vec<Machine>,
+    is_all: bool,
+}
 
-/// `all` leaves out the chips, since each has the same ABI as a Linux target.
+/// `all` has each ABI once, and so leaves out a chip that has the ABI of another target.
 fn parse_targets(name: &str) -> Result<Targets, String> {
-    let is_meant =
-        |target: &Target| if name == "all" { target.abi().name() == target.name } else { target.name == name };
-    let targets: Vec<Target> = Target::ALL.into_iter().filter(is_meant).collect();
-    if targets.is_empty() {
-        return Err(format!("no such target; choose `all` or one of {}", Target::ALL.map(|it| it.name).join(", ")));
+    let machine =
+        |name| Target::named(name).map(Machine::Built).or(tenon_abi::Target::named(name).map(Machine::Described));
+    let abis = || tenon_abi::Target::ALL.iter().map(|abi| abi.name());
+    if name == "all" {
+        return Ok(Targets { machines: abis().filter_map(machine).collect(), is_all: true });
     }
-    Ok(Targets(targets))
+    machine(name).map(|machine| Targets { machines: vec![machine], is_all: false }).ok_or_else(|| {
+        let names = Target::ALL.iter().map(|it| it.name).chain(abis().filter(|name| Target::named(name).is_none()));
+        format!("no such target; choose `all` or one of {}", names.collect::<Vec<_>>().join(", "))
+    })
 }
 
 /// One target's report, unless an error prevented it, and the errors.
@@ -84,20 +90,30 @@ impl Answer {
 }
 
 pub fn abi(arguments: &Arguments) -> Outcome {
-    let mut targets: Vec<Target> = arguments.target.iter().flat_map(|named| named.0.clone()).collect();
+    let tenon_file = arguments.file.as_ref().filter(|file| file.extension().is_some_and(|extension| extension == "tn"));
+    let mut targets = Vec::new();
+    for named in &arguments.target {
+        let is_meant =
+            |machine: &&Machine| matches!(machine, Machine::Built(_)) || !named.is_all || tenon_file.is_none();
+        targets.extend(named.machines.iter().filter(is_meant));
+    }
     if targets.is_empty() {
         let unknown = || Failure::Usage("this machine is no target; give --target".to_owned());
-        targets.push(tenon_lang::host().ok_or_else(unknown)?);
+        targets.push(Machine::Built(tenon_lang::host().ok_or_else(unknown)?));
     }
     // Among several targets, `--platform` concerns the chips.
-    let has_chip = targets.iter().any(|target| target.is_chip());
-    for target in targets.iter_mut().filter(|target| target.is_chip() || !has_chip) {
-        *target = on_platform(*target, arguments.platform)?;
+    let has_chip = targets.iter().any(|machine| matches!(machine, Machine::Built(target) if target.is_chip()));
+    for machine in &mut targets {
+        if let Machine::Built(target) = machine
+            && (target.is_chip() || !has_chip)
+        {
+            *target = on_platform(*target, arguments.platform)?;
+        }
     }
     let (function, varargs) = (arguments.function.as_deref(), arguments.varargs.as_deref());
     let questions = targets.into_iter().map(|target| Question { target, function, varargs });
     let answers: Vec<Answer> = match (&arguments.file, &arguments.c) {
-        (Some(file), _) if file.extension().is_some_and(|extension| extension == "tn") => {
+        _ if let Some(file) = tenon_file => {
             questions.map(|question| ask_tenon(file, arguments, question)).collect::<Result<_, _>>()?
         }
         (Some(file), _) => {
@@ -142,7 +158,15 @@ pub fn abi(arguments: &Arguments) -> Outcome {
 /// A header that needs no other is read without a toolchain, so that every target can be asked about it.
 fn ask_header(file: &Path, flags: &CFlags, question: Question) -> Result<Answer, Failure> {
     let alone = files::read_source(file).map(|source| (tenon_c::includes_others(&source.text), source));
-    let toolchain = flags.toolchain(question.target)?;
+    let toolchain = match question.target {
+        Machine::Built(target) => flags.toolchain(target)?,
+        // Its own target matters only to libraries, and none is looked for.
+        Machine::Described(abi) => {
+            let mut toolchain = flags.toolchain(Target::ALL[0])?;
+            toolchain.header_target = HeaderTarget::without_back_end(abi);
+            toolchain
+        }
+    };
     let is_asked_for = toolchain.preprocessor.is_some() || !toolchain.defines.is_empty();
     let needs_toolchain = is_asked_for || !matches!(alone, Ok((false, _)));
     let preprocess = || toolchain.preprocess(&file.to_string_lossy(), file.is_file().then_some(file), &[]);
@@ -171,9 +195,15 @@ fn ask_c(source: Source, read: from_c::Reader, question: Question) -> Result<Ans
 }
 
 fn ask_tenon(file: &Path, arguments: &Arguments, question: Question) -> Result<Answer, Failure> {
+    let Machine::Built(target) = question.target else {
+        let name = question.target.name();
+        return Err(Failure::Usage(format!(
+            "Tenon has no back end for {name}; give a C header, or declarations with --c"
+        )));
+    };
     let program = Program {
         selection: super::selection::Selection::of(file),
-        target: vec![question.target],
+        target: vec![target],
         debug: false,
         shadow_call_stack: false,
         platform: None,

@@ -64,6 +64,9 @@ fn panel(report: &Report, function: &Function) -> Panel {
         call.vector_count.map(|count| cell("al".to_owned(), "vector registers in use", count.to_string(), Role::Saved)),
     );
 
+    arguments
+        .extend(call.unnamed_pointer.map(|at| cell(at.to_string(), "address of ...", "i32".to_owned(), Role::Saved)));
+
     let home = call.convention.frame().home_space;
     stacked.extend((home > 0).then(|| (0, home, "home space".to_owned(), format!("{home} bytes"), Role::Saved)));
     stacked.sort_by_key(|part| part.0);
@@ -83,7 +86,7 @@ fn panel(report: &Report, function: &Function) -> Panel {
 
     let stacks = [("registers", arguments), ("stack at the call", stack), ("on return", results)];
     Panel {
-        title: format!("{} on {}", function.name, report.target.name),
+        title: format!("{} on {}", function.name, report.target.name()),
         subtitle: call.convention.to_string(),
         stacks: stacks.into_iter().map(|(heading, cells)| Stack { heading: heading.to_owned(), cells }).collect(),
         tables: Vec::new(),

@@ -3,17 +3,41 @@
 use tenon_abi::{Call, Convention, Placement, Signature, Type};
 use tenon_base::Target;
 
+/// What `--target` names.
+#[derive(Clone, Copy)]
+pub enum Machine {
+    Built(Target),
+    /// Tenon has no back end for it, so only C can be asked about.
+    Described(tenon_abi::Target),
+}
+
+impl Machine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Machine::Built(target) => target.name,
+            Machine::Described(abi) => abi.name(),
+        }
+    }
+
+    pub fn abi(self) -> tenon_abi::Target {
+        match self {
+            Machine::Built(target) => target.abi(),
+            Machine::Described(abi) => abi,
+        }
+    }
+}
+
 /// Which part of a file to describe.
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
-    pub target: Target,
+    pub target: Machine,
     pub function: Option<&'a str>,
     /// The types of the unnamed arguments in a call of a variadic function.
     pub varargs: Option<&'a str>,
 }
 
 pub struct Report {
-    pub target: Target,
+    pub target: Machine,
     pub functions: Vec<Function>,
     pub records: Vec<Record>,
 }
@@ -66,7 +90,7 @@ pub struct Prototype {
 
 impl Prototype {
     /// Places the arguments. For a variadic function, `unnamed` are the arguments that match the `...`.
-    pub fn classify(self, target: Target, unnamed: &[Value]) -> Result<Function, tenon_abi::Error> {
+    pub fn classify(self, target: Machine, unnamed: &[Value]) -> Result<Function, tenon_abi::Error> {
         let Prototype { name, declaration, convention, mut parameters, is_variadic, result } = self;
         let named = is_variadic.then_some(parameters.len());
         parameters.extend(unnamed.iter().filter(|_| is_variadic).map(|value| value.promoted(target)));
@@ -78,7 +102,7 @@ impl Prototype {
 }
 
 impl Value {
-    fn promoted(&self, target: Target) -> Value {
+    fn promoted(&self, target: Machine) -> Value {
         let ty = target.abi().promoted(&self.ty);
         let type_name = match ty {
             _ if ty == self.ty => &self.type_name,
@@ -88,7 +112,7 @@ impl Value {
         Value { name: None, type_name: type_name.to_owned(), ty }
     }
 
-    pub fn size(&self, target: Target) -> u64 {
+    pub fn size(&self, target: Machine) -> u64 {
         target.abi().layout(&self.ty).map_or(0, |layout| layout.size)
     }
 }

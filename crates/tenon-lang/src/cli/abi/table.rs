@@ -1,6 +1,6 @@
 //! `tenon abi` for people: one target with the reason for each placement, or several side by side.
 
-use tenon_abi::{Location, Placement};
+use tenon_abi::{Location, Part, Placement};
 
 use super::report::{Field, Function, Record, Report};
 
@@ -24,7 +24,7 @@ pub fn write(reports: &[Report]) -> String {
     for name in distinct(records().map(|record| &record.name)) {
         for record in distinct(records().filter(|record| record.name == *name)) {
             let targets = reports.iter().filter(|report| report.records.contains(record));
-            let targets: Vec<&str> = targets.map(|report| report.target.name).collect();
+            let targets: Vec<&str> = targets.map(|report| report.target.name()).collect();
             let on = if targets.len() == reports.len() { String::new() } else { format!(" on {}", targets.join(", ")) };
             paragraphs.push(layout(record, &on));
         }
@@ -47,8 +47,8 @@ fn explained(report: &Report, function: &Function) -> String {
     for (label, value, placement) in function.values() {
         let mut places: Vec<[String; 2]> = (placement.parts().iter())
             .map(|part| match placement.by_reference {
-                true => [format!("0..{}", value.size(report.target)), format!("address in {}", place(part.location))],
-                false => [format!("{}..{}", part.offset, part.offset + part.size), place(part.location)],
+                true => [format!("0..{}", value.size(report.target)), format!("address in {}", place(part))],
+                false => [format!("{}..{}", part.offset, part.offset + part.size), place(part)],
             })
             .collect();
         places.extend(placement.duplicate.map(|register| [places[0][0].clone(), register.to_string()]));
@@ -59,11 +59,12 @@ fn explained(report: &Report, function: &Function) -> String {
     }
     let table = if rows.len() > 1 { aligned(&rows) + "\n" } else { String::new() };
     let notes: String = notes(function).into_iter().map(|note| format!("  {note}\n")).collect();
-    format!("{}\n  {}, {}\n\n{table}{notes}", function.declaration, report.target.name, function.call.convention)
+    format!("{}\n  {}, {}\n\n{table}{notes}", function.declaration, report.target.name(), function.call.convention)
 }
 
-fn place(location: Location) -> String {
-    match location {
+fn place(part: &Part) -> String {
+    match part.location {
+        Location::Register(register) if let Some(ty) = part.wasm_type => format!("{register}: {ty}"),
         Location::Register(register) => register.to_string(),
         Location::Stack(offset) => format!("stack+{offset}"),
     }
@@ -91,6 +92,9 @@ fn notes(function: &Function) -> Vec<String> {
     notes.extend(
         call.vector_count.map(|count| format!("It sets al to {count}, the number of vector registers in use.")),
     );
+    notes.extend((call.callee_pops > 0).then(|| format!("The callee pops {} bytes.", call.callee_pops)));
+    notes
+        .extend(call.unnamed_pointer.map(|at| format!("It passes the address of the unnamed arguments in {at}: i32.")));
     let handed_back = roles.returned_result_pointer.filter(|_| call.result.is_some_and(|result| result.by_reference));
     notes.extend(handed_back.map(|register| format!("The callee returns the result's address in {register}.")));
     let rotation = frame.window.as_ref().map(|window| window.rotation);
@@ -105,7 +109,7 @@ fn notes(function: &Function) -> Vec<String> {
 fn side_by_side(reports: &[Report], declaration: &str) -> String {
     let columns: Vec<(&str, &Function)> = (reports.iter())
         .filter_map(|report| {
-            Some((report.target.name, report.functions.iter().find(|it| it.declaration == declaration)?))
+            Some((report.target.name(), report.functions.iter().find(|it| it.declaration == declaration)?))
         })
         .collect();
     let across = |label: &str, cell: &dyn Fn(&str, &Function) -> String| -> Row {
@@ -119,6 +123,14 @@ fn side_by_side(reports: &[Report], declaration: &str) -> String {
     rows.push(across("(stack)", &|_, function| function.call.stack_size.to_string()));
     if columns.iter().any(|(_, function)| function.call.vector_count.is_some()) {
         rows.push(across("(al)", &|_, it| it.call.vector_count.map(|count| count.to_string()).unwrap_or_default()));
+    }
+    if columns.iter().any(|(_, function)| function.call.callee_pops > 0) {
+        rows.push(across("(callee pops)", &|_, function| function.call.callee_pops.to_string()));
+    }
+    if columns.iter().any(|(_, function)| function.call.unnamed_pointer.is_some()) {
+        rows.push(across("(address of ...)", &|_, it| {
+            it.call.unnamed_pointer.map(|at| at.to_string()).unwrap_or_default()
+        }));
     }
     format!("{declaration}\n\n{}", aligned(&rows))
 }

@@ -62,7 +62,7 @@ fn assert_fields(program: &Program, ty: Ty, start: u64, record: &str, path: &str
                 writeln!(c, "IS(sizeof((({record} *)0)->{member}), {size});").unwrap();
             }
         }
-        if program.c_name(field.ty).is_none() {
+        if program.c_name(field.ty).is_none() && program.c_only_number(field.ty).is_none() {
             assert_fields(program, field.ty, offset, record, &if field.public { member + "." } else { path.into() }, c);
         }
     }
