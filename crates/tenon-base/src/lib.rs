@@ -20,4 +20,7 @@ pub use recent::RecentIds;
 pub use rights::Rights;
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};
 pub use spare::{recycle, settle};
-pub use target::{Cpu, CpuFacts, Emulator, Feature, Features, ObjectFormat, Platform, Target, Tools};
+pub use target::{
+    BOARD_MODULE, Board, Cpu, CpuFacts, Emulator, Feature, Features, ObjectFormat, Platform, Region, Target, Tools,
+    Vector,
+};

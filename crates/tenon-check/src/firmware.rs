@@ -1,12 +1,18 @@
 //! How firmware reaches a program's `main`.
 
-use tenon_base::Platform;
+use tenon_base::{BOARD_MODULE, Platform};
 use tenon_names::FunctionId;
 use tenon_types::FunctionKind;
 
 use crate::program::Program;
 
 impl Program {
+    /// Whether the function is in the board's own module.
+    pub fn is_boards(&self, function: FunctionId) -> bool {
+        self.target.board.is_some()
+            && self.names.modules[self.names.syntax.functions[function].module].path == BOARD_MODULE
+    }
+
     /// The library's export that runs `main` on a chip, unless the program exports that name itself.
     pub fn firmware_entry(&self) -> Option<FunctionId> {
         let name = match self.target.platform {

@@ -27,6 +27,7 @@ mod select;
 mod slot_sharing;
 mod stack;
 mod tables;
+mod vectors;
 
 use tenon_base::{Diagnostic, Span, Target};
 use tenon_ir::Module;
@@ -37,7 +38,7 @@ pub use options::{Options, Output};
 pub use outline::{Arrival, Line, Outline, Passing};
 pub use program::{CompiledFunction, Program};
 pub use register::{Bank, Reg};
-pub use stack::{Assumption, Stacks, Step, Unbounded};
+pub use stack::{Assumption, ImageStack, Stacks, Step, Unbounded};
 pub use tables::calls::has_call_names;
 
 /// Compiles a verified module to machine code. Functions are compiled on the current Rayon pool, and the result

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, Id, IdVec, ObjectFormat, Span, Target};
 use tenon_image::{Machine, Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
 use tenon_ir::{
-    CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, Linkage, Module, Symbol, TEXT, THREAD_STACKS,
+    CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, IMAGE_FACTS, Linkage, Module, Symbol, TEXT,
+    THREAD_STACKS,
 };
 
 use crate::convention::Conventions;
@@ -18,8 +19,9 @@ use crate::register::Reg;
 use crate::rounds::{Functions, compile_all, referred_by};
 use crate::sections::section_kind;
 use crate::select::Context;
-use crate::stack::Stacks;
+use crate::stack::{ImageStack, Stacks};
 use crate::tables::calls::FrameChain;
+use crate::vectors::{Entries, ImageRules};
 use crate::{Options, Output, iram, tables};
 
 pub const ENTRY_NAME: &str = "_start";
@@ -27,6 +29,9 @@ pub const ENTRY_NAME: &str = "_start";
 /// What a CPU supplies to the linker and to the unwind and debug tables.
 pub trait Link: Emit {
     fn machine(target: Target) -> &'static Machine;
+    /// `None` if no board has this CPU.
+    const IMAGES: Option<ImageRules<Self>> = None;
+
     fn frame_chain(target: Target) -> FrameChain;
     fn dwarf_register(register: Reg) -> u16;
 
@@ -58,7 +63,12 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
     if C::CALL_REACH.is_some_and(|reach| code_bytes as u64 >= reach) {
         functions = compile_all::<C>(Context { far_calls: true, ..context }, options)?;
     }
-    let stacks = module.functions.iter().any(|function| function.kept).then(|| Stacks::measure(original, &functions));
+    let image = Entries::of(module).zip(C::IMAGES);
+    let is_measured = image.is_some() || module.functions.iter().any(|function| function.kept);
+    let stacks = is_measured.then(|| Stacks::measure(original, &functions));
+    let image_stack = (image.as_ref().zip(stacks.as_ref())).map(|((entries, rules), stacks)| {
+        ImageStack::new(module, stacks, *entries, (rules.entry_bytes)(module.target))
+    });
     let measured = module.functions.ids().filter(|_| stacks.is_some());
     let passing = measured.map(|function| Passing::of([original, module], &conventions, function)).collect();
     let wants_entry = matches!(options.output, Output::Executable | Output::Assembly);
@@ -68,10 +78,14 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
     let mut linker = Linker::new(module, C::machine(module.target), options.output, (code_bytes, references));
     linker.reach_all(&functions, entry.as_ref());
     let mut listing = (options.output == Output::Assembly).then(|| Listing::new(C::LISTING_HEADER, module));
+    let image = image.filter(|_| wants_entry);
+    let stubs = image.as_ref().map(|(entries, rules)| linker.place_stubs(context, rules, *entries, listing.as_mut()));
     let entry = entry.map(|code| {
         listing.iter_mut().for_each(|listing| listing.add_entry(ENTRY_NAME, &code));
         linker.place_entry(code)
     });
+    let entry = entry.or(stubs.map(|[reset, _]| reset));
+    let mut table_bytes = 0;
     let mut reached: Vec<_> = (functions.into_vec().into_iter().enumerate())
         .filter_map(|(index, compiled)| {
             Some((FunctionId::new(index), linker.functions[FunctionId::new(index)]?, compiled?))
@@ -90,15 +104,23 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
         if let Some(symbol) = linker.globals[id] {
             let table = (symbol, global.section.as_deref());
             match &*global.name {
-                CALL_TABLE => tables::calls::add(
-                    &mut linker.object,
-                    table,
-                    module,
-                    options.level,
-                    C::frame_chain(module.target),
-                    &functions,
-                ),
-                FILE_NAMES => tables::file_names::add(&mut linker.object, table, module, options.level, &functions),
+                IMAGE_FACTS => {}
+                CALL_TABLE => {
+                    table_bytes += tables::calls::add(
+                        &mut linker.object,
+                        table,
+                        module,
+                        options.level,
+                        C::frame_chain(module.target),
+                        &functions,
+                    )
+                }
+                FILE_NAMES => {
+                    tables::file_names::add(&mut linker.object, table, module, options.level, &functions);
+                    let is_for_calls = tables::calls::has_call_names(module.target.platform, options.level);
+                    table_bytes +=
+                        linker.object.symbols[symbol].definition.filter(|_| is_for_calls).map_or(0, |it| it.size);
+                }
                 THREAD_STACKS => {
                     tables::thread_stacks::add(&mut linker.object, symbol, module, stacks.as_ref(), &functions);
                 }
@@ -107,6 +129,8 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
             listing.iter_mut().for_each(|listing| listing.add_global(id));
         }
     }
+    let plan = |((entries, _), (stubs, stack))| linker.plan_image(entries, stubs, stack);
+    let image = image.zip(stubs.zip(image_stack.as_ref())).map(plan);
     if module.target.format == ObjectFormat::Pe {
         // The entry stub lowers the stack pointer by this much, which also aligns it.
         let lowered = C::RETURN_ADDRESS_BYTES + entry_reserve(&conventions, module.runtime.start);
@@ -114,7 +138,17 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
     }
     tables::add(&mut linker.object, module, options.output, entry, C::dwarf_register, &functions)?;
     let assembly = listing.map_or_else(String::new, Listing::finish);
-    Ok(Program { object: linker.finish(), entry, functions, assembly, stacks, passing })
+    Ok(Program {
+        object: linker.finish(),
+        entry,
+        functions,
+        assembly,
+        stacks,
+        image_stack,
+        image,
+        table_bytes,
+        passing,
+    })
 }
 
 fn entry_reserve(conventions: &Conventions, start: Option<FunctionId>) -> u32 {
@@ -132,12 +166,12 @@ fn entry_stub<C: Link>(context: Context, start: FunctionId, options: Options) ->
     buffer.finish().expect("the entry stub has no branches")
 }
 
-struct Linker<'a> {
-    module: &'a Module,
+pub(crate) struct Linker<'a> {
+    pub module: &'a Module,
     output: Output,
-    object: Object,
+    pub object: Object,
     /// The object's symbol for each function and global that is reachable.
-    functions: IdVec<FunctionId, Option<SymbolId>>,
+    pub functions: IdVec<FunctionId, Option<SymbolId>>,
     globals: IdVec<GlobalId, Option<SymbolId>>,
     /// Several declarations may import the same name, and an executable may also export it.
     global_names: FxHashMap<(&'a str, Linkage), SymbolId>,
@@ -161,7 +195,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn slot(&mut self, symbol: Symbol) -> &mut Option<SymbolId> {
+    pub fn slot(&mut self, symbol: Symbol) -> &mut Option<SymbolId> {
         match symbol {
             Symbol::Function(id) => &mut self.functions[id],
             Symbol::Global(id) => &mut self.globals[id],
@@ -176,7 +210,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn add_symbol(&mut self, name: String, kind: SymbolKind, global: bool) -> SymbolId {
+    pub fn add_symbol(&mut self, name: String, kind: SymbolKind, global: bool) -> SymbolId {
         self.object.symbols.push(tenon_image::Symbol { name, kind, global, definition: None })
     }
 
@@ -185,7 +219,7 @@ impl<'a> Linker<'a> {
         let module = self.module;
         let mut pending: Vec<Symbol> = entry.iter().flat_map(|code| &code.references).map(|to| to.symbol).collect();
         let listed = self.output == Output::Assembly;
-        let roots = module.functions.entries().filter(|(_, function)| listed || function.linkage == Linkage::Export);
+        let roots = module.functions.entries().filter(|(_, function)| listed || function.is_root());
         pending.extend(roots.map(|(id, _)| Symbol::Function(id)));
         let roots = module
             .globals
@@ -239,7 +273,7 @@ impl<'a> Linker<'a> {
         symbol
     }
 
-    fn place_code(&mut self, symbol: SymbolId, section_name: Option<&str>, code: &MachineCode) {
+    pub fn place_code(&mut self, symbol: SymbolId, section_name: Option<&str>, code: &MachineCode) {
         let section = self.object.section(SectionKind::Code, section_name);
         if section_name.is_none() {
             let (bytes, relocations) = std::mem::take(&mut self.room);

@@ -191,11 +191,7 @@ pub fn function(program: &Program, id: FunctionId) -> Code {
         FunctionKind::Export(convention) => ("export ", convention),
         _ => ("", CConvention::Platform),
     };
-    let words = [
-        attributes.promises.pure.then(|| "@pure ".into()),
-        attributes.promises.noalloc.then(|| "@noalloc ".into()),
-        attributes.stack.map(|bytes| format!("@stack({bytes}) ")),
-    ];
+    let words = [Some(attributes.promises.written()), attributes.stack.map(|bytes| format!("@stack({bytes}) "))];
     let code = Code::plain(String::from_iter(words.into_iter().chain(keeps).flatten()));
     let code = code.then(if function.is_unsafe { "unsafe " } else { "" }).then(linkage).then(match convention {
         CConvention::Platform => "",

@@ -197,7 +197,8 @@ fn function_declaration(program: &Program, id: FunctionId) -> String {
 pub(crate) fn function_parts(program: &Program, id: FunctionId) -> (String, Vec<String>, String) {
     let (function, declared) = (program.function(id), &program.names.syntax.functions[id]);
     let is_shown = |attribute: &&ast::Attribute| {
-        !program.names.modules.is_trusted(function.module) || matches!(program.text(attribute.name), "pure" | "noalloc")
+        !program.names.modules.is_trusted(function.module)
+            || matches!(program.text(attribute.name), "pure" | "noalloc" | "interrupt")
     };
     let attributes = declared.header.attributes.iter().filter(is_shown);
     let attributes: String = attributes.map(|attribute| format!("{} ", program.text(attribute.span))).collect();

@@ -7,6 +7,7 @@
 mod archive;
 mod elf;
 mod error;
+mod firmware;
 mod imports;
 mod library;
 mod machine;
@@ -20,6 +21,7 @@ use object::read::elf::FileHeader;
 use tenon_base::{ObjectFormat, Target};
 
 pub use error::Error;
+pub use firmware::{Fact, Firmware, Format, Plan, Usage, VECTORS, firmware};
 pub use library::{Export, Library};
 pub use machine::{DynamicLinking, ElfMachine, MachOMachine, Machine, Snippet};
 pub use macho::LIBSYSTEM;

@@ -60,9 +60,17 @@ named_enum! {
         ThreadPointer = "thread_pointer",
         /// Tells the CPU that the thread is waiting for another.
         SpinHint = "spin_hint",
-        /// Gives the state to restore. This and the next are for a chip.
+        /// Gives the state to restore. This and those up to `Semihost` are for a chip.
         MaskInterrupts = "mask_interrupts",
         RestoreInterrupts = "restore_interrupts",
+        WaitForInterrupt = "wait_instruction",
+        /// Waits until every earlier access has taken effect.
+        Barrier = "barrier_instruction",
+        /// The first operand of these two is a constant: the number of a control register.
+        ReadRegister = "read_register",
+        WriteRegister = "write_register",
+        /// Arm's call of the debugger, with a request and its argument.
+        Semihost = "semihost",
         /// Runs no code. It tells the analyses that the system will hand this pointer to a function of the module.
         Publish = "publish",
         /// Linux's `clone`, with the operands of a system call. At the new thread's stack pointer are three words: a
@@ -74,13 +82,33 @@ named_enum! {
 impl Control {
     pub const fn operand_count(self) -> usize {
         match self {
-            Control::ThreadPointer | Control::SpinHint | Control::MaskInterrupts => 0,
-            Control::RestoreInterrupts | Control::Publish => 1,
+            Control::ThreadPointer
+            | Control::SpinHint
+            | Control::MaskInterrupts
+            | Control::WaitForInterrupt
+            | Control::Barrier => 0,
+            Control::RestoreInterrupts | Control::Publish | Control::ReadRegister => 1,
+            Control::WriteRegister | Control::Semihost => 2,
             Control::Clone => 6,
         }
     }
 
     pub const fn has_result(self) -> bool {
-        matches!(self, Control::ThreadPointer | Control::MaskInterrupts | Control::Clone)
+        matches!(
+            self,
+            Control::ThreadPointer
+                | Control::MaskInterrupts
+                | Control::ReadRegister
+                | Control::Semihost
+                | Control::Clone
+        )
+    }
+
+    pub const fn is_for_chips(self) -> bool {
+        !matches!(self, Control::ThreadPointer | Control::SpinHint | Control::Publish | Control::Clone)
+    }
+
+    pub const fn names_register(self) -> bool {
+        matches!(self, Control::ReadRegister | Control::WriteRegister)
     }
 }

@@ -29,8 +29,8 @@ pub use ids::{Block, FunctionId, GlobalId, ScopeId, Slot};
 pub use instruction::{Access, AliasClass, Call, ForeignId, Instruction, List, NoWrap, Op, Origin, Value};
 pub use lanes::LaneOp;
 pub use module::{
-    CALL_TABLE, Contents, Declaration, FILE_NAMES, Global, Inline, Linkage, Module, Relocation, Runtime, Symbol, TEXT,
-    THREAD_STACKS,
+    CALL_TABLE, Contents, Declaration, FILE_NAMES, Global, IMAGE_ENTRIES, IMAGE_FACTS, Inline, Linkage, Module,
+    Relocation, Runtime, Symbol, TEXT, THREAD_STACKS,
 };
 pub use operator::{BinaryOp, CheckedOp, Condition, Conversion, FloatCondition, TrapKind, UnaryOp};
 pub use signature::{Borrow, Foreign, Parameter, Place, Signature, max_result_words};

@@ -11,6 +11,10 @@ use crate::{Align, Body, FunctionId, GlobalId, Helper, Signature, Type};
 pub const CALL_TABLE: &str = "std.call_table";
 /// The name of the global that a back end replaces with the stack bound of each thread.
 pub const THREAD_STACKS: &str = "std.thread_stacks";
+/// The name of the global that a back end replaces with the layout of a board's image.
+pub const IMAGE_FACTS: &str = "std.image_facts";
+/// The library's exports that an image's stubs enter: at a reset, at a fault, and before and after a handler.
+pub const IMAGE_ENTRIES: [&str; 4] = ["tenon_reset", "tenon_fault", "tenon_enter_interrupt", "tenon_leave_interrupt"];
 /// The name of the global that holds each source file's name and a NUL. A back end leaves out those that it never prints.
 pub const FILE_NAMES: &str = "std.file_names";
 /// The name of every string literal.
@@ -70,6 +74,8 @@ pub struct Declaration {
     pub kept: bool,
     /// It is the first function of the program that a thread runs.
     pub is_thread: bool,
+    /// It is an interrupt handler in the vector table.
+    pub vector: Option<tenon_base::Vector>,
     pub details: Option<Arc<Details>>,
 }
 
@@ -93,8 +99,14 @@ impl Declaration {
             is_system: false,
             kept: false,
             is_thread: false,
+            vector: None,
             details: None,
         }
+    }
+
+    /// Whether C or the hardware may call it.
+    pub fn is_root(&self) -> bool {
+        self.linkage == Linkage::Export || self.vector.is_some()
     }
 
     /// Whether a call with these types, of C's convention or of Tenon's own, may name this function.

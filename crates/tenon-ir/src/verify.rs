@@ -241,6 +241,7 @@ impl Verifier<'_> {
             },
             Op::Control(control, list) => {
                 list.len() == control.operand_count()
+                    && (!control.names_register() || body.constant(body.list(list)[0]).is_some())
                     && all(body.list(list), word)
                     && ty == if control.has_result() { word } else { Type::Void }
             }

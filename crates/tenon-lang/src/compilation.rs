@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use tenon_base::{Diagnostic, OptLevel, SourceMap, Span, Target};
 use tenon_check::{Input, PackageId, PackageInput, Program, Source};
+use tenon_image::Format;
 use tenon_ir::{Linkage, Module};
 use tenon_lower::{LowerOptions, Output};
 
 use crate::linking::Linking;
-use crate::{FrameView, StackUse};
+use crate::{FrameView, ImageReport, StackUse};
 
 /// Reads a module by its path from the root file's folder, such as `net/http.tn`, or a C header; or says why it cannot.
 /// [`crate::Toolchain::load`] does both.
@@ -32,11 +33,21 @@ pub struct Options {
     pub verify: bool,
     /// Check all of the library, and not only what the program reaches.
     pub whole_library: bool,
+    /// The kind of file that a board's executable is.
+    pub format: Format,
 }
 
 impl Options {
     pub fn new(target: Target, level: OptLevel) -> Options {
-        Options { target, level, debug: false, shadow_call_stack: false, verify: false, whole_library: false }
+        Options {
+            target,
+            level,
+            debug: false,
+            shadow_call_stack: false,
+            verify: false,
+            whole_library: false,
+            format: Format::Elf,
+        }
     }
 }
 
@@ -73,6 +84,8 @@ pub struct Compilation {
     pub pass_controls: Option<tenon_opt::Controls>,
     /// A warning stops the build.
     pub denies_warnings: bool,
+    /// About the image that was last built.
+    pub image: Option<ImageReport>,
 }
 
 impl Compilation {
@@ -102,6 +115,7 @@ impl Compilation {
             linking: Linking::default(),
             pass_controls: None,
             denies_warnings: false,
+            image: None,
         }
     }
 
@@ -117,6 +131,7 @@ impl Compilation {
             linking: Linking::default(),
             pass_controls: None,
             denies_warnings: false,
+            image: None,
         }
     }
 
@@ -150,11 +165,13 @@ impl Compilation {
     }
 
     /// Reports what the target cannot build, whatever the kind of output. It generates code only if the program has a
-    /// `@stack` bound to check.
+    /// `@stack` bound to check, or must fit a board.
     pub fn preflight(&mut self) {
         let Some(program) = &self.program else { return };
         self.diagnostics.extend(timed(&mut self.timings, "preflight", || tenon_lower::preflight(program)));
-        if !self.has_errors() && tenon_lower::has_stack_bounds(program) {
+        if !self.has_errors() && program.target.board.is_some() && program.main.is_some() {
+            self.build(Emit::Executable);
+        } else if !self.has_errors() && tenon_lower::has_stack_bounds(program) {
             self.compile_for_analysis(false, tenon_codegen::Output::Object);
         }
     }
@@ -169,6 +186,7 @@ impl Compilation {
             functions
                 .into_iter()
                 .map(|function| crate::stack::describe(&module, stacks, &compiled.passing[function], function))
+                .chain(compiled.image_stack.iter().map(|stack| crate::image::describe(&module, stack)))
                 .collect(),
         )
     }
@@ -186,7 +204,7 @@ impl Compilation {
         output: tenon_codegen::Output,
     ) -> Option<(Module, tenon_codegen::Program)> {
         let (program, known) = (self.program.as_ref()?, self.diagnostics.len());
-        let can_start = program.main.is_some() && !program.target.is_chip();
+        let can_start = program.main.is_some() && program.target.has_executables();
         let module = can_start.then(|| self.lower(Output::Executable, keeps_all)).flatten().or_else(|| {
             self.diagnostics.truncate(known);
             self.lower(Output::Library, keeps_all)
@@ -214,7 +232,9 @@ impl Compilation {
                 return None;
             }
             Emit::SharedLibrary => Output::Shared,
-            Emit::Assembly | Emit::Ir if program.main.is_some() && !program.target.is_chip() => Output::Executable,
+            Emit::Assembly | Emit::Ir if program.main.is_some() && program.target.has_executables() => {
+                Output::Executable
+            }
             _ => Output::Library,
         };
         self.lower(output, false)
@@ -268,6 +288,14 @@ impl Compilation {
         }
         if is_loaded {
             self.link(&mut compiled.object, emit == Emit::SharedLibrary)?;
+        }
+        if let (Some(plan), Some(entry), Some(stack), Emit::Executable | Emit::Tests) =
+            (compiled.image, compiled.entry, &compiled.image_stack, emit)
+        {
+            let firmware = tenon_image::firmware(compiled.object, entry, plan, self.options.format);
+            let firmware = firmware.map_err(|error| self.diagnostics.push(crate::image::explain(error))).ok()?;
+            self.image = ImageReport::new(module, stack, compiled.table_bytes, &firmware);
+            return Some(firmware.bytes);
         }
         let written = timed(&mut self.timings, "generate", || tenon_codegen::write(compiled, output));
         written.map_err(|refusal| self.diagnostics.push(*refusal)).ok()

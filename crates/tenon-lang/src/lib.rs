@@ -7,6 +7,7 @@ mod compilation;
 pub mod files;
 mod frame;
 mod header;
+mod image;
 mod linking;
 pub mod report;
 mod stack;
@@ -14,6 +15,7 @@ mod toolchain;
 
 pub use compilation::{Compilation, Emit, Loader, Options, Test, no_modules};
 pub use frame::{FrameView, Region, RegionKind};
+pub use image::ImageReport;
 pub use stack::{StackAssumption, StackStep, StackUse};
 use tenon_base::{Cpu, Platform, Target};
 pub use tenon_check::Source;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use cli::package::{api, dependencies, doc, new, tree};
-use cli::{Outcome, abi, bisect, build, check, fmt, frame, lsp, run, stack, targets, test};
+use cli::{Outcome, abi, bisect, boards, build, check, fmt, frame, lsp, run, stack, targets, test};
 
 /// A build makes millions of small, short-lived allocations on several threads.
 #[global_allocator]
@@ -20,6 +20,7 @@ Examples:
   tenon build hello.tn -o hello                     write an executable
   tenon build hello.tn --target x86_64-windows      ... for another target
   tenon build codec.tn --emit obj                   write an object for a C linker
+  tenon run blink.tn --board microbit               make firmware, and run it in QEMU
   tenon check hello.tn                              only look for errors
   tenon test codec.tn round                         run the tests with `round` in their names
   tenon fmt src                                     format every .tn file in a folder
@@ -76,6 +77,8 @@ enum Command {
     Lsp(lsp::Arguments),
     /// List the targets that this compiler can build for
     Targets,
+    /// List the boards that this compiler makes whole images for
+    Boards,
     /// Print the script that makes a shell complete this command
     Completions { shell: clap_complete::Shell },
 }
@@ -100,6 +103,7 @@ fn execute(command: Command) -> Outcome {
         Command::Bisect(arguments) => bisect::bisect(&arguments),
         Command::Lsp(arguments) => lsp::lsp(&arguments),
         Command::Targets => targets::list(),
+        Command::Boards => boards::list(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Tenon::command(), "tenon", &mut script);

@@ -11,6 +11,7 @@ use crate::graph::{Graph, NodeId};
 use crate::hosting::Hosting;
 use crate::item::{Item, Product};
 use crate::options::Output;
+use crate::vectors;
 
 /// What the library offers to C's objects in a program that has no C library.
 pub const C_SUPPORT: [&str; 7] = [
@@ -30,20 +31,21 @@ const MAX_DATA: u64 = 3 << 29;
 /// calls.
 pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
     let is_executable = !context.output.is_library();
-    if is_executable && context.program.target.is_chip() {
+    if is_executable && !context.program.target.has_executables() {
         let error = Diagnostic::error(Span::NONE, format!("{} has no executables", context.program.target.name));
-        return Err(Box::new(error.note("build with `--emit obj` or `--emit staticlib`, and link that into firmware")));
+        return Err(Box::new(
+            error.note("give `--board` for a whole image, or build with `--emit obj` and link that into firmware"),
+        ));
     }
     if context.output == Output::Executable && context.program.main.is_none() {
         let root = context.program.sources.files().first().map_or(Span::NONE, |file| Span::point(file.start));
         let error = Diagnostic::error(root, "there is no `main` function");
         return Err(Box::new(error.note("an executable starts at `fn main() { ... }`; `--emit obj` needs none")));
     }
-    let names = is_executable.then_some(context.hosting.start(context.program)).into_iter().chain([
-        "report_trap",
-        "block_copy",
-        "block_fill",
-    ]);
+    let names = (is_executable && !context.program.target.is_chip())
+        .then_some(context.hosting.start(context.program))
+        .into_iter()
+        .chain(["report_trap", "block_copy", "block_fill"]);
     let helpers = Helper::ALL.iter().filter(|_| context.program.target.word_bytes() == 4).map(|helper| helper.name());
     let entry = context.program.firmware_entry().map(|id| Ok(Item::AsC(id, Tys::default(), CConvention::Platform)));
     let in_ram = (context.program.target.platform == Platform::Esp).then_some("report_trap_in_ram");
@@ -51,17 +53,18 @@ pub fn runtime_roots(context: &Context) -> Lowered<Vec<Item>> {
     let support = C_SUPPORT.into_iter().filter(|_| context.options.links_without_loader);
     let support =
         support.map(|name| Ok(Item::AsC(context.prelude_function(name)?, Tys::default(), CConvention::Platform)));
-    functions.map(|id| Ok(Item::function(id?, Tys::default()))).chain(entry).chain(support).collect()
+    let vectors = vectors::roots(context).into_iter().map(Ok);
+    functions.map(|id| Ok(Item::function(id?, Tys::default()))).chain(entry).chain(support).chain(vectors).collect()
 }
 
 pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<Module, Vec<Diagnostic>> {
     let program = context.program;
-    let mut diagnostics = share_symbols(context, &mut graph);
     let mut order = needed(context, &graph, runtime);
     if crate::text_sink::remove_if_unused(context, &mut graph, &order) {
         order = needed(context, &graph, runtime);
     }
-    diagnostics.extend(errors_in_needed_code(context, &graph, &order));
+    let mut diagnostics = errors_in_needed_code(context, &graph, &order);
+    diagnostics.extend(vectors::assign(program, &mut graph, &order));
     if !diagnostics.is_empty() {
         return Err(diagnostics);
     }
@@ -123,14 +126,17 @@ pub fn module(context: &Context, mut graph: Graph, runtime: &[Item]) -> Result<M
 ///
 /// The standard library's imports are not merged, since they always mean the system's functions. The exception is a
 /// bare chip, where the program supplies them.
-fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
+pub fn share_symbols(context: &Context, graph: &mut Graph) -> Result<(), Vec<Diagnostic>> {
     let symbols = |linkage| {
         graph.nodes.entries().filter_map(move |(id, node)| match &node.product {
             Some(Product::Function(declaration, _)) if declaration.linkage == linkage => Some((id, declaration)),
             _ => None,
         })
     };
-    let mut owners: FxHashMap<_, _> = symbols(Linkage::Export).map(|symbol| (&symbol.1.name, symbol)).collect();
+    // The program's own export of a hook replaces the board's.
+    let mut exports: Vec<_> = symbols(Linkage::Export).collect();
+    exports.sort_by_key(|&(id, _)| !graph.nodes[id].item.is_hook(context.program));
+    let mut owners: FxHashMap<_, _> = exports.into_iter().map(|symbol| (&symbol.1.name, symbol)).collect();
     let (mut replacements, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for (id, import) in symbols(Linkage::Import) {
         let program = context.program;
@@ -163,12 +169,13 @@ fn share_symbols(context: &Context, graph: &mut Graph) -> Vec<Diagnostic> {
             *node = replacements.get(node).copied().unwrap_or(*node);
         }
     }
-    diagnostics
+    if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
 }
 
 /// The nodes that are reachable from the runtime's roots and from the exports, in the order of the output.
 pub fn needed(context: &Context, graph: &Graph, runtime: &[Item]) -> Vec<NodeId> {
-    let exports = graph.nodes.ids().filter(|&node| graph.nodes[node].item.is_export(context.program));
+    let is_root = |item: &Item| item.is_export(context.program) && !item.is_hook(context.program);
+    let exports = graph.nodes.ids().filter(|&node| is_root(&graph.nodes[node].item));
     reachable(graph, runtime.iter().map(|item| graph.ids[item]).chain(exports))
 }
 
@@ -177,7 +184,12 @@ pub fn needed_hosting(context: &Context, graph: &Graph, runtime: &[Item]) -> Hos
     let (program, reached) = (context.program, needed(context, graph, runtime));
     let items = || reached.iter().map(|&node| &graph.nodes[node].item);
     let is_own = |function| !program.names.modules.in_std(program.function(function).module);
-    let calls_back = items().any(|item| matches!(*item, Item::AsC(function, ..) if is_own(function)));
+    let is_called = |item: &Item| match *item {
+        Item::AsC(function, ..) if program.is_boards(function) => vectors::handler_of(program, item).is_some(),
+        Item::AsC(function, ..) => is_own(function),
+        _ => false,
+    };
+    let calls_back = items().any(is_called);
     let launch = program.lang.threads.map(|threads| threads.launch);
     let starts_threads = items().any(|item| matches!(*item, Item::Code(id, BodyId::FUNCTION, _) if Some(id) == launch));
     Hosting::new(program, context.output, items().any(|item| item.is_own_import(program)), calls_back, starts_threads)

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_base::{Diagnostic, Id, IdVec, Span};
 use tenon_check::{
     Access, Bodies, Body, BodyId, Computation, ConstantId, Exit, FunctionId, Generics, Local, Operand, Program,
@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub computation: Option<&'a Computation>,
     /// The library functions that `@noalloc` code reaches, each with the one that stands in for it. See `effects`.
     pub stand_ins: RwLock<FxHashMap<Item, FunctionId>>,
+    /// Each `T` of which an interrupt handler reaches a `Mutex<T>`, where that makes a difference.
+    pub critical: RwLock<FxHashSet<Ty>>,
     usages: RwLock<FxHashMap<(FunctionId, BodyId), Arc<Usage>>>,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Context<'a> {
             word,
             reprs: Reprs::new(program),
             stand_ins: RwLock::default(),
+            critical: RwLock::default(),
             usages: RwLock::default(),
         }
     }
@@ -111,8 +114,14 @@ impl<'a> Context<'a> {
         self.stand_ins.read().unwrap_or_else(PoisonError::into_inner).get(item).copied()
     }
 
+    pub fn is_critical(&self, ty: Ty) -> bool {
+        self.critical.read().unwrap_or_else(PoisonError::into_inner).contains(&ty)
+    }
+
+    /// How many decisions the proofs of promises have made for lowering.
     pub fn stand_in_count(&self) -> usize {
         self.stand_ins.read().unwrap_or_else(PoisonError::into_inner).len()
+            + self.critical.read().unwrap_or_else(PoisonError::into_inner).len()
     }
 
     pub fn usage(&self, function: FunctionId, body: BodyId) -> Lowered<Arc<Usage>> {

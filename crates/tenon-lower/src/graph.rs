@@ -229,7 +229,7 @@ pub fn lower_item(context: &Context, item: &Item) -> Lowered<(Product, Reference
         Item::Constant(constant, ty) => data::constant(context, item, &constant.0, *ty),
         Item::Text(text) => Ok(data::text(context, item, text)),
         Item::Vtable(ty, interface) => data::vtable(context, item, *ty, *interface),
-        Item::CallTable | Item::ThreadStacks => Ok(data::back_end_table(context, item)),
+        Item::CallTable | Item::ThreadStacks | Item::ImageFacts => Ok(data::back_end_table(context, item)),
         Item::FileNames => Ok(data::file_names(context, item)),
     }
 }

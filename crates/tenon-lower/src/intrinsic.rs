@@ -1,5 +1,6 @@
 //! The functions that the standard library declares with `@intrinsic`, whose bodies the compiler supplies.
 
+use tenon_base::Feature;
 use tenon_ir::{AtomicOp, BinaryOp, CheckedOp, Control, UnaryOp};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -53,6 +54,17 @@ pub enum Intrinsic {
     /// Only the borrow checker looks at it.
     Requirement,
     RefuseThreads,
+    RequireBoard,
+    HasBoard,
+    /// Only the proof of a handler looks at it: the code loads or stores an atomic of this type, or updates one.
+    AtomicUse {
+        updates: bool,
+    },
+    /// Whether a `Mutex` of this type must be a critical section of the system, since a handler reaches it.
+    IsCritical,
+    Has(Feature),
+    PriorityLevels,
+    ImageFacts,
     ThreadStacks,
     SourceFileNames,
     CallTable,
@@ -114,6 +126,15 @@ impl Intrinsic {
             "require_whole" => Self::RequireWhole,
             "require_lasting" | "require_shareable" => Self::Requirement,
             "refuse_threads" => Self::RefuseThreads,
+            "require_board" => Self::RequireBoard,
+            "accesses_atomically" => Self::AtomicUse { updates: false },
+            "updates_atomically" => Self::AtomicUse { updates: true },
+            "is_critical" => Self::IsCritical,
+            "has_board" => Self::HasBoard,
+            "has_fpu" => Self::Has(Feature::SingleFloats),
+            "has_thumb2" => Self::Has(Feature::Thumb2),
+            "priority_levels" => Self::PriorityLevels,
+            "image_facts" => Self::ImageFacts,
             "thread_stacks" => Self::ThreadStacks,
             "source_file_names" => Self::SourceFileNames,
             "call_table" => Self::CallTable,

@@ -47,6 +47,7 @@ pub enum Item {
     FileNames,
     CallTable,
     ThreadStacks,
+    ImageFacts,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -130,6 +131,7 @@ impl Item {
             Item::Vtable(ty, interface) => format!("table<{}, {}>", program.show(*ty), program.show(*interface)),
             Item::FileNames => ir::FILE_NAMES.to_owned(),
             Item::CallTable => ir::CALL_TABLE.to_owned(),
+            Item::ImageFacts => ir::IMAGE_FACTS.to_owned(),
             Item::ThreadStacks => ir::THREAD_STACKS.to_owned(),
         }
     }
@@ -152,6 +154,11 @@ impl Item {
         matches!(*self, Item::AsC(function, _, convention)
             if program.function(function).kind == FunctionKind::Export(convention))
     }
+
+    /// Whether this is an export of the board's module, which is linked only if something calls it.
+    pub fn is_hook(&self, program: &Program) -> bool {
+        matches!(*self, Item::AsC(function, ..) if program.is_boards(function) && program.function(function).attributes.section.is_none())
+    }
 }
 
 /// A lowered item. Until the module is assembled, the ids inside it are positions in its [`References`].
@@ -161,7 +168,7 @@ pub enum Product {
     Data(ir::Global),
 }
 
-/// A `@pure` or `@noalloc` that `effects` must prove of a function, closure or drop.
+/// A promise that `effects` must prove of a function, closure or drop.
 #[derive(Clone, Debug)]
 pub struct Obligation {
     pub subject: Item,
@@ -273,7 +280,7 @@ pub fn promises(program: &Program, function: FunctionId) -> Promises {
     let mut methods = program.interface(interface).methods.iter().map(|&method| program.function(method));
     let inherited =
         methods.find(|method| method.name == declared.name).map_or(own, |method| method.attributes.promises);
-    Promises { pure: own.pure || inherited.pure, noalloc: own.noalloc || inherited.noalloc }
+    own.and(inherited)
 }
 
 /// The promises of a closure's or C function pointer's type.

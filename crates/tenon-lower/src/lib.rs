@@ -26,6 +26,7 @@ mod repr;
 mod rules;
 mod stack;
 mod text_sink;
+mod vectors;
 
 use tenon_base::Diagnostic;
 use tenon_check::Program;
@@ -57,10 +58,11 @@ pub fn lower_with(program: &Program, output: Output, options: LowerOptions) -> R
         let runtime = assemble::runtime_roots(context).map_err(|refusal| vec![*refusal])?;
         let stand_ins = context.stand_in_count();
         let mut graph = lower_and_check(context, &runtime)?;
-        // Proving `@noalloc` may have replaced functions that were lowered already.
+        // Proving the promises may have changed functions that were lowered already.
         if context.stand_in_count() > stand_ins {
             graph = lower_and_check(context, &runtime)?;
         }
+        assemble::share_symbols(context, &mut graph)?;
         let roots = [runtime, stack::mark(context, &mut graph)].concat();
         Ok((graph, roots))
     };

@@ -11,7 +11,7 @@ use crate::item::Product;
 pub fn declarations(program: &Program) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut exports = FxHashMap::default();
-    for function in program.user_function_ids().map(|id| program.function(id)) {
+    for function in program.user_function_ids().filter(|&id| !program.is_boards(id)).map(|id| program.function(id)) {
         if matches!(function.kind, FunctionKind::Export(_))
             && let Some(first) = exports.insert(&function.name, function.span)
         {

@@ -76,6 +76,7 @@ fn mark_function(context: &Context, stated: &FxHashMap<String, u64>, item: &Item
         Item::Code(id, body, _) => (id, body == BodyId::FUNCTION),
         Item::Spread(id, _) => (id, true),
         Item::AsC(id, ..) if item.is_export(program) => (id, true),
+        Item::AsC(id, ..) if crate::vectors::handler_of(program, item).is_some() => (id, false),
         _ => return,
     };
     let declared = program.function(id);
@@ -85,6 +86,7 @@ fn mark_function(context: &Context, stated: &FxHashMap<String, u64>, item: &Item
     declaration.system_stack = declared.attributes.system_stack;
     let is_shown = context.options.keeps_all
         && program.names.modules.in_root_package(declared.module)
+        && !program.is_boards(id)
         && declared.kind != FunctionKind::Test;
     declaration.kept = declaration.stack.is_some() || is_shown;
     // An inlined function has no frame of its own to measure, so `main` and functions with a bound stay out of line.

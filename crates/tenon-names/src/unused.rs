@@ -123,7 +123,10 @@ impl Usage {
 
 /// Whether the item has an effect on linking even if no code names it.
 fn is_for_the_linker(sources: &SourceMap, header: &ast::Header) -> bool {
-    header.attributes.iter().any(|attribute| matches!(sources.text(attribute.name), "link" | "section"))
+    let is_one = |it: &ast::Attribute| {
+        matches!(sources.text(it.name), "link" | "section" | "interrupt") && !it.arguments.is_empty()
+    };
+    header.attributes.iter().any(is_one)
 }
 
 fn contains(outer: Span, position: u32) -> bool {

@@ -106,7 +106,7 @@ impl Graph {
             .into_iter()
             .chain(runtime.helpers)
             .flatten();
-        let exports = module.functions.ids().filter(|&id| module.functions[id].linkage == Linkage::Export);
+        let exports = module.functions.ids().filter(|&id| module.functions[id].is_root());
         let globals = module
             .globals
             .entries()

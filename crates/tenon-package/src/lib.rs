@@ -1,10 +1,11 @@
-//! Packages on the disk: manifests, the lock file, git and its cache.
+//! Packages on the disk: manifests, the lock file, git and its cache. Board files are read here too.
 //!
 //! [`Graph::resolve`] follows the manifests from one package and fetches what is missing. [`Graph::layout`] then tells
 //! the checker where the modules of one program are.
 //!
 //! Internal to the Tenon compiler; nothing here is a stable API.
 
+pub mod board;
 mod c_settings;
 mod cache;
 pub mod edit;

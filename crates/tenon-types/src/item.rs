@@ -179,6 +179,10 @@ pub struct FunctionAttributes {
     pub outermost: bool,
     /// Counts as pure and as not allocating, whatever it does.
     pub trusted: bool,
+    /// `@effect`: what an interrupt handler does by calling it, whatever its body says.
+    pub effect: Option<String>,
+    /// `@interrupt("NAME")` with its `@priority`, and the name.
+    pub vector: Option<(tenon_base::Vector, String)>,
     pub stack: Option<u64>,
     /// `@system_stack`: how many bytes of stack to assume for each call of a system function.
     pub system_stack: Option<u64>,

@@ -111,16 +111,38 @@ pub enum Access {
     Write,
 }
 
-/// The promises of `@pure` and `@noalloc`.
+/// The promises of `@pure`, `@noalloc` and `@interrupt`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub struct Promises {
     pub pure: bool,
     pub noalloc: bool,
+    pub interrupt: bool,
 }
 
 impl Promises {
     pub fn includes(self, other: Promises) -> bool {
-        (self.pure || !other.pure) && (self.noalloc || !other.noalloc)
+        self.and(other) == self
+    }
+
+    #[must_use]
+    pub fn and(self, other: Promises) -> Promises {
+        Promises {
+            pure: self.pure || other.pure,
+            noalloc: self.noalloc || other.noalloc,
+            interrupt: self.interrupt || other.interrupt,
+        }
+    }
+
+    /// The names of the attributes that make them.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        [("pure", self.pure), ("noalloc", self.noalloc), ("interrupt", self.interrupt)]
+            .into_iter()
+            .filter_map(|(name, holds)| holds.then_some(name))
+    }
+
+    /// As they stand before `fn`.
+    pub fn written(self) -> String {
+        self.names().map(|name| format!("@{name} ")).collect()
     }
 }
 

@@ -50,6 +50,11 @@ GIVES(4, (vTaskDelete(P), vTaskDelay(0), uxTaskPriorityGet(P))); ASSUME(tskNO_AF
 GIVES(4, xQueueGenericCreateStatic(1, 0, P, P, 0)); GIVES(4, xQueueGenericSend(P, P, 0, 0));
 GIVES(4, (vQueueDelete(P), xQueueSemaphoreTake(P, 0))); ASSUME(sizeof(StaticQueue_t) <= 128 && sizeof(TickType_t) == 4);
 ASSUME(queueQUEUE_TYPE_BINARY_SEMAPHORE == 3 && queueSEND_TO_BACK == 0);
+#if defined(__XTENSA__)
+GIVES(4, (vPortExitCritical(P), xPortEnterCriticalTimeout(P, 0))); ASSUME(sizeof(portMUX_TYPE) == 8 && portMUX_FREE_VAL == 0xb33fffff);
+#else
+GIVES(4, (vPortEnterCritical(), vPortExitCritical(), 0));
+#endif
 GIVES(4, (esp_chip_info(P), 0)); ASSUME(offsetof(esp_chip_info_t, cores) == 10 && sizeof(esp_chip_info_t) == 12);
 
 GIVES(4, fopen(P, "r")); GIVES(4, read(0, P, 1)); GIVES(4, write(1, P, 1)); GIVES(4, fclose(P));

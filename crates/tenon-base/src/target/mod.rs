@@ -3,9 +3,11 @@
 //! Shared code reads a fact from the record, and never compares its name or its CPU. If the fact that you need is
 //! missing, add a field or a [`Feature`], so that the next target has to state it too.
 
+mod board;
 mod cpu;
 mod table;
 
+pub use board::{BOARD_MODULE, Board, Region, Vector};
 pub use cpu::{Cpu, CpuFacts};
 
 /// The system that supplies memory, files and exit. It alone selects the runtime.
@@ -98,6 +100,8 @@ pub struct Target {
     /// The path of the ELF dynamic linker, if Tenon writes dynamic executables and shared libraries for the target.
     pub dynamic_linker: Option<&'static str>,
     pub tools: &'static Tools,
+    /// With one, a bare chip's executable is a whole image.
+    pub board: Option<&'static Board>,
 }
 
 /// The words of `@target(...)` that describe platforms. The first word for each is the one that messages show.
@@ -119,7 +123,7 @@ impl Target {
         self.features.with(feature) == self.features
     }
 
-    /// Whether it is a microcontroller, for which Tenon writes objects but no executables.
+    /// Whether it is a microcontroller, for which Tenon writes executables only with a board.
     pub fn is_chip(self) -> bool {
         matches!(self.platform, Platform::Esp | Platform::Bare)
     }
@@ -128,6 +132,42 @@ impl Target {
     pub fn on_each_platform(self) -> impl Iterator<Item = Target> {
         let bare = (self.platform == Platform::Esp).then_some(Target { platform: Platform::Bare, ..self });
         [self].into_iter().chain(bare)
+    }
+
+    pub fn has_executables(self) -> bool {
+        !self.is_chip() || self.board.is_some()
+    }
+
+    /// Whether a board can have this chip.
+    pub fn has_images(self) -> bool {
+        self.is_cortex_m() || self.is_chip() && self.cpu == Cpu::Riscv32
+    }
+
+    /// Whether the CPU has a table of C functions for its interrupts, and ranks them itself.
+    pub fn is_cortex_m(self) -> bool {
+        self.is_chip() && self.cpu == Cpu::Arm
+    }
+
+    /// How many levels of priority its interrupts have. Every Cortex-M has four or more.
+    pub fn priorities(self) -> u8 {
+        self.board.map_or(4, |board| board.priorities)
+    }
+
+    /// Whether an interrupt handler may use the FPU. Nothing saves an Xtensa's registers for it.
+    pub fn has_floats_in_handlers(self) -> bool {
+        !(self.is_chip() && self.cpu == Cpu::Xtensa && self.has(Feature::SingleFloats))
+    }
+
+    /// Whether `std.cpu` can read and write the control register with this number.
+    pub fn has_control_register(self, number: u64) -> bool {
+        match self.cpu {
+            Cpu::Arm => {
+                matches!(number, 3 | 5 | 8 | 9 | 16 | 20) || matches!(number, 17..=19) && self.has(Feature::Thumb2)
+            }
+            Cpu::Riscv32 => number < 1 << 12,
+            Cpu::Xtensa => number < 1 << 8,
+            Cpu::X86_64 | Cpu::Aarch64 => false,
+        }
     }
 
     /// The size of a pointer and of `usize`.

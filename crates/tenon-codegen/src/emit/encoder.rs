@@ -51,6 +51,10 @@ pub trait Emit: Select {
     fn emit_transfer(emitter: &mut Emitter<Self>, transfer: Transfer);
     /// What follows the system call in a [`tenon_ir::Control::Clone`]. The caller's thread passes through unchanged.
     fn enter_new_thread(emitter: &mut Emitter<Self>);
+    /// One of a chip's system instructions. `number` names a control register, and `register` is what goes in or out.
+    fn emit_control(_: &mut Buffer<Self>, _: tenon_ir::Control, _number: u32, _register: Reg) {
+        unreachable!("no chip has this CPU");
+    }
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64);
     fn emit_zero_extension(buffer: &mut Buffer<Self>, register: Reg, from: Type);
     /// An executable's entry point. It calls `start` with the initial stack pointer in `argument`, after reserving

@@ -156,6 +156,10 @@ impl<C: Emit> Emitter<'_, C> {
             Action::Entry => {}
             Action::Call(callee) => self.call(CallKind::Call, callee, self.origin, 0),
             Action::Syscall => C::emit_transfer(self, Transfer::Syscall),
+            Action::Control(control, number, operand) => {
+                let register = operand.map_or(C::TAIL_CALL_TARGET, |operand| self.register(operand));
+                C::emit_control(self.buffer, control, number, register);
+            }
             Action::Clone => {
                 C::emit_transfer(self, Transfer::Syscall);
                 C::enter_new_thread(self);
@@ -215,7 +219,7 @@ impl<C: Emit> Emitter<'_, C> {
     /// Records the source position for debuggers, and quotes the source line in the listing when it changes.
     #[inline]
     fn list_source(&mut self, origin: Origin) {
-        if self.context.module.debug.is_some() {
+        if self.context.module.debug.is_some() || self.context.module.target.board.is_some() {
             self.buffer.origin(origin);
         }
         if self.buffer.is_listing() {

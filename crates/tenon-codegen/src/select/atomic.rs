@@ -1,8 +1,8 @@
-//! The operands of an atomic instruction, on a CPU that may need a loop for it.
+//! The operands of an atomic instruction, on a CPU that may need a loop for it, and of a chip's system instructions.
 
-use tenon_ir::{Atomic, AtomicOp, List, Type, Value};
+use tenon_ir::{Atomic, AtomicOp, Control, List, Type, Value};
 
-use super::{Arg, Select, Selector};
+use super::{Action, Arg, Select, Selector};
 
 /// One that the operation lacks repeats the address.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,26 @@ impl<R> AtomicOperands<R> {
 }
 
 impl<C: Select> Selector<'_, C> {
+    pub(super) fn select_system(&mut self, result: Value, control: Control, operands: List) {
+        let (operands, fixed) = (self.body.list(operands), self.context.conventions.integer_arguments());
+        let number = operands.first().and_then(|&number| self.body.constant(number)).unwrap_or(0) as u32;
+        let result = control.has_result().then(|| self.vreg(result));
+        self.emit_action(|selector| {
+            let operand = match (control, result) {
+                (Control::Semihost, Some(result)) => {
+                    for (&operand, &register) in operands.iter().zip(fixed) {
+                        let operand = selector.vreg(operand);
+                        selector.read_in(operand, register);
+                    }
+                    Some(selector.write_in(result, fixed[0]))
+                }
+                (_, Some(result)) => Some(selector.write(result)),
+                (_, None) => operands.last().map(|&value| selector.read_value(value)),
+            };
+            Action::Control(control, number, operand)
+        });
+    }
+
     /// Declares the operands, and gives the type that is accessed.
     pub fn atomic_operands(&mut self, result: Value, atomic: Atomic, operands: List) -> (Type, AtomicOperands<Arg>) {
         let (op, operands) = (atomic.op, self.body.list(operands));

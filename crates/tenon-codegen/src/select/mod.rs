@@ -71,6 +71,8 @@ pub enum Action<C> {
     Call(Callee),
     Syscall,
     Clone,
+    /// A system instruction, with the number of a control register, and the register that goes in or out.
+    Control(Control, u32, Option<Arg>),
     TailCall(Callee),
     Return,
     Jump,
@@ -273,6 +275,14 @@ impl<C: Select> Selector<'_, C> {
             Op::Call(call) => self.select_call(value, call),
             Op::Syscall(inputs) => self.select_syscall(value, inputs, Action::Syscall),
             Op::Control(Control::Clone, inputs) => self.select_syscall(value, inputs, Action::Clone),
+            Op::Control(
+                control @ (Control::WaitForInterrupt
+                | Control::Barrier
+                | Control::ReadRegister
+                | Control::WriteRegister
+                | Control::Semihost),
+                operands,
+            ) => self.select_system(value, control, operands),
             Op::Copy { to, from, size, align, may_overlap } => self.select_copy(to, from, size, align, may_overlap),
             Op::Fill { to, byte, size, align } => self.select_fill(to, byte, size, align),
             Op::SlotStart(_) | Op::SlotEnd(_) | Op::Control(Control::Publish, _) => {}

@@ -8,6 +8,7 @@
 //! shows but which cannot prove a `@stack`.
 
 pub(crate) mod callees;
+mod image;
 mod promises;
 mod solve;
 
@@ -16,6 +17,7 @@ use tenon_base::{IdVec, Platform};
 use tenon_ir::{FunctionId, Linkage, Module, Origin, Symbol};
 
 use self::callees::Callees;
+pub use self::image::ImageStack;
 use self::solve::{Answers, Graph, solve};
 use crate::emit::{CallKind, CallSite};
 use crate::rounds::{Functions, referred_by};
@@ -218,7 +220,7 @@ fn outermost(module: &Module, function: FunctionId, origin: Origin) -> u32 {
 }
 
 fn shipped(module: &Module, functions: &Functions) -> IdVec<FunctionId, bool> {
-    let exports = module.functions.ids().filter(|&id| module.functions[id].linkage == Linkage::Export);
+    let exports = module.functions.ids().filter(|&id| module.functions[id].is_root());
     let placed = module.globals.entries().filter(|(_, it)| it.linkage == Linkage::Export || it.section.is_some());
     let mut pending: Vec<Symbol> = exports.chain(module.runtime.start).map(Symbol::Function).collect();
     pending.extend(placed.map(|(id, _)| Symbol::Global(id)));

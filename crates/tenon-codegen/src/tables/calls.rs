@@ -15,14 +15,16 @@
 //! A scope is the function itself or a call that was inlined, and is named by its offset among the scopes. Lines in it
 //! count from its own, doubled, and odd if they lie before it.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tenon_base::{FileId, OptLevel, Platform};
 use tenon_image::{Object, RelocationKind, SectionKind, SymbolId};
-use tenon_ir::{Module, Origin, ScopeId};
+use tenon_ir::{Instruction, Module, Op, Origin, ScopeId};
 
 use super::{Inlining, place};
-use crate::emit::CallKind;
+use crate::emit::{CallKind, CallSite};
 use crate::{CompiledFunction, FrameStep};
 
 /// How the runtime walks from a frame to its caller's. Offsets are from the frame pointer.
@@ -40,7 +42,7 @@ pub fn has_call_names(platform: Platform, level: OptLevel) -> bool {
     level != OptLevel::Size || !matches!(platform, Platform::Esp | Platform::Bare)
 }
 
-/// Defines `header`, once all code has its place.
+/// Defines `header`, once all code has its place. Gives the size of the records and names.
 pub fn add(
     object: &mut Object,
     (header, section_name): (SymbolId, Option<&str>),
@@ -48,7 +50,7 @@ pub fn add(
     level: OptLevel,
     chain: FrameChain,
     functions: &[CompiledFunction],
-) {
+) -> u64 {
     let functions = if has_call_names(module.target.platform, level) { functions } else { &[] };
     let (offsets, names) = gather_names(module, functions);
     let record = |function| Record::new(module, &offsets, function).write();
@@ -70,7 +72,8 @@ pub fn add(
         push_all(&mut bytes, [0, 0]);
     }
     let constants = object.section(SectionKind::ReadOnly, section_name);
-    let tables = object.append(constants, &bytes, 1);
+    let (tables, size) =
+        (object.append(constants, &bytes, 1), if functions.is_empty() { 0 } else { bytes.len() as u64 });
 
     let FrameChain { return_address, link, address_mask } = chain;
     let mut words = vec![(Some(tables), 0), (None, return_address), (None, link), (None, address_mask)];
@@ -90,6 +93,37 @@ pub fn add(
             .into_iter()
             .for_each(|to| object.refer(header, (index * word) as u64, RelocationKind::Pointer, to, addend));
     }
+    size
+}
+
+/// The function's calls. On a board, a statement whose access may fault counts as one too, which ends where it does.
+pub(super) fn sites<'a>(module: &Module, function: &'a CompiledFunction) -> Cow<'a, [CallSite]> {
+    let Some(body) = module.bodies[function.function].as_ref().filter(|_| module.target.board.is_some()) else {
+        return Cow::Borrowed(&function.calls);
+    };
+    let is_users = |origin: Origin| {
+        module.sources.file_at(origin.position).is_some_and(|it| !module.sources.file(it).name.starts_with("std/"))
+    };
+    let may_fault = |instruction: &&Instruction| match instruction.op {
+        Op::Load { address, .. } | Op::Store { address, .. } => {
+            !matches!(body.op(address), Op::SlotAddress(_) | Op::GlobalAddress(_)) && is_users(instruction.origin)
+        }
+        _ => false,
+    };
+    let accesses: FxHashSet<Origin> = body.values.iter().filter(may_fault).map(|it| it.origin).collect();
+    let ranges = function.origins.windows(2).filter(|pair| accesses.contains(&pair[0].1));
+    let site = |pair: &[(u32, Origin)]| CallSite {
+        end: pair[1].0,
+        kind: CallKind::Trap,
+        callee: None,
+        origin: pair[0].1,
+        framed: true,
+        pushed: 0,
+    };
+    let mut sites: Vec<CallSite> = function.calls.iter().copied().chain(ranges.map(site)).collect();
+    sites.sort_by_key(|site| site.end);
+    sites.dedup_by_key(|site| site.end);
+    Cow::Owned(sites)
 }
 
 /// The names of the functions, and of what is inlined around their calls.
@@ -106,7 +140,7 @@ fn gather_names<'a>(module: &'a Module, functions: &'a [CompiledFunction]) -> (F
         let inlining = Inlining::of(module, function);
         seen.clear();
         seen.resize(inlining.scopes.len(), false);
-        for call in &function.calls {
+        for call in sites(module, function).iter() {
             inlining
                 .unseen_around(call.origin, &mut seen)
                 .for_each(|scope| add(name_of(module, function, Some(scope))));
@@ -151,7 +185,7 @@ impl<'a> Record<'a> {
         let own = &self.module.functions[function.function];
         self.locate(Origin::at(if own.is_runtime { 0 } else { own.position }));
         let (mut calls, mut last) = (Vec::new(), 0);
-        for call in function.calls.iter().filter(|call| call.kind != CallKind::Tail) {
+        for call in sites(self.module, function).iter().filter(|call| call.kind != CallKind::Tail) {
             let origin = match call.origin.scope {
                 scope if self.inlining.shows(scope) => Some(call.origin),
                 scope => scope.and_then(|scope| self.inlining.caller(scope)),

@@ -38,7 +38,7 @@ pub fn add(
         note_shown(Origin::at(module.functions[function.function].position));
         seen.clear();
         seen.resize(inlining.scopes.len(), false);
-        for call in &function.calls {
+        for call in super::calls::sites(module, function).iter() {
             note_shown(call.origin);
             inlining.unseen_around(call.origin, &mut seen).for_each(|scope| note_shown(inlining.scopes[scope].call));
         }

@@ -46,10 +46,8 @@ impl Comparison<'_> {
 
     fn compare_promises(&mut self, name: &str, old: &Function, new: &Function) {
         let (before, after) = (old.attributes.promises, new.attributes.promises);
-        for (attribute, had, has) in [("pure", before.pure, after.pure), ("noalloc", before.noalloc, after.noalloc)] {
-            if had && !has {
-                self.report(name, format!("is no longer `@{attribute}`"));
-            }
+        for attribute in before.names().filter(|&had| after.names().all(|has| has != had)) {
+            self.report(name, format!("is no longer `@{attribute}`"));
         }
         if let Some(bytes) = old.attributes.stack.filter(|&old| new.attributes.stack.is_none_or(|new| new > old)) {
             self.report(name, format!("no longer promises `@stack({bytes})`"));

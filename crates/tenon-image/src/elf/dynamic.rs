@@ -19,7 +19,7 @@ const TAG_BYTES: u64 = 16;
 const KEEP_CALLBACKS: [&str; 3] = ["__cxa_atexit", "__cxa_at_quick_exit", "__register_atfork"];
 
 /// The fields of a table's section header.
-pub(super) struct Table {
+pub(crate) struct Table {
     pub section: SectionId,
     pub kind: u32,
     pub link: Option<SectionId>,
@@ -27,7 +27,7 @@ pub(super) struct Table {
     pub entry_size: u64,
 }
 
-pub(super) struct Dynamic {
+pub(crate) struct Dynamic {
     /// The `.interp` section. Only an executable that uses the dynamic linker has one.
     pub interpreter: Option<SectionId>,
     pub tags: SectionId,

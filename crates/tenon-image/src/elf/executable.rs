@@ -3,7 +3,7 @@
 //! An executable without imports is static. It is position-independent if it relocates itself, and otherwise has a
 //! fixed address. Anything else is dynamic and position-independent.
 
-use object::write::elf::{FileHeader, SectionHeader, Sym, Writer};
+use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
 use object::{Endianness, elf};
 use tenon_base::IdVec;
 
@@ -15,14 +15,14 @@ use crate::{Definition, Error, Object, Section, SectionId, SectionKind, Symbol, 
 pub(crate) fn executable(object: &Object, entry: Option<SymbolId>) -> Result<Vec<u8>, Error> {
     let imports = object.symbols.iter().any(|symbol| symbol.definition.is_none());
     if entry.is_some() && !(imports && object.target.loads_libraries()) && object.relocation_plan.is_none() {
-        return write(object, entry, None);
+        return write(object, entry, None, |order, writer| lay_out(object, order, None, writer));
     }
     let mut object = object.clone();
     let dynamic = dynamic::add(&mut object, entry);
     if let Some(plan) = object.relocation_plan {
         super::self_relocation::fill_plan(&mut object, plan, &dynamic);
     }
-    write(&object, entry, Some(&dynamic))
+    write(&object, entry, Some(&dynamic), |order, writer| lay_out(&object, order, Some(&dynamic), writer))
 }
 
 /// The sections in file order.
@@ -32,7 +32,13 @@ pub(super) fn section_order(object: &Object) -> Vec<SectionId> {
     order
 }
 
-fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) -> Result<Vec<u8>, Error> {
+/// `lay_out` reserves the program headers, and the contents of the sections in the order that it is given.
+pub(crate) fn write(
+    object: &Object,
+    entry: Option<SymbolId>,
+    dynamic: Option<&Dynamic>,
+    lay_out: impl FnOnce(&[SectionId], &mut Writer) -> (Vec<ProgramHeader>, IdVec<SectionId, Placement>),
+) -> Result<Vec<u8>, Error> {
     let order = section_order(object);
     let named = object.symbols.entries().filter(|(_, symbol)| !symbol.name.is_empty());
     let value =
@@ -43,7 +49,7 @@ fn write(object: &Object, entry: Option<SymbolId>, dynamic: Option<&Dynamic>) ->
     let mut bytes = Vec::new();
     let mut writer = Writer::new(Endianness::Little, object.target.word_bytes() == 8, &mut bytes);
     writer.reserve_file_header();
-    let (segments, placements) = lay_out(object, &order, dynamic, &mut writer);
+    let (segments, placements) = lay_out(&order, &mut writer);
     let address_of = |symbol: SymbolId| value(symbol).map(|at| placements[at.section].address + at.offset);
 
     writer.reserve_null_section_index();

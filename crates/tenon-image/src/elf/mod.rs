@@ -9,7 +9,8 @@ mod self_relocation;
 
 use object::{BinaryFormat, FileFlags, RelocationFlags, elf};
 
-pub(crate) use executable::executable;
+pub(crate) use executable::{executable, write};
+pub(crate) use segments::Placement;
 
 use crate::{ElfMachine, Error, Object, Relocation, RelocationKind};
 

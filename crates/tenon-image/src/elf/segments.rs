@@ -14,7 +14,7 @@ use crate::{EH_FRAME_INDEX, Object, SectionId, SectionKind, THREAD_LOCAL};
 const STATIC_ADDRESS: u64 = 0x40_0000;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Placement {
+pub(crate) struct Placement {
     pub offset: u64,
     pub address: u64,
 }

@@ -222,7 +222,14 @@ impl Machine<'_, '_> {
         self.registers[frame.base + value.index()] = match control {
             Control::Clone => return self.system_call(frame, value, operands),
             Control::ThreadPointer => self.threads.all[self.threads.current].thread_pointer,
-            Control::SpinHint | Control::MaskInterrupts | Control::RestoreInterrupts | Control::Publish => 0,
+            Control::SpinHint
+            | Control::MaskInterrupts
+            | Control::RestoreInterrupts
+            | Control::Publish
+            | Control::Barrier => 0,
+            Control::WaitForInterrupt | Control::ReadRegister | Control::WriteRegister | Control::Semihost => {
+                return Err(fault("only a chip can do this"));
+            }
         };
         Ok(None)
     }

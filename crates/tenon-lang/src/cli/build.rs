@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use tenon_base::{Platform, Target};
+use tenon_image::Format;
 use tenon_lang::{Emit, files};
 
 use super::{Compiled, Failure, Outcome, Program, print, show_diagnostics};
@@ -17,7 +18,7 @@ pub struct Arguments {
     /// Where to write, or - for standard output [default: named after FILE or the package, in this folder; standard output for text]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// What to write [default: exe, or obj for a chip]
+    /// What to write [default: exe, elf for a board, or obj for a chip]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
     /// Also write a Makefile rule that names the source files, headers and libraries
@@ -37,6 +38,16 @@ enum Kind {
     Shared,
     /// A C header that declares the `export` functions
     Header,
+    /// A board's image, for a debugger, a probe or QEMU
+    Elf,
+    /// The bytes of a board's flash
+    Bin,
+    /// The same, as Intel HEX
+    Hex,
+    /// The same, for a boot loader that shows as a USB drive
+    Uf2,
+    /// An image for the start of an ESP32's flash
+    EspImage,
     /// The machine code, as assembly text
     Asm,
     /// The optimised intermediate form, as text
@@ -44,6 +55,33 @@ enum Kind {
 }
 
 impl Kind {
+    /// An image's format, and the end of its file's name.
+    fn image(self) -> Option<(Format, &'static str)> {
+        match self {
+            Kind::Elf => Some((Format::Elf, ".elf")),
+            Kind::Bin => Some((Format::Bin, ".bin")),
+            Kind::Hex => Some((Format::Hex, ".hex")),
+            Kind::Uf2 => Some((Format::Uf2, ".uf2")),
+            Kind::EspImage => Some((Format::EspImage, ".bin")),
+            _ => None,
+        }
+    }
+
+    fn choose(written: Option<Kind>, target: Target) -> Result<Kind, Failure> {
+        let refusal = match (written, target.board) {
+            (None | Some(Kind::Exe), Some(_)) => return Ok(Kind::Elf),
+            (None, None) => return Ok(if target.is_chip() { Kind::Obj } else { Kind::Exe }),
+            (Some(kind), None) if kind.image().is_some() => {
+                "this --emit writes a board's image, so give --board".into()
+            }
+            (Some(Kind::Obj | Kind::Staticlib | Kind::Shared), Some(_)) => {
+                format!("--board makes a whole image; for an object, give --target {} --platform bare", target.name)
+            }
+            (Some(kind), _) => return Ok(kind),
+        };
+        Err(Failure::Usage(refusal))
+    }
+
     fn make(self, program: &Program, output: Option<&Path>) -> Result<Compiled<Vec<u8>>, Failure> {
         program.build(match self {
             Kind::Header => return program.header(),
@@ -52,6 +90,10 @@ impl Kind {
                 return program.build_named(Emit::SharedLibrary, soname);
             }
             Kind::Exe => Emit::Executable,
+            Kind::Elf | Kind::Bin | Kind::Hex | Kind::Uf2 | Kind::EspImage => {
+                return Program { format: self.image().map(|image| image.0), ..program.clone() }
+                    .build(Emit::Executable);
+            }
             Kind::Obj => Emit::Object,
             Kind::Staticlib => Emit::StaticLibrary,
             Kind::Asm => Emit::Assembly,
@@ -68,7 +110,7 @@ impl Kind {
             (Kind::Staticlib, Platform::Windows) => ("", ".lib"),
             (Kind::Staticlib, _) => ("lib", ".a"),
             (Kind::Shared, _) => ("lib", ".so"),
-            _ => return None,
+            _ => ("", self.image()?.1),
         };
         Some(OsString::from_iter([prefix.as_ref(), name, suffix.as_ref()]).into())
     }
@@ -80,8 +122,8 @@ pub fn executable_name(name: &OsStr, target: Target) -> PathBuf {
 
 pub fn build(arguments: &Arguments) -> Outcome {
     let Arguments { program, depfile, .. } = arguments;
-    let kind = arguments.emit.unwrap_or(if program.target()?.is_chip() { Kind::Obj } else { Kind::Exe });
-    if let (Kind::Exe, Some(library)) = (kind, program.selection.lone_library()?) {
+    let kind = Kind::choose(arguments.emit, program.target()?)?;
+    if let (Kind::Exe | Kind::Elf, Some(library)) = (kind, program.selection.lone_library()?) {
         if arguments.emit.is_some() || arguments.output.is_some() || depfile.is_some() {
             return Err(no_program(library));
         }

@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod bisect;
+pub mod boards;
 pub mod build;
 mod c_flags;
 pub mod check;
@@ -129,6 +130,8 @@ pub struct Program {
     /// What a chip's program runs on [default: esp]
     #[arg(long)]
     platform: Option<targets::ChipPlatform>,
+    #[command(flatten)]
+    board: boards::BoardFlag,
     /// How to optimise
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     level: Level,
@@ -151,6 +154,9 @@ pub struct Program {
     timings: bool,
     #[command(flatten)]
     passes: pass_flags::PassFlags,
+    /// Set by `tenon build`, which also says how much of a board the image uses.
+    #[arg(skip)]
+    format: Option<tenon_image::Format>,
 }
 
 /// What a command made of a program, and the source files that went into it.
@@ -161,6 +167,9 @@ pub struct Compiled<T> {
 
 impl Program {
     pub fn target(&self) -> Result<Target, Failure> {
+        if let Some(target) = self.board.target()? {
+            return Ok(target);
+        }
         targets::on_platform(self.target.first().copied().map_or_else(targets::default, Ok)?, self.platform)
     }
 
@@ -209,7 +218,12 @@ impl Program {
                 target.name
             )));
         }
-        let options = Options { debug, shadow_call_stack, ..Options::new(target, level) };
+        let options = Options {
+            debug,
+            shadow_call_stack,
+            format: self.format.unwrap_or_default(),
+            ..Options::new(target, level)
+        };
         let (root, toolchain) = (root()?, Arc::new(self.c_flags.toolchain(options.target)?));
         Ok(thread_pool(self.jobs.map(|jobs| jobs.get().into()))?.install(|| {
             let inputs = RefCell::new(Vec::from_iter([&layout.root].into_iter().chain(&layout.files).cloned()));
@@ -230,6 +244,7 @@ impl Program {
             let product = finish(&mut compilation);
             let (mut inputs, mut seen) = (inputs.into_inner(), FxHashSet::default());
             inputs.append(&mut compilation.linking.inputs);
+            inputs.extend(target.board.iter().flat_map(|board| board.inputs.clone()));
             inputs.retain(|input| seen.insert(input.clone()));
             if self.timings {
                 tell(&timing_table(&compilation));
@@ -252,6 +267,7 @@ impl Program {
             let module = std::mem::ManuallyDrop::new(compilation.module(emit));
             let bytes = module.as_ref().and_then(|module| compilation.emit(module, emit));
             show_diagnostics(compilation);
+            compilation.image.iter().filter(|_| self.format.is_some()).for_each(|image| tell(&image.to_string()));
             bytes
         })?;
         Ok(Compiled { product: product.ok_or(Failure::Reported)?, inputs })

@@ -1,7 +1,8 @@
 //! `tenon run`, and how a program for any target is started.
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
@@ -29,7 +30,7 @@ pub struct Arguments {
 
 #[derive(Args)]
 pub struct Runner {
-    /// The command that runs the executable [default for a foreign target: QEMU or Wine]
+    /// The command that runs the executable [default for a foreign target: QEMU or Wine; for a board: its own]
     #[arg(long, value_name = "COMMAND")]
     runner: Option<String>,
 }
@@ -44,21 +45,27 @@ pub struct Launcher {
 
 impl Runner {
     pub fn launcher(&self, target: Target) -> Result<Launcher, Failure> {
-        if target.is_chip() {
+        if !target.has_executables() {
             let has_abi = |other: &Target| other.abi() == target.abi();
             let mut others = tenon_lang::targets().filter(has_abi).chain(tenon_lang::targets());
             let twin = others.find(|other| other.cpu == target.cpu).map_or("", |twin| twin.name);
             return Err(Failure::Usage(format!(
-                "a program for {} runs only once it is linked into firmware; make the object with `tenon build`, \
+                "a program for {} runs only once it is linked into firmware; give --board, make the object with `tenon build`, \
                  or run it on the same CPU with --target {twin}",
                 target.name
             )));
         }
-        if let Some(runner) = &self.runner {
+        let boards = target.board.and_then(|board| board.runner.as_ref());
+        if let Some(runner) = self.runner.as_ref().or(boards) {
             let words = shlex::split(runner).filter(|words| !words.is_empty());
             let words =
                 words.ok_or_else(|| Failure::Usage("--runner takes a command, quoted as for a shell".into()))?;
-            return Ok(Launcher { words, package: None });
+            let package = if target.is_cortex_m() { "qemu-system-arm" } else { "qemu-system-misc" };
+            return Ok(Launcher { package: words[0].starts_with("qemu-system").then_some(package), words });
+        }
+        if let Some(board) = target.board {
+            let advice = "name a command that loads an ELF file onto it, as in --runner 'probe-rs run --chip NAME'";
+            return Err(Failure::Usage(format!("{} has no emulator; {advice}", board.name)));
         }
         if Some(target) == tenon_lang::host() {
             return Ok(Launcher::default());
@@ -78,6 +85,8 @@ pub struct Executable {
     dll_folders: Vec<PathBuf>,
     /// Where an emulator finds the C library, if the program loads it.
     system_root: Option<String>,
+    /// Where a board's image holds the number of its test, since it takes no arguments.
+    pub test_offset: Option<usize>,
     _folder: TempDir,
 }
 
@@ -91,7 +100,15 @@ impl Executable {
         let dll_folders = if program.target()?.platform == Platform::Windows { folders.collect() } else { Vec::new() };
         let triple = program.target()?.tools.gnu_triple.filter(|_| tenon_image::is_dynamic_elf(bytes));
         let system_root = triple.map(|triple| format!("/usr/{triple}"));
-        Ok(Executable { path, dll_folders, system_root, _folder: folder })
+        Ok(Executable { path, dll_folders, system_root, test_offset: None, _folder: folder })
+    }
+
+    /// Tells an executable of tests which one to run. Gives the argument for that, if it takes one.
+    pub fn choose_test(&self, number: usize) -> std::io::Result<Option<String>> {
+        let Some(offset) = self.test_offset else { return Ok(Some(number.to_string())) };
+        let mut file = File::options().write(true).open(&self.path)?;
+        file.seek(SeekFrom::Start(offset as u64))?;
+        file.write_all(&(number as u32).to_le_bytes()).map(|()| None)
     }
 }
 
@@ -132,6 +149,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let program = &program;
     let launcher = arguments.runner.launcher(program.target()?)?;
+    if program.target()?.board.is_some() && words.clone().next().is_some() {
+        return Err(Failure::Usage("a program on a board takes no arguments".into()));
+    }
     if let Some(library) = program.selection.lone_library()? {
         return Err(build::no_program(library));
     }

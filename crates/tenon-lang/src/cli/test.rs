@@ -43,11 +43,13 @@ fn build_tests(program: &Program) -> Result<Vec<(Test, Rc<Executable>, usize)>, 
         let built = program.compile_layout(&layout, |compilation| {
             let bytes = compilation.build(Emit::Tests);
             shown.show_new(compilation);
-            bytes.map(|bytes| (bytes, compilation.tests()))
+            bytes.map(|bytes| (bytes, compilation.tests(), compilation.image.as_ref().map(|image| image.test_offset)))
         })?;
         has_errors |= built.product.is_none();
-        if let Some((bytes, tests)) = built.product {
-            let executable = Rc::new(Executable::write(program, &bytes)?);
+        if let Some((bytes, tests, test_offset)) = built.product {
+            let mut executable = Executable::write(program, &bytes)?;
+            executable.test_offset = test_offset;
+            let executable = Rc::new(executable);
             all.extend(tests.into_iter().zip(0..).map(|(test, number)| (test, executable.clone(), number)));
         }
     }
@@ -102,7 +104,7 @@ fn run_one(launcher: &Launcher, executable: &Executable, number: Option<usize>) 
     let mut log = tempfile::tempfile()?;
     let mut command = launcher.command(executable);
     command
-        .args(number.map(|it| it.to_string()))
+        .args(number.map(|it| executable.choose_test(it)).transpose()?.flatten())
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log.try_clone()?);

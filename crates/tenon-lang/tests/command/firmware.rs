@@ -35,13 +35,13 @@ impl Project {
     }
 
     /// Builds `main.tn`, and runs it in the project's folder with this C, which has `app_main`.
-    fn run_with_c(&self, name: &str, level: &str, c: &str) -> Ran {
+    pub(crate) fn run_with_c(&self, name: &str, level: &str, c: &str) -> Ran {
         std::fs::write(self.path("driver.c"), c).unwrap();
         self.shell(&format!("tenon build main.tn --target {name} {level}")).output();
         Ran::of(self.firmware(chip(name), &["driver.c", "main.o"]).current_dir(self.path("")), "")
     }
 
-    fn imports(&self, object: &str) -> Vec<String> {
+    pub(crate) fn imports(&self, object: &str) -> Vec<String> {
         self.shell(&format!("llvm-nm-19 --undefined-only -j {object}")).output().lines().map(String::from).collect()
     }
 }

@@ -4,6 +4,7 @@
 
 mod abi;
 mod addresses;
+mod boards;
 mod c;
 mod cli;
 mod examples;

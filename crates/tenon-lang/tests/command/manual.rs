@@ -24,7 +24,8 @@ fn pages() -> impl Iterator<Item = PathBuf> {
 /// What the sample prints.
 fn try_sample(project: &Project, name: Option<&str>, words: &[&str], code: &str) -> String {
     let target = words.iter().find_map(|word| word.strip_prefix("target="));
-    let flags = target.map_or(String::new(), |target| format!("--target {target}"));
+    let board = words.iter().find_map(|word| word.strip_prefix("board=")).map(|board| format!("--board {board}"));
+    let flags = board.or(target.map(|target| format!("--target {target}"))).unwrap_or_default();
     let is_refused = words.contains(&"refused");
     let verb = if code.contains("fn main(") && name.is_none() && target.is_none() { "run" } else { "check" };
     let warnings = if words.contains(&"warns") { "TENON_NO_WARNINGS=" } else { "" };

@@ -56,8 +56,10 @@ fn the_whole_library_passes_the_checker_on_every_platform() {
     let has_own_code = |target: &Target| {
         !["xtensa-call0-linux", "esp32", "esp32s2", "esp32s3", "cortex-m3", "cortex-m4f"].contains(&target.name)
     };
+    let boards =
+        ["microbit", "virt-rv32"].map(|name| tenon_package::board::load(name, tenon_lang::library::BOARDS).unwrap().0);
     let bare = Target { platform: Platform::Bare, ..Target::named("esp32").unwrap() };
-    for target in Target::ALL.into_iter().filter(has_own_code).chain([bare]) {
+    for target in Target::ALL.into_iter().filter(has_own_code).chain([bare]).chain(boards) {
         let options = Options { whole_library: true, verify: true, ..Options::new(target, OptLevel::None) };
         let root = Source { name: "empty.tn".into(), text: String::new() };
         let mut checked =

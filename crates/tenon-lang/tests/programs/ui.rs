@@ -9,7 +9,12 @@ use crate::{Case, expect_same};
 
 pub fn test(case: &Case) -> Result<(), Failed> {
     let name = marks(&case.text).find(|mark| mark.key == "target").map_or("x86_64-linux", |mark| mark.text);
-    let target = Target::named(name).ok_or_else(|| format!("there is no target {name}"))?;
+    let target = match marks(&case.text).find(|mark| mark.key == "board") {
+        Some(board) => {
+            tenon_package::board::load(board.text, tenon_lang::library::BOARDS).map_err(|why| format!("{why:?}"))?.0
+        }
+        None => Target::named(name).ok_or_else(|| format!("there is no target {name}"))?,
+    };
     let options = Options { verify: true, ..Options::new(target, OptLevel::Speed) };
     case.compile(options, |mut compilation| {
         diagnose(case, &mut compilation);
@@ -60,7 +65,7 @@ fn problems(compilation: &Compilation) -> Vec<String> {
                 "no fix" => latest.is_some_and(|diagnostic| diagnostic.fix.is_none()),
                 "related" => (all.iter().flat_map(|diagnostic| &diagnostic.related))
                     .any(|label| is_here(label.span) && label.text.contains(mark.text)),
-                other => ["target", "module", "more to mend"].contains(&other),
+                other => ["target", "board", "module", "more to mend"].contains(&other),
             };
             if !is_met {
                 problems.push(format!("{}:{}: found no `{}: {}`", file.name, mark.line, mark.key, mark.text));

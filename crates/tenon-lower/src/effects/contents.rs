@@ -107,6 +107,22 @@ impl<'a> Contents<'a> {
         })
     }
 
+    /// Whether dropping a value frees a `Box`, or may free the captures of a closure.
+    pub fn has_box(&self, ty: Ty) -> bool {
+        search(ty, |ty, pending| {
+            pending.extend(self.fields(ty));
+            matches!(self.program.kind(ty), TyKind::Boxed(_)) || self.program.kind(ty).is_indirect_closure()
+        })
+    }
+
+    /// Whether a value has an `f32` in its own bytes.
+    pub fn has_single_float(&self, ty: Ty) -> bool {
+        search(ty, |ty, pending| {
+            pending.extend(self.fields(ty).into_iter().filter(|_| !matches!(self.program.kind(ty), TyKind::Boxed(_))));
+            ty == Ty::F32
+        })
+    }
+
     /// The types in a value whose drops run code: those with a `drop`, ordinary closures and `dyn` values.
     pub fn dropped(&mut self, ty: Ty) -> Rc<[Ty]> {
         if let Some(known) = self.dropped.get(&ty) {

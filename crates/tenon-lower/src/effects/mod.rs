@@ -1,4 +1,4 @@
-//! Proves `@noalloc` and `@pure` over the specialised call graph.
+//! Proves `@noalloc`, `@pure` and `@interrupt` over the specialised call graph.
 //!
 //! It reads the checked bodies rather than the IR, so that no verdict depends on the optimiser. It starts at each
 //! function that makes a promise, and follows its calls. It trusts a callee that makes the same promise, since that
@@ -41,15 +41,37 @@ define_ids! { pub NodeId; }
 enum Promise {
     NoAlloc,
     Pure,
+    Interrupt,
+    /// A handler that cannot be masked must not rely on masking. No attribute says so, so no callee is trusted.
+    Unmasked,
 }
 
 impl Promise {
     fn is_in(self, promises: Promises) -> bool {
-        if self == Promise::Pure { promises.pure } else { promises.noalloc }
+        match self {
+            Promise::NoAlloc => promises.noalloc,
+            Promise::Pure => promises.pure,
+            Promise::Interrupt => promises.interrupt,
+            Promise::Unmasked => false,
+        }
+    }
+
+    fn is_for_handlers(self) -> bool {
+        matches!(self, Promise::Interrupt | Promise::Unmasked)
+    }
+
+    fn is_owed(self, program: &Program, obligation: &Obligation) -> bool {
+        let vector = || program.function(obligation.subject.source()?.0).attributes.vector.as_ref();
+        self.is_in(obligation.promises) || self == Promise::Unmasked && vector().is_some_and(|it| !it.0.can_be_masked())
     }
 
     fn attribute(self) -> &'static str {
-        if self == Promise::Pure { "`@pure`" } else { "`@noalloc`" }
+        match self {
+            Promise::NoAlloc => "`@noalloc`",
+            Promise::Pure => "`@pure`",
+            Promise::Interrupt => "`@interrupt`",
+            Promise::Unmasked => "fit for an interrupt that cannot be masked",
+        }
     }
 }
 
@@ -87,14 +109,15 @@ struct Violation {
 }
 
 pub fn check(context: &Context, obligations: &[Obligation]) -> Vec<Diagnostic> {
-    let verdicts = [Promise::NoAlloc, Promise::Pure].map(|promise| prove(context, promise, obligations));
+    let verdicts = [Promise::NoAlloc, Promise::Pure, Promise::Interrupt, Promise::Unmasked]
+        .map(|promise| prove(context, promise, obligations));
     verdicts.into_iter().flat_map(|verdict| verdict.unwrap_or_else(|refusal| vec![*refusal])).collect()
 }
 
 fn prove(context: &Context, promise: Promise, obligations: &[Obligation]) -> Lowered<Vec<Diagnostic>> {
     let (mut nodes, mut contents) = (Nodes::default(), Contents::new(context.program));
     let mut roots: Vec<(NodeId, Span)> = Vec::new();
-    for obligation in obligations.iter().filter(|obligation| promise.is_in(obligation.promises)) {
+    for obligation in obligations.iter().filter(|obligation| promise.is_owed(context.program, obligation)) {
         let next = nodes.items.next_id();
         if nodes.id(obligation.subject.clone(), Vec::new()) == next {
             roots.push((next, obligation.span));
@@ -111,7 +134,8 @@ fn prove(context: &Context, promise: Promise, obligations: &[Obligation]) -> Low
             violations.extend(forbidden_write(context.program, &scans, &outside_writes, root, write, &mut contents));
         }
         // If a plain function is passed as a `@pure fn`, blame the place that passes it and not its body.
-        let is_passed = matches!(nodes.items[root], Item::Code(function, BodyId::FUNCTION, _) if !promise.is_in(item::promises(context.program, function)));
+        let is_passed = promise != Promise::Unmasked
+            && matches!(nodes.items[root], Item::Code(function, BodyId::FUNCTION, _) if !promise.is_in(item::promises(context.program, function)));
         for violation in violations {
             let place = violation.calls.first().map_or(violation.span, |call| call.0);
             let place = if place == Span::NONE || is_passed { promised_at } else { place };

@@ -7,6 +7,7 @@ use tenon_base::Feature;
 use tenon_ir::{AtomicOp, Control, Ordering, Type, Value};
 
 use super::{Emitter, Parts};
+use crate::context::Lowered;
 use crate::repr::Repr;
 
 impl Emitter<'_> {
@@ -40,11 +41,23 @@ impl Emitter<'_> {
         old
     }
 
-    pub(super) fn control(&mut self, control: Control, operands: &[Value]) -> Parts {
+    pub(super) fn control(&mut self, control: Control, operands: &[Value]) -> Lowered<Parts> {
+        let target = self.context.program.target;
+        if control.is_for_chips() && !target.is_chip() {
+            let error = self.refusal(format!("only a chip can do this, and the target is {}", target.name));
+            return Err(error.note("give `--board`, or a chip as the `--target`").into());
+        }
+        match operands.first().filter(|_| control.names_register()).map(|&number| self.ir.body.constant(number)) {
+            Some(None) => return Err(self.refusal("the number of a control register must be a constant").into()),
+            Some(Some(number)) if !target.has_control_register(number) => {
+                return Err(self.refusal(format!("{} has no control register {number}", target.name)).into());
+            }
+            _ => {}
+        }
         let value = match control {
             Control::ThreadPointer if self.context.word != Type::I64 => self.ir.undefined(self.context.word),
             _ => self.ir.control(control, operands),
         };
-        Parts::from_iter(control.has_result().then_some(value))
+        Ok(Parts::from_iter(control.has_result().then_some(value)))
     }
 }

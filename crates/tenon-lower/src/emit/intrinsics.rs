@@ -70,14 +70,28 @@ impl<'a> Emitter<'a> {
             Intrinsic::MultiplyHigh if repr.is_signed => self.ir.binary(BinaryOp::SignedMulHigh, words[0], words[1]),
             Intrinsic::MultiplyHigh => self.ir.binary(BinaryOp::UnsignedMulHigh, words[0], words[1]),
             Intrinsic::Atomic(op) => return Ok(self.atomic(op, repr, &words, result.repr)),
-            Intrinsic::Control(control) => return Ok(self.control(control, &words)),
+            Intrinsic::Control(control) => return self.control(control, &words),
             Intrinsic::IsAtomic => self.ir.bool_constant(self.has_atomic(AtomicOp::CompareSwap, repr)),
             Intrinsic::RequireWhole if repr.ty != Ty::BOOL && repr.ty.int_kind().is_none() => {
                 let error = self
                     .refusal(format!("an `Atomic` holds an integer or a `bool`, not a `{}`", program.show(repr.ty)));
                 return Err(error.note("a `Mutex` holds any value").into());
             }
-            Intrinsic::RequireWhole | Intrinsic::Requirement => return Ok(Parts::new()),
+            Intrinsic::RequireBoard if program.target.board.is_none() => {
+                return Err(self
+                    .refusal("this needs a board")
+                    .note("give `--board` one of those that `tenon boards` lists")
+                    .into());
+            }
+            Intrinsic::IsCritical => self.ir.bool_constant(self.context.is_critical(repr.ty)),
+            Intrinsic::HasBoard => self.ir.bool_constant(program.target.board.is_some()),
+            Intrinsic::Has(feature) => self.ir.bool_constant(program.target.has(feature)),
+            Intrinsic::PriorityLevels => self.ir.constant(Type::I32, program.target.priorities().into()),
+            Intrinsic::ImageFacts => self.data_address(Item::ImageFacts),
+            Intrinsic::RequireWhole
+            | Intrinsic::Requirement
+            | Intrinsic::RequireBoard
+            | Intrinsic::AtomicUse { .. } => return Ok(Parts::new()),
             Intrinsic::RefuseThreads => {
                 let error = self.refusal("a bare chip cannot start a thread");
                 return Err(error.note("it has no scheduler; `--platform esp` runs threads as FreeRTOS tasks").into());

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, FileId, SourceMap, Span};
+use tenon_base::{BOARD_MODULE, Diagnostic, FileId, SourceMap, Span};
 use tenon_syntax::ast::{self, ItemKind};
 
 use self::imports::Import;
@@ -82,6 +82,10 @@ impl<'a> Loader<'a> {
         };
         let more = loader.input.packages.first().and_then(|package| package.more_root.clone());
         loader.add_files([root].into_iter().chain(more).map(|source| (ModuleId::ROOT, source)).chain(prelude));
+        if let Some((name, text)) = loader.input.target.board.map(|board| board.module.clone()) {
+            let module = loader.modules.add(PackageId::ROOT, BOARD_MODULE.into());
+            loader.add_file(module, Source { name, text });
+        }
         if loader.input.whole_library {
             for name in library::module_names(loader.input.library) {
                 loader.library_module(name).ok();

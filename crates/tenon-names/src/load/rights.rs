@@ -38,7 +38,8 @@ impl Loader<'_> {
     fn refuse_attributes(&mut self, module: ModuleId, header: &ast::Header) {
         for attribute in &header.attributes {
             let name = self.sources.text(attribute.name);
-            if !SAFE_ATTRIBUTES.contains(&name) {
+            // Plain `@interrupt` is proved, but a name takes a vector of the hardware.
+            if !SAFE_ATTRIBUTES.contains(&name) && (name != "interrupt" || !attribute.arguments.is_empty()) {
                 self.refuse(module, attribute.span, &format!("`@{name}`"));
             }
         }

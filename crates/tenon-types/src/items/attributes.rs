@@ -44,11 +44,13 @@ const CALLABLE: &[Site] = &[Site::Function, Site::Extern, Site::FunctionType];
 const ITEMS: &[Site] =
     &[Site::Function, Site::Extern, Site::Header, Site::Struct, Site::Enum, Site::Static, Site::Constant, Site::Other];
 
-const RULES: [Rule; 26] = [
+const RULES: [Rule; 29] = [
     rule("inline", 0, &[Site::Function]),
     rule("noinline", 0, &[Site::Function]),
     rule("pure", 0, CALLABLE),
     rule("noalloc", 0, CALLABLE),
+    Rule { name: "interrupt", arguments: None, sites: CALLABLE, trusted_only: false },
+    rule("priority", 1, &[Site::Function, Site::Extern]),
     rule("stack", 1, &[Site::Function, Site::Extern]),
     rule("system_stack", 1, &[Site::Function]),
     rule("section", 1, &[Site::Function, Site::Static, Site::Constant]),
@@ -64,6 +66,7 @@ const RULES: [Rule; 26] = [
     Rule { name: "target", arguments: None, sites: ITEMS, trusted_only: false },
     Rule { name: "needs", arguments: None, sites: &[Site::Function, Site::Extern], trusted_only: true },
     Rule { name: "waives", arguments: None, sites: &[Site::Function], trusted_only: true },
+    Rule { name: "effect", arguments: Some(1), sites: &[Site::Function, Site::Extern], trusted_only: true },
     trusted("intrinsic", &[Site::Function]),
     trusted("imported", &[Site::Static]),
     trusted("at_caller", &[Site::Function]),
@@ -87,7 +90,7 @@ pub struct Attributes {
 }
 
 pub fn read_attributes(items: &Items, module: ModuleId, written: &[Attribute], site: Site) -> Attributes {
-    let mut found = Attributes::default();
+    let (mut found, mut interrupt, mut priority) = (Attributes::default(), None, None);
     for attribute in written.iter().filter(|attribute| attribute_fits(items, module, attribute, site)) {
         let mut set_inlining = |inlining| {
             if ![Inlining::Auto, inlining].contains(&found.function.inlining) {
@@ -101,6 +104,11 @@ pub fn read_attributes(items: &Items, module: ModuleId, written: &[Attribute], s
             "at_caller" => found.function.inlining = Inlining::AtCaller,
             "pure" => found.function.promises.pure = true,
             "noalloc" => found.function.promises.noalloc = true,
+            "interrupt" if interrupt.replace(attribute).is_some() => {
+                items.error(attribute.span, "a function has one `@interrupt`")
+            }
+            "priority" => priority = attribute_number(items, module, attribute).map(|level| (attribute, level)),
+            "effect" => found.function.effect = attribute_text(items, attribute),
             "cold" => found.function.cold = true,
             "runtime" => found.function.runtime = true,
             "outermost" => found.function.outermost = true,
@@ -127,6 +135,12 @@ pub fn read_attributes(items: &Items, module: ModuleId, written: &[Attribute], s
             },
             _ => {}
         }
+    }
+    if let Some(attribute) = interrupt {
+        super::interrupts::read_interrupt(items, &mut found.function, (module, attribute, site), priority);
+    }
+    if let Some((attribute, _)) = priority.filter(|_| interrupt.is_none_or(|it| it.arguments.is_empty())) {
+        items.error(attribute.span, "`@priority` goes with `@interrupt(\"NAME\")`");
     }
     found
 }
@@ -238,7 +252,7 @@ fn attribute_rights(items: &Items, attribute: &Attribute) -> Rights {
     rights.unwrap_or_default()
 }
 
-fn attribute_text(items: &Items, attribute: &Attribute) -> Option<String> {
+pub(super) fn attribute_text(items: &Items, attribute: &Attribute) -> Option<String> {
     let text = attribute.arguments[0].as_text().filter(|text| !text.is_empty() && !text.contains('\0'));
     if text.is_none() {
         items.error(attribute.span, format!("`@{}` takes a name in quotes", items.text(attribute.name)));

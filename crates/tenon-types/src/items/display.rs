@@ -173,10 +173,9 @@ fn show_suffixed(items: &Items, ty: Ty) -> String {
 }
 
 fn show_signature(items: &Items, keyword: &str, signature: &FnType, variadic: bool) -> String {
-    let pure = if signature.promises.pure { "@pure " } else { "" };
-    let noalloc = if signature.promises.noalloc { "@noalloc " } else { "" };
+    let promises = signature.promises.written();
     let rest = if variadic { ", ..." } else { "" };
     let result =
         if signature.result == Ty::VOID { String::new() } else { format!(": {}", items.show(signature.result)) };
-    format!("{pure}{noalloc}{keyword}({}{rest}){result}", show_list(items, &signature.params))
+    format!("{promises}{keyword}({}{rest}){result}", show_list(items, &signature.params))
 }

@@ -7,6 +7,7 @@ pub mod attributes;
 mod declare;
 mod display;
 mod early_impls;
+mod interrupts;
 pub(crate) mod literals;
 mod methods;
 pub mod opaque;

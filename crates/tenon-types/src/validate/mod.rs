@@ -183,12 +183,20 @@ pub fn validate_function(items: &Items, id: FunctionId) {
         _ if function.variadic && !is_extern => "only an `extern fn` takes `...`",
         _ if faces_c && !function.generics.params.is_empty() => "a function that C sees cannot be generic",
         _ if faces_c && function.owner != Owner::Module => "a function that C sees cannot be a method",
+        _ if function.attributes.vector.is_some() && !is_handler(function) => {
+            "a function in the vector table is no method, and has no parameters, type parameters or result"
+        }
         _ if function.has_receiver && items.types.is_unsized(function.params[0].ty) => {
             "a type without a size cannot be taken as `self`"
         }
         _ => return,
     };
     items.error(function.span, problem);
+}
+
+fn is_handler(function: &Function) -> bool {
+    let is_plain = function.owner == Owner::Module && function.params.is_empty() && function.generics.params.is_empty();
+    is_plain && [Ty::VOID, Ty::NEVER].contains(&function.result)
 }
 
 fn validate_main(items: &Items, main: &Function) {

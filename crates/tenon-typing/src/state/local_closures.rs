@@ -84,7 +84,7 @@ pub(crate) fn add_promises(
 ) {
     let TyKind::Closure(access, signature) = infer.kind(typed.variables[variable].ty) else { return };
     let given = signature.promises;
-    let promises = Promises { pure: given.pure || wanted.pure, noalloc: given.noalloc || wanted.noalloc };
+    let promises = given.and(wanted);
     let ty = infer.items.types.intern(TyKind::Closure(*access, FnType { promises, ..signature.clone() }));
     typed.variables[variable].ty = ty;
     typed.nodes[value].ty = ty;

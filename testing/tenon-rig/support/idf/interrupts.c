@@ -12,13 +12,32 @@
 #define IN_RAM __attribute__((section(".iram1.idf"), noinline))
 
 extern char flash_start[], flash_end[];
-static volatile bool is_in_interrupt, is_critical, is_cache_off;
+static volatile bool is_in_interrupt, is_cache_off;
+static volatile int critical_depth;
 
 BaseType_t xPortInIsrContext(void) { return is_in_interrupt; }
-BaseType_t xPortCanYield(void) { return !is_in_interrupt && !is_critical; }
+BaseType_t xPortCanYield(void) { return !is_in_interrupt && !critical_depth; }
 BaseType_t xTaskGetSchedulerState(void) { return taskSCHEDULER_RUNNING; }
 
-void idf_enter_critical(void) { is_critical = true; }
+void idf_enter_critical(void) { critical_depth++; }
+
+#if defined(__XTENSA__)
+IN_RAM BaseType_t xPortEnterCriticalTimeout(portMUX_TYPE *lock, BaseType_t timeout) {
+    if (lock->owner != portMUX_FREE_VAL || timeout != -1) abort();
+    critical_depth++;
+    return pdPASS;
+}
+
+IN_RAM void vPortExitCritical(portMUX_TYPE *lock) {
+    if (lock->owner != portMUX_FREE_VAL || --critical_depth < 0) abort();
+}
+#else
+IN_RAM void vPortEnterCritical(void) { critical_depth++; }
+
+IN_RAM void vPortExitCritical(void) {
+    if (--critical_depth < 0) abort();
+}
+#endif
 
 IN_RAM bool spi_flash_cache_enabled(void) { return !is_cache_off; }
 

@@ -10,9 +10,10 @@ mod select;
 
 use std::marker::PhantomData;
 
+use crate::vectors::ImageRules;
 use tenon_base::Target;
 use tenon_image::Machine;
-use tenon_ir::{Align, Atomic, BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp, Value};
+use tenon_ir::{Align, Atomic, BinaryOp, Condition, Control, Conversion, Symbol, Type, UnaryOp, Value};
 
 pub use self::frame::{probe, round_down, saved_top};
 use self::instruction::Op;
@@ -60,6 +61,7 @@ pub trait Isa: Default + Send + 'static {
     const SCALED_SUMS: bool;
     const LISTING_HEADER: &str;
     const MACHINE: &Machine;
+    const IMAGES: Option<ImageRules<Risc32<Self>>> = None;
 
     fn allocatable(target: Target) -> RegSet;
     fn native_ops(target: Target) -> NativeOps;
@@ -90,6 +92,8 @@ pub trait Isa: Default + Send + 'static {
     fn atomic(out: &mut Out<Self>, atomic: Atomic, operands: AtomicOperands<Reg>);
     fn mask_interrupts(out: &mut Out<Self>, state: Reg);
     fn restore_interrupts(out: &mut Out<Self>, state: Reg);
+    /// See [`Emit::emit_control`].
+    fn control(out: &mut Out<Self>, control: Control, number: u32, register: Reg);
     fn call(out: &mut Out<Self>, destination: Destination, windowed: bool);
     fn jump(out: &mut Out<Self>, destination: Destination);
     fn return_to_caller(out: &mut Out<Self>, windowed: bool);
@@ -236,6 +240,10 @@ impl<I: Isa> Emit for Risc32<I> {
         I::convert(buffer, Conversion::ZeroExtend, from, register, register);
     }
 
+    fn emit_control(buffer: &mut Buffer<Self>, control: Control, number: u32, register: Reg) {
+        I::control(buffer, control, number, register);
+    }
+
     fn emit_entry(buffer: &mut Buffer<Self>, context: Context, start: Symbol, argument: Reg, reserve: u32) {
         // A null frame pointer marks the outermost frame.
         I::load_constant(buffer, I::FP, 0);
@@ -260,6 +268,8 @@ impl<I: Isa> Emit for Risc32<I> {
 }
 
 impl<I: Isa> Link for Risc32<I> {
+    const IMAGES: Option<ImageRules<Self>> = I::IMAGES;
+
     fn machine(_: Target) -> &'static Machine {
         I::MACHINE
     }

@@ -3,15 +3,17 @@
 mod assemble;
 mod branch;
 mod relocations;
+mod system;
 mod threads;
 
+use crate::vectors::ImageRules;
 use tenon_base::Target;
 use tenon_image::Machine;
-use tenon_ir::{Atomic, BinaryOp, Condition, Conversion, Symbol, Type, UnaryOp};
+use tenon_ir::{Atomic, BinaryOp, Condition, Control, Conversion, Symbol, Type, UnaryOp};
 
 use self::assemble::{Alu, name, split};
 use self::branch::Jump;
-use crate::cpus::risc32::{Access, Destination, Isa, Operand2, Out, Test};
+use crate::cpus::risc32::{Access, Destination, Isa, Operand2, Out, Risc32, Test};
 use crate::emit::{Label, list};
 use crate::legalise::NativeOps;
 use crate::marks::Named;
@@ -61,6 +63,7 @@ impl Isa for Riscv32 {
     const SCALED_SUMS: bool = false;
     const LISTING_HEADER: &str = "    .option norelax\n";
     const MACHINE: &Machine = &relocations::MACHINE;
+    const IMAGES: Option<ImageRules<Risc32<Self>>> = Some(system::IMAGES);
 
     fn allocatable(_: Target) -> RegSet {
         RegSet::lowest(32, 0).without(&[ZERO, RA, SP, GP, TP, SCRATCH, FP])
@@ -197,6 +200,10 @@ impl Isa for Riscv32 {
 
     fn mask_interrupts(out: &mut Out<Self>, state: Reg) {
         out.mask_interrupts(state);
+    }
+
+    fn control(out: &mut Out<Self>, control: Control, number: u32, register: Reg) {
+        out.control(control, number, register);
     }
 
     fn restore_interrupts(out: &mut Out<Self>, state: Reg) {

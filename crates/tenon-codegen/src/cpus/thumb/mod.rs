@@ -19,12 +19,14 @@ mod relocations;
 mod select;
 mod select_arithmetic;
 mod select_test;
+mod system;
 mod table;
 mod threads;
 
+use crate::vectors::ImageRules;
 use tenon_base::{Feature, Target};
 use tenon_image::Machine;
-use tenon_ir::{Align, BinaryOp, Condition, Op as Ir, Symbol, Type, Value};
+use tenon_ir::{Align, BinaryOp, Condition, Control, Op as Ir, Symbol, Type, Value};
 
 use self::assemble::{Alu, Unary};
 use self::branch::Jump;
@@ -197,6 +199,10 @@ impl<const V7: bool> Emit for Thumb<V7> {
         emitter.buffer.enter_new_thread();
     }
 
+    fn emit_control(buffer: &mut Buffer<Self>, control: Control, number: u32, register: Reg) {
+        buffer.control(control, number, register);
+    }
+
     fn emit_constant(buffer: &mut Buffer<Self>, to: Reg, bits: u64) {
         buffer.load_constant(to, bits as i32);
     }
@@ -230,6 +236,8 @@ impl<const V7: bool> Emit for Thumb<V7> {
 }
 
 impl<const V7: bool> Link for Thumb<V7> {
+    const IMAGES: Option<ImageRules<Self>> = Some(system::images());
+
     fn machine(target: Target) -> &'static Machine {
         relocations::machine(target)
     }

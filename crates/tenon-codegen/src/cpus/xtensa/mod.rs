@@ -9,7 +9,7 @@ mod window;
 
 use tenon_base::{Feature, Target};
 use tenon_image::Machine;
-use tenon_ir::{Atomic, BinaryOp, Condition, Conversion, FloatCondition, Symbol, Type, UnaryOp};
+use tenon_ir::{Atomic, BinaryOp, Condition, Control, Conversion, FloatCondition, Symbol, Type, UnaryOp};
 
 use self::assemble::{Name, Three, Two};
 use self::branch::Jump;
@@ -231,6 +231,10 @@ impl Isa for Xtensa {
 
     fn mask_interrupts(out: &mut Out<Self>, state: Reg) {
         out.mask_interrupts(state);
+    }
+
+    fn control(out: &mut Out<Self>, control: Control, number: u32, register: Reg) {
+        out.control(control, number, register);
     }
 
     fn restore_interrupts(out: &mut Out<Self>, state: Reg) {

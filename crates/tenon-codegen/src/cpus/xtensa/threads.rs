@@ -1,7 +1,7 @@
-//! Atomic instructions, and the masking of interrupts. Every update is built on `s32c1i`, which is a compare and swap
+//! Atomic instructions, and a chip's system instructions. Every update is built on `s32c1i`, which is a compare and swap
 //! and a full barrier.
 
-use tenon_ir::{Atomic, AtomicOp, Condition, Ordering};
+use tenon_ir::{Atomic, AtomicOp, Condition, Control, Ordering};
 
 use super::assemble::{Name, Three};
 use super::branch::Jump;
@@ -63,6 +63,33 @@ impl Out<Xtensa> {
     fn write_special(&mut self, (special, number): (&str, u32), from: Reg) {
         list!(self, "wsr {}, {special}", Name(from));
         self.put(0x13_0000 | number << 8 | from.field() << 4);
+    }
+
+    pub(super) fn control(&mut self, control: Control, number: u32, register: Reg) {
+        match control {
+            Control::WaitForInterrupt => self.wait_for_interrupt(),
+            Control::Barrier => {
+                self.barrier_if(true);
+                self.plain("isync", 0x00_2000);
+            }
+            Control::ReadRegister => {
+                list!(self, "rsr {}, {number}", Name(register));
+                self.put(0x03_0000 | number << 8 | register.field() << 4);
+            }
+            Control::WriteRegister => self.write_special((&number.to_string(), number), register),
+            _ => unreachable!("the library asks this CPU for no other"),
+        }
+    }
+
+    /// `waiti` unmasks interrupts, which would undo a critical section. So with any masked, this does not wait.
+    fn wait_for_interrupt(&mut self) {
+        let masked = self.new_label();
+        self.control(Control::ReadRegister, PS.1, SCRATCH);
+        list!(self, "extui {0}, {0}, 0, 4", Name(SCRATCH));
+        self.put(0x34_0000 | SCRATCH.field() << 12 | SCRATCH.field() << 4);
+        self.branch(Jump::If(Condition::NotEqual, SCRATCH, Operand2::Immediate(0)), masked);
+        self.plain("waiti 0", 0x00_7000);
+        self.bind(masked);
     }
 
     pub(super) fn mask_interrupts(&mut self, state: Reg) {

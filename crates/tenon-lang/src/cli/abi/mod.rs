@@ -202,6 +202,8 @@ fn ask_tenon(file: &Path, arguments: &Arguments, question: Question) -> Result<A
         )));
     };
     let program = Program {
+        board: Default::default(),
+        format: None,
         selection: super::selection::Selection::of(file),
         target: vec![target],
         debug: false,

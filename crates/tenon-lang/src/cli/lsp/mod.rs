@@ -51,6 +51,8 @@ pub struct Arguments {
     #[arg(long)]
     platform: Option<targets::ChipPlatform>,
     #[command(flatten)]
+    board: super::boards::BoardFlag,
+    #[command(flatten)]
     c: CFlags,
     #[command(flatten)]
     client: client::Flags,
@@ -58,7 +60,7 @@ pub struct Arguments {
 
 pub fn lsp(arguments: &Arguments) -> Outcome {
     let target = arguments.target.map_or_else(targets::default, Ok)?;
-    let target = targets::on_platform(target, arguments.platform)?;
+    let target = arguments.board.target()?.unwrap_or(targets::on_platform(target, arguments.platform)?);
     let workspace = Workspace::new(target, Disk::new(target, &arguments.c)?)?;
     let client = Client::connect(&arguments.client)?;
     // A build exits when it panics. The server must instead fail that one request and go on.

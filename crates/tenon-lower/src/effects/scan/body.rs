@@ -44,6 +44,7 @@ impl<'a> BodyScanner<'a, '_> {
                     // No caller can see that a `move fn` has emptied its captures.
                     StatementKind::Assign(place, _) if self.body.is_taken_capture(*place) => {}
                     StatementKind::Assign(place, rvalue) => {
+                        self.refuse_floats(*place, rvalue);
                         let value = self.rvalue(rvalue, *place)?;
                         self.assign(*place, value);
                     }
@@ -60,6 +61,20 @@ impl<'a> BodyScanner<'a, '_> {
             }
         }
         Ok(self.out.scan)
+    }
+
+    /// Even a copy of one may go through the FPU's registers.
+    fn refuse_floats(&mut self, place: Place, rvalue: &Rvalue) {
+        const USES_FPU: &str = "uses an `f32`, and this chip does not save its FPU for a handler";
+        if self.out.promise != Promise::Interrupt || self.out.program.target.has_floats_in_handlers() {
+            return;
+        }
+        let mut types = vec![self.place_ty(place)];
+        rvalue.for_each_operand(|operand| types.push(self.concrete(self.body.operand_ty(operand))));
+        let is_reported = self.out.scan.direct_violations.iter().any(|(_, action)| action == USES_FPU);
+        if !is_reported && types.into_iter().any(|ty| self.out.contents.has_single_float(ty)) {
+            self.out.violate(Promise::Interrupt, USES_FPU);
+        }
     }
 
     fn concrete(&self, ty: Ty) -> Ty {
@@ -167,6 +182,8 @@ impl<'a> BodyScanner<'a, '_> {
             Callee::C(routine) => {
                 let is_promised = program.headers.routine(*routine).1.keeps_to_itself();
                 self.out.scan.has_effect |= !is_promised;
+                // A handler's proof trusts C.
+                let is_promised = is_promised || self.out.promise.is_for_handlers();
                 self.out.opaque_call(is_promised, || "runs a C macro".to_owned(), &arguments, result);
                 return Ok(());
             }

@@ -1,12 +1,14 @@
 //! Reduces one specialised body to what matters for a promise: its direct violations, its calls and its pointer flows.
 
 mod body;
+mod handlers;
 
 use std::sync::PoisonError;
 
 use tenon_base::{Id, Span};
 use tenon_check::{Access, BodyId, FunctionId, Local, Program, Ty, TyKind};
 
+use self::handlers::FREES;
 use super::contents::Contents;
 use super::known::{Known, Locals};
 use super::pointers::{Flow, Object, Write};
@@ -71,7 +73,12 @@ pub fn node<'a>(
     };
     let declared = program.function(function);
     let concrete = |ty| program.types.substitute(ty, types);
-    if program.bodies(function).is_none() || declared.attributes.trusted || out.heap_role(function).is_some() {
+    let has_effect = promise.is_for_handlers() && declared.attributes.effect.is_some() && body_id == BodyId::FUNCTION;
+    if program.bodies(function).is_none()
+        || has_effect
+        || declared.attributes.trusted
+        || out.heap_role(function).is_some()
+    {
         let parameters = declared.params.iter().map(|it| (concrete(it.ty), declared.anchor().absolute(it.span)));
         out.start(parameters.collect(), declared.params.len() + 1);
         let arguments = (1..=declared.params.len()).map(|index| out.local(Local::new(index))).collect();
@@ -124,7 +131,7 @@ impl Scanner<'_, '_> {
     }
 
     fn violate(&mut self, promise: Promise, action: &str) {
-        if promise == self.promise {
+        if promise == self.promise || (promise, self.promise) == (Promise::NoAlloc, Promise::Interrupt) {
             self.scan.direct_violations.push((self.span, action.to_owned()));
             self.scan.has_effect = true;
         }
@@ -178,7 +185,11 @@ impl Scanner<'_, '_> {
             self.opaque_call(true, String::new, &arguments, result);
             return Ok(());
         }
-        let (function, types) = match route? {
+        let route = route?;
+        if promise.is_for_handlers() && self.judge_for_handler(&route) {
+            return Ok(());
+        }
+        let (function, types) = match route {
             Route::Direct(function, types) => (function, types),
             Route::Intrinsic(intrinsic, types) => return self.intrinsic(intrinsic, &types, &arguments, result),
             Route::Virtual(_) => {
@@ -198,7 +209,7 @@ impl Scanner<'_, '_> {
             match role {
                 "live_blocks" => self.violate(Promise::Pure, "reads the state of the heap"),
                 "text_writer" => self.violate(Promise::NoAlloc, "builds a `String`, which allocates"),
-                "release" => {}
+                "release" => self.violate(Promise::Interrupt, FREES),
                 _ => self.violate(Promise::NoAlloc, "allocates"),
             }
             if matches!(role, "release" | "reallocate") {
@@ -222,7 +233,7 @@ impl Scanner<'_, '_> {
     /// The function that runs in place of this one.
     fn stand_in(&self, function: FunctionId, types: &[Ty]) -> FunctionId {
         let (names, name) = (&self.program.names, &self.program.function(function).name);
-        if self.promise != Promise::NoAlloc || names.prelude_function(name) != Some(function) {
+        if self.promise == Promise::Pure || names.prelude_function(name) != Some(function) {
             return function;
         }
         let Some(other) = names.prelude_function(&format!("{name}_without_allocating")) else { return function };
@@ -281,6 +292,9 @@ impl Scanner<'_, '_> {
 
     fn drop(&mut self, ty: Ty, address: Object) -> Lowered<()> {
         let program = self.program;
+        if self.promise == Promise::Interrupt && self.contents.has_box(ty) {
+            self.violate(Promise::Interrupt, FREES);
+        }
         for &inner in self.contents.dropped(ty).iter() {
             let nothing = self.value();
             if let TyKind::Adt(adt, types) = program.kind(inner)
