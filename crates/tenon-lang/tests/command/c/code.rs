@@ -24,11 +24,7 @@ fn inline_functions_compute_what_gcc_does() {
             (Rig::new(target), ["oracle.c", "oracle.o", "main.o", "both.exe"].map(|name| project.path(name)));
         rig.compile(&source, &theirs, &["-w", "-fwrapv"]).unwrap();
         project.shell(&format!("tenon build main.tn --emit obj --target {target} {level} -o main.o")).output();
-        let libraries: &[&str] = match target {
-            Target::X86_64Windows => &["-lsynchronization"],
-            Target::ArmLinux => &["-latomic"],
-            _ => &[],
-        };
+        let libraries: &[&str] = if target == Target::ArmLinux { &["-latomic"] } else { &[] };
         rig.link(&[&ours, &theirs], &both, libraries).unwrap();
         assert_eq!(Ran::of(&mut rig.command(&both).unwrap(), "").output().trim(), "0 differences", "{target} {level}");
     }
