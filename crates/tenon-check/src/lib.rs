@@ -75,12 +75,13 @@ pub fn load(
     notes: impl FnOnce(&SourceMap) -> Notes,
 ) -> Result<Arc<Program>, Box<Names>> {
     let mut loader = Loader::load(input);
+    let registers = tenon_svd::import(&mut loader);
     let headers = tenon_headers::import(&mut loader);
     let mut names = loader.finish();
     names.notes = notes(&names.sources);
     let runner = Arc::new(Runner::new(compute));
     let for_items = runner.clone();
-    let items = Items::new(names, headers, Box::new(Constants(move |code| for_items.run(code))))?;
+    let items = Items::new(names, headers, registers, Box::new(Constants(move |code| for_items.run(code))))?;
     let program = Arc::new(Program { main: validate::find_main(&items), bodies: BodyTable::new(&items), items });
     runner.program.get_or_init(|| Arc::downgrade(&program));
     Ok(program)

@@ -124,6 +124,7 @@ fn comments(file: &SourceFile, target: Target) -> Vec<(String, Span)> {
         let (name, parts) = match &item.kind {
             ItemKind::Use(it) => (it.path[it.path.len() - 1], Vec::new()),
             ItemKind::UseC(it) => (it.alias, Vec::new()),
+            ItemKind::UseSvd(it) => (it.alias, Vec::new()),
             ItemKind::Const(it) | ItemKind::Static(it) => (it.name, Vec::new()),
             ItemKind::Alias(it) => (it.name, Vec::new()),
             ItemKind::Function(it) => (it.name, Vec::new()),

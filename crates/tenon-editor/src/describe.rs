@@ -34,6 +34,7 @@ pub fn symbol_kind(program: &Program, symbol: Symbol) -> SymbolKind {
         Symbol::Adt(id) if program.adt(id).kind == AdtKind::Enum => SymbolKind::Enum,
         Symbol::Adt(_) | Symbol::Alias(_) => SymbolKind::Struct,
         Symbol::Interface(_) => SymbolKind::Interface,
+        Symbol::Function(id) if program.registers.is_member(id) => SymbolKind::Field,
         Symbol::Function(id) if program.function(id).has_receiver => SymbolKind::Method,
         Symbol::Function(_) => SymbolKind::Function,
         Symbol::Global(id) if !program.global(id).is_static => SymbolKind::Constant,
@@ -54,6 +55,10 @@ pub fn declaration(program: &Program, symbol: Symbol) -> String {
         Symbol::Interface(id) => {
             format!("interface {name}{}", show_generics(program, &program.interface(id).generics.params[1..]))
         }
+        Symbol::Function(id) if program.registers.is_member(id) => match program.function(id).result {
+            Ty::VOID => name.into(),
+            ty => format!("{name}: {}", program.show(ty)),
+        },
         Symbol::Function(id) => function_declaration(program, id),
         Symbol::Global(id) if matches!(program.headers.globals.get(&id), Some(Global::Macro(_))) => {
             format!("macro {name}")

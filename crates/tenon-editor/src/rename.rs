@@ -87,6 +87,7 @@ pub(crate) fn why_fixed(program: &Program, symbol: Symbol) -> Option<&'static st
             Some("it is a method of the standard library's interface")
         }
         _ if file.starts_with("std/") => Some("it is part of the standard library"),
+        _ if file == tenon_names::SVD_ITEMS => Some("it comes from an SVD file"),
         _ if file.starts_with('@') => Some("it comes from a C header"),
         Symbol::Function(id) if program.main == Some(id) => Some("the program starts there"),
         Symbol::Function(id) if program.names.syntax.functions[id].syntax.function.linkage != Linkage::Tenon => {

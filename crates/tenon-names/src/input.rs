@@ -24,7 +24,8 @@ pub struct Input<'a> {
     /// Empty for a file without a manifest. Otherwise the first is [`PackageId::ROOT`], the others have the ids after
     /// it, and each comes before its dependencies.
     pub packages: &'a [PackageInput],
-    /// Reads a module by its path from the folder of a package's modules, or a [`HeaderRequest`]; or says why it cannot.
+    /// Reads a module or an SVD file by its path from the folder of a package's modules, or a [`HeaderRequest`]; or
+    /// says why it cannot.
     pub load: &'a dyn Fn(PackageId, &str) -> Result<Source, String>,
     /// Check the whole library too, and not only what is reached.
     pub whole_library: bool,

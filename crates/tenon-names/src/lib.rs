@@ -25,9 +25,9 @@ pub use ids::{
 };
 pub use input::{Dependency, Grant, HeaderRequest, Input, LIBRARY_MODULE, PackageInput, Source};
 pub use keys::{ItemKey, item_keys};
-pub use load::{HeaderUse, Loader};
+pub use load::{HeaderUse, Loader, SvdUse};
 pub use lookup::{ImportedName, Names, PassedOn};
-pub use modules::{Binding, Definition, HEADER_ITEMS, HeaderModule, Module, Modules, Nearness};
+pub use modules::{Binding, Definition, HEADER_ITEMS, HeaderModule, Module, Modules, Nearness, SVD_ITEMS};
 pub use notes::{Callee, Notes, Offer, PerThread, Symbol, covers};
 pub use packages::{Package, Packages};
 pub use position::{Anchor, RelativeSpan};

@@ -47,6 +47,9 @@ pub struct Binding {
 /// The path of the module that holds what all C headers declare.
 pub const HEADER_ITEMS: &str = "@c";
 
+/// The name of the source that is written for an SVD file.
+pub const SVD_ITEMS: &str = "@svd";
+
 pub struct Module {
     /// What messages call it: its path, after the package's label if that is a dependency.
     pub name: String,
@@ -58,7 +61,7 @@ pub struct Module {
     pub names: FxHashMap<Box<str>, Binding>,
     /// The items that are only for other targets, each with its `@target`.
     pub absent: FxHashMap<Box<str>, Span>,
-    /// Present if the module stands for a C header.
+    /// Present if the module stands for a C header or an SVD file.
     pub header: Option<HeaderModule>,
     /// The modules that its `use`s load.
     pub uses: Vec<ModuleId>,
@@ -72,8 +75,8 @@ impl Module {
     }
 }
 
-/// What the module of a C header knows besides the items that were imported.
-#[derive(Default)]
+/// What the module of a C header or an SVD file knows besides the items that were imported.
+#[derive(Clone, Default)]
 pub struct HeaderModule {
     pub name: String,
     /// Why each name that was mentioned could not be imported.

@@ -54,7 +54,7 @@ impl Usage {
     pub(crate) fn add_item(&mut self, sources: &SourceMap, module: ModuleId, item: &ast::Item) {
         let whole = with_header(&item.header, item.span);
         let (noun, name) = match &item.kind {
-            ItemKind::Use(_) if item.header.public => return,
+            ItemKind::Use(_) | ItemKind::UseSvd(_) if item.header.public => return,
             ItemKind::Use(ast::Use { path, imports: ast::Imports::Whole { alias } }) => {
                 return self.add_import(module, alias.unwrap_or(path[path.len() - 1]), whole, whole);
             }
@@ -67,6 +67,7 @@ impl Usage {
             }
             ItemKind::UseC(_) if is_for_the_linker(sources, &item.header) => return,
             ItemKind::UseC(import) => return self.add_import(module, import.alias, whole, whole),
+            ItemKind::UseSvd(import) => return self.add_import(module, import.alias, whole, whole),
             ItemKind::Impl(block) => return self.add_impl(sources, module, block, whole),
             ItemKind::Test(_) => return,
             ItemKind::Function(function) if function.linkage == ast::Linkage::Export => return,

@@ -47,10 +47,11 @@ impl Layout {
         &self.folders[package.index() - PackageId::ROOT.index()].anchor
     }
 
-    /// As [`Layout::anchor`], for a request of the checker. It refuses a header outside a fetched package's repository.
+    /// As [`Layout::anchor`], for a request of the checker. It refuses a file outside a fetched package's repository.
     pub fn anchor_for(&self, package: PackageId, request: &str) -> Result<&Path, String> {
         let ModuleFolder { anchor, repository, .. } = &self.folders[package.index() - PackageId::ROOT.index()];
-        if let (Some(top), Some(HeaderRequest { folder, name, .. })) = (repository, HeaderRequest::parse(request)) {
+        if let Some(top) = repository {
+            let (folder, name) = HeaderRequest::parse(request).map_or(("", request), |it| (it.folder, it.name));
             let stays_inside = |folder| paths::stays_inside(top, &anchor.with_file_name(folder), name.as_ref());
             // A header that is not beside the module is looked for in other folders, where `..` would lead elsewhere.
             let is_found = || anchor.with_file_name(folder).join(name).is_file() || stays_inside("");

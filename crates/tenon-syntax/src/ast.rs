@@ -60,6 +60,7 @@ pub struct Item {
 pub enum ItemKind {
     Use(Use),
     UseC(UseC),
+    UseSvd(UseSvd),
     Const(Global),
     Static(Global),
     Alias(Alias),
@@ -95,6 +96,13 @@ pub struct Import {
 #[derive(Clone, Debug)]
 pub struct UseC {
     pub header: Text,
+    pub alias: Name,
+}
+
+/// `use svd "chip.svd" as alias;`.
+#[derive(Clone, Debug)]
+pub struct UseSvd {
+    pub file: Text,
     pub alias: Name,
 }
 

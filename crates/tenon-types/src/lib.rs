@@ -16,6 +16,7 @@ mod lang;
 mod layout;
 mod lazy;
 
+pub mod registers;
 mod ty;
 pub mod validate;
 mod value;

@@ -48,6 +48,10 @@ impl Toolchain {
     pub fn load(&self, root: &Path, request: &str, settings: &CSettings) -> Result<(Source, Vec<PathBuf>), String> {
         let Some(HeaderRequest { libraries, folder, name }) = HeaderRequest::parse(request) else {
             let path = files::module_path(root, request);
+            // Reading a FIFO or a device might never end.
+            if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+                return Err(format!("{} is not a regular file", path.display()));
+            }
             return files::read_source(&path).map(|source| (source, vec![path]));
         };
         let nearby = [folder, ""].map(|folder| root.with_file_name(folder).join(name));

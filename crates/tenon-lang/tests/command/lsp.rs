@@ -5,6 +5,7 @@ mod disk;
 mod forms;
 mod hints;
 mod packages;
+mod registers;
 mod rename;
 mod signatures;
 

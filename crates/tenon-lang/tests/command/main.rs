@@ -24,6 +24,7 @@ mod packages;
 mod passes;
 mod paths;
 mod reference;
+mod registers;
 mod runtime;
 mod sources;
 mod stable_items;

@@ -6,7 +6,7 @@ use walkdir::WalkDir;
 
 use crate::Project;
 
-const NOT_RUN: [&str; 9] = ["c", "cmake", "json", "lua", "rust", "sh", "text", "toml", "ir"];
+const NOT_RUN: [&str; 10] = ["c", "cmake", "json", "lua", "rust", "sh", "text", "toml", "ir", "xml"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")

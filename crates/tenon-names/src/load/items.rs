@@ -3,7 +3,7 @@
 use tenon_base::{Diagnostic, Span};
 use tenon_syntax::ast::{self, ItemKind, MemberKind};
 
-use super::{HeaderUse, Loader};
+use super::{HeaderUse, Loader, SvdUse};
 use crate::derive;
 use crate::ids::{FunctionId, GlobalId, ModuleId, Owner};
 use crate::input::Source;
@@ -113,6 +113,12 @@ impl Loader<'_> {
                     import,
                     header: made,
                 });
+            }
+            ItemKind::UseSvd(ast::UseSvd { file, alias }) => {
+                let named = self.modules.add(self.modules[module].package, format!("<{}>", file.value));
+                self.define(module, alias, Definition::Module(named), public, true);
+                self.note_import(alias, Definition::Module(named), true);
+                return self.svd_uses.push(SvdUse { module, file, named });
             }
             ItemKind::Const(global) => {
                 (global.name, Definition::Global(self.add_global(module, header, global, Owner::Module, false)))

@@ -31,6 +31,7 @@ pub struct Loader<'a> {
     pub modules: Modules,
     pub syntax: ItemSyntax,
     pub header_uses: Vec<HeaderUse>,
+    pub svd_uses: Vec<SvdUse>,
     pub diagnostics: Vec<Diagnostic>,
     /// Modules by file name, so that two paths to one file give one module.
     loaded: FxHashMap<(PackageId, String), ModuleId>,
@@ -42,7 +43,7 @@ pub struct Loader<'a> {
     import_depth: u32,
     passed_on: Vec<PassedOn>,
     imported_names: Vec<ImportedName>,
-    /// An item needs a right that its package lacks, so no header may be preprocessed.
+    /// An item needs a right that its package lacks, so no header may be preprocessed, and no SVD file read.
     lacks_rights: bool,
     derived: FxHashMap<FileId, Span>,
     usage: Usage,
@@ -58,6 +59,15 @@ pub struct HeaderUse {
     pub header: ModuleId,
 }
 
+/// A `use svd "chip.svd" as alias;`.
+pub struct SvdUse {
+    /// The module that has the `use`.
+    pub module: ModuleId,
+    pub file: ast::Text,
+    /// The module that the alias names. It is empty until the file is imported.
+    pub named: ModuleId,
+}
+
 impl<'a> Loader<'a> {
     /// Loads the root file, the prelude, and every module that they use.
     pub fn load(mut input: Input<'a>) -> Loader<'a> {
@@ -69,6 +79,7 @@ impl<'a> Loader<'a> {
             sources: SourceMap::default(),
             syntax: ItemSyntax::default(),
             header_uses: Vec::new(),
+            svd_uses: Vec::new(),
             diagnostics: Vec::new(),
             loaded: FxHashMap::from_iter([((PackageId::ROOT, root.name.clone()), ModuleId::ROOT)]),
             imports: Vec::new(),
@@ -104,6 +115,7 @@ impl<'a> Loader<'a> {
         }
         if loader.lacks_rights {
             loader.header_uses.clear();
+            loader.svd_uses.drain(..).for_each(|import| loader.modules[import.named].damaged = true);
         }
         loader
     }
@@ -134,7 +146,7 @@ impl<'a> Loader<'a> {
         file
     }
 
-    fn add_file(&mut self, module: ModuleId, source: Source) {
+    pub fn add_file(&mut self, module: ModuleId, source: Source) {
         if let Some(file) = self.add_source(source) {
             self.add_syntax(module, tenon_syntax::parse_file(self.sources.file(file)));
         }

@@ -19,6 +19,7 @@ impl Loader<'_> {
         self.refuse_attributes(module, &item.header);
         match &item.kind {
             ItemKind::UseC(import) => self.refuse(module, import.header.span, "a C header"),
+            ItemKind::UseSvd(import) => self.refuse(module, import.file.span, "an SVD file"),
             ItemKind::Function(function) => self.refuse_function(module, function),
             ItemKind::Impl(ast::Impl { members, .. }) | ItemKind::Interface(ast::Interface { members, .. }) => {
                 for member in members {

@@ -126,6 +126,14 @@ impl Parser<'_> {
             self.semicolon()?;
             return Ok(ItemKind::UseC(UseC { header, alias }));
         }
+        if self.at_word("svd") && matches!(self.peek(), TokenKind::Text | TokenKind::RawText) {
+            self.bump();
+            let file = self.plain_text("the name of an SVD file")?;
+            self.expect(TokenKind::As)?;
+            let alias = self.name("a name for the chip")?;
+            self.semicolon()?;
+            return Ok(ItemKind::UseSvd(UseSvd { file, alias }));
+        }
         let mut path = Path::new();
         let imports = loop {
             path.push(self.name("the name of a module")?);

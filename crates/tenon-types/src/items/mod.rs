@@ -32,6 +32,7 @@ use crate::imported::Headers;
 use crate::item::{Adt, Function, Global, Impl, Interface, Link};
 use crate::lang::LangItems;
 use crate::lazy::Lazy;
+use crate::registers::Registers;
 use crate::ty::{Ty, TyKind, Types};
 use crate::value::Value;
 
@@ -65,6 +66,7 @@ pub struct Items {
     pub types: Types,
     pub lang: LangItems,
     pub headers: Headers,
+    pub registers: Registers,
     /// The `@link`s on each `use c`, by the header's module.
     pub header_links: FxHashMap<ModuleId, Vec<Link>>,
     /// The locals by their declaring names. Present only while notes are recorded for an editor.
@@ -94,7 +96,12 @@ fn empty_slots<I: Id, T, Slot: Default>(syntax: &IdVec<I, T>) -> IdVec<I, Slot> 
 impl Items {
     /// Nothing is resolved yet. If the standard library lacks an item that the compiler needs, this reports that and
     /// gives the names back.
-    pub fn new(names: Names, headers: Headers, const_eval: Box<dyn ConstEval>) -> Result<Items, Box<Names>> {
+    pub fn new(
+        names: Names,
+        headers: Headers,
+        registers: Registers,
+        const_eval: Box<dyn ConstEval>,
+    ) -> Result<Items, Box<Names>> {
         let types = Types::default();
         let lang = match LangItems::find(&names.modules, &types) {
             Ok(lang) => lang,
@@ -109,6 +116,7 @@ impl Items {
             types,
             lang,
             headers,
+            registers,
             header_links: FxHashMap::default(),
             local_notes: names.notes.is_recording().then(PerThread::default),
             const_eval,

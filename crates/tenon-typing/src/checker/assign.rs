@@ -30,6 +30,7 @@ impl Checker<'_> {
             return self.assign_parts(place, op_span, value, span);
         }
         let place = self.check(place, None);
+        let place = self.refuse_assignment_to_register(place).unwrap_or(place);
         let op = written.and_then(operation);
         let value = match (op, written) {
             (Some(op), Some(written)) => self.right_operand(op, written.symbol(), place, value),

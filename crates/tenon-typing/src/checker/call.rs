@@ -212,7 +212,9 @@ impl Checker<'_> {
         let declared = Some(function.span).filter(|_| self.items.names.modules.in_root_package(function.module));
         let pointees = self.items.headers.functions.get(&id).map(|imported| &imported.pointees[..]);
         let parameters = Parameters { types: &params, hints: &hints, variadic: function.variadic, declared, pointees };
-        let mut operands = self.arguments(parameters, arguments, span);
+        let mut operands =
+            self.with_named_values(self.values_taken_by(id), |it| it.arguments(parameters, arguments, span));
+        self.refuse_unfit_literals(id, &operands);
         if let (true, &[condition]) = (self.in_test, &operands[..])
             && self.items.names.prelude_function("assert") == Some(id)
             && let Some(assertion) = self.assert_with_sides(condition, span)

@@ -301,6 +301,9 @@ impl<'p> Checker<'p> {
         {
             return self.error_node(name);
         }
+        if let Some(error) = self.unknown_register_member(receivers[0], name, true) {
+            return error;
+        }
         let diagnostic = Diagnostic::error(name, format!("`{}` has no method `{text}`", self.show(ty)));
         let names: Vec<&str> =
             receivers.iter().flat_map(|&node| member_names(&self.infer, self.module, self.ty(node))).collect();

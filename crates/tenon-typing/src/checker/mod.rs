@@ -34,6 +34,7 @@ mod path;
 mod pattern;
 mod place;
 mod records;
+mod registers;
 mod remarks;
 mod rights;
 mod sequences;
@@ -46,6 +47,7 @@ use rustc_hash::FxHashMap;
 use tenon_base::{Diagnostic, SourceFile, Span};
 use tenon_names::{FunctionId, ModuleId};
 use tenon_syntax::ast::{self, ExprId};
+use tenon_types::registers::NamedValues;
 use tenon_types::resolve::{LocalConstant, Scope, resolve_type};
 use tenon_types::validate::for_each_requirement;
 use tenon_types::{Bound, FunctionKind, Generics, Infer, Items, LocalNote, Parameter, Ty, TyKind, UnknownKind};
@@ -84,6 +86,8 @@ struct Checker<'p> {
     errors: Errors<'p>,
     /// The nodes that read a bit-field, which may yet turn out to be the left side of an assignment.
     bit_fields: FxHashMap<NodeId, c_records::BitField>,
+    /// What `.Name` means where an integer is expected: the values of the register's field that is being used.
+    named_values: Option<&'p NamedValues>,
     own_opaques: Option<opaque::OwnOpaques>,
     in_unsafe: bool,
     /// How many operations have needed `unsafe` so far.
@@ -181,6 +185,7 @@ impl<'p> Checker<'p> {
             given_closures: Vec::new(),
             errors: Errors::default(),
             bit_fields: FxHashMap::default(),
+            named_values: None,
             own_opaques: None,
             in_unsafe: false,
             unsafe_uses: 0,

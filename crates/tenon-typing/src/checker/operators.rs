@@ -254,7 +254,8 @@ impl Checker<'_> {
                 );
             }
         }
-        let second = self.check(second, self.hint_from(first).filter(|_| !self.presses_hint(second)));
+        let hint = self.hint_from(first).filter(|_| !self.presses_hint(second));
+        let second = self.with_named_values(self.values_given_by(first), |it| it.check(second, hint));
         let (left, right) = if swapped { (second, first) } else { (first, second) };
         let op = BinaryOp::Compare(comparison);
         if self.ty(left) == self.ty(right) && self.ty(left).int_kind().is_some() {

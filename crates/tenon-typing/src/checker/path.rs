@@ -220,6 +220,9 @@ impl Checker<'_> {
 
     fn contextual_variant(&mut self, name: Span, hint: Hint, span: Span) -> Meaning {
         self.solve_pending();
+        if let Some(value) = self.named_value(name, hint, span) {
+            return Meaning::Value(value);
+        }
         let text = self.text(name);
         match self.infer.without_wrappers(hint).inspect(|&ty| self.note_part(ty, name, true)) {
             Some(Ty::ERROR) => Meaning::Value(self.error_node(span)),

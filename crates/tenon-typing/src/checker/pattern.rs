@@ -56,7 +56,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn subject_pattern(&mut self, pattern: PatternId, subject: NodeId, mode: Mode) -> Pattern {
-        let pattern = self.bind_pattern(pattern, self.ty(subject), mode, Origin::Pattern, false);
+        let bind = |it: &mut Self| it.bind_pattern(pattern, it.ty(subject), mode, Origin::Pattern, false);
+        let pattern = self.with_named_values(self.values_given_by(subject), bind);
         if mode == Mode::Exclusive && pattern.binds() {
             self.note_write(subject);
         }
@@ -264,6 +265,11 @@ impl Checker<'_> {
                     );
                 }
                 (variant, payload)
+            }
+            ast::PatternKind::Variant { name, payload: None }
+                if let Some(value) = self.named_value(*name, Some(ty), span) =>
+            {
+                return self.constant_pattern(value, ty);
             }
             ast::PatternKind::Variant { name, payload } => {
                 let ty = self.require_known(ty, span);

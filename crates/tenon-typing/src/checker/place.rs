@@ -128,6 +128,9 @@ impl Checker<'_> {
         if items.c_record(ty).is_some() {
             return self.c_field(base, name_span, span);
         }
+        if let Some(member) = self.register_member(base, name_span, span) {
+            return member;
+        }
         let missing = || Diagnostic::error(name_span, format!("`{}` has no field `{name}`", self.show(ty)));
         let mut diagnostic = match self.kind(ty) {
             TyKind::Error => return base,
@@ -188,6 +191,9 @@ impl Checker<'_> {
         let base = self.check(base, None);
         let mut base = self.auto_deref_fully(base);
         if let TyKind::Adt(..) = self.kind(self.ty(base)) {
+            if let Some(element) = self.register_element(base, index, span) {
+                return element;
+            }
             base = self.as_view(base).unwrap_or(base);
         }
         let element = match self.kind(self.ty(base)) {

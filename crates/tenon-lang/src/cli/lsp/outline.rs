@@ -26,7 +26,7 @@ impl Outline<'_> {
     fn item(&self, item: &Item) -> Option<DocumentSymbol> {
         let members = |members: &[Member]| members.iter().map(|member| self.member(member)).collect();
         let (kind, name, children) = match &item.kind {
-            ItemKind::Use(_) | ItemKind::UseC(_) => return None,
+            ItemKind::Use(_) | ItemKind::UseC(_) | ItemKind::UseSvd(_) => return None,
             ItemKind::Const(global) => (SymbolKind::Constant, global.name, Vec::new()),
             ItemKind::Static(global) => (SymbolKind::Variable, global.name, Vec::new()),
             ItemKind::Alias(alias) => (SymbolKind::Struct, alias.name, Vec::new()),

@@ -112,6 +112,7 @@ fn nothing_in_a_repository_leads_out_of_it() {
         depend(&format!("secret = {{ path = \"{secret}\" }}")),
         depend("secret = { git = \"../secret\" }"),
         "echo 'use c \"../../secret.h\" as _h;' >> src/lib.tn".into(),
+        "echo 'use svd \"../../secret.svd\" as _s;' >> src/lib.tn".into(),
     ] {
         after(&change).fails(1, "leads out of the");
     }
