@@ -36,12 +36,12 @@ pub fn guess(workshop: &Workshop, macros: &[&str]) -> Result<Vec<Use>> {
     while !waiting.is_empty() {
         let round: Vec<_> =
             waiting.into_iter().filter_map(|(text, mut rest)| Some((rest.next()?, (text, rest)))).collect();
-        let (accepted, undeclared) = accepts(workshop, round.iter().map(|it| &it.0), false)?;
+        let (accepted, undeclared) = accepts(workshop, round.iter().map(|it| &it.0))?;
         waiting = Vec::new();
         for ((used, (text, rest)), is_accepted) in round.into_iter().zip(accepted) {
             match is_accepted {
                 _ if words(text).any(|word| undeclared.contains(word)) => {}
-                true => taken.push(used),
+                true => taken.push(Use { is_statement: text.trim_end().ends_with(';'), ..used }),
                 false => waiting.push((text, rest)),
             }
         }
@@ -53,17 +53,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|next: char| !next.is_alphanumeric() && next != '_')
 }
 
-/// Whether GCC takes each use as a statement or as a value, and the functions that it found undeclared. It reports
-/// each of those only at its first use.
-pub fn accepts<'a>(
-    workshop: &Workshop,
-    uses: impl Iterator<Item = &'a Use>,
-    as_value: bool,
-) -> Result<(Vec<bool>, HashSet<String>)> {
+/// Whether GCC takes each use as a statement, and the functions that it found undeclared. It reports each of
+/// those only at its first use.
+pub fn accepts<'a>(workshop: &Workshop, uses: impl Iterator<Item = &'a Use>) -> Result<(Vec<bool>, HashSet<String>)> {
     let line = |(number, used): (usize, &Use)| {
         let variables: String = used.variables().map(|(index, ty, _)| format!("{ty} given{index}; ")).collect();
-        let code = if as_value { format!("({})", used.in_c()) } else { used.in_c() };
-        format!("void use{number}(void) {{ {variables}if (1) {code}; }}\n")
+        format!("void use{number}(void) {{ {variables}if (1) {}; }}\n", used.in_c())
     };
     let lines: Vec<String> = uses.enumerate().map(line).collect();
     let mut gcc = workshop.gcc(&lines.concat())?;

@@ -32,14 +32,14 @@ pub fn run(
     rounds: u32,
     figures: &mut Figures,
 ) -> Result<()> {
-    let typed = macros.iter().flat_map(|used| {
+    let typed = macros.iter().filter(|used| !used.is_statement).flat_map(|used| {
         let count = used.arguments.as_ref().map_or(0, Vec::len);
         let with = move |(c, tenon)| Use { arguments: Some(vec![Argument::variable(c, tenon); count]), ..used.clone() };
         TYPES.map(with).into_iter().take(if computes(workshop, &used.name, count) { TYPES.len() } else { 0 })
     });
     let functions = inline.iter().filter_map(|&(name, index)| numeric_function(workshop, name, index));
     let candidates: Vec<Use> = typed.chain(functions).collect();
-    let accepted = arguments::accepts(workshop, candidates.iter(), true)?.0;
+    let accepted = arguments::accepts(workshop, candidates.iter())?.0;
     let subjects: Vec<&Use> =
         candidates.iter().zip(accepted).filter_map(|(used, is_taken)| is_taken.then_some(used)).collect();
     let (object, refusals) =

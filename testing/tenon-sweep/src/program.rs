@@ -28,6 +28,8 @@ impl Argument {
 pub struct Use {
     pub name: String,
     pub arguments: Option<Vec<Argument>>,
+    /// It ends with a `;`, so C cannot use its value.
+    pub is_statement: bool,
 }
 
 /// A C name as it follows a header's alias.
@@ -37,7 +39,7 @@ pub fn tenon_name(name: &str) -> String {
 
 impl Use {
     pub fn name(name: &str) -> Use {
-        Use { name: name.to_owned(), arguments: None }
+        Use { name: name.to_owned(), arguments: None, is_statement: false }
     }
 
     fn call(&self, name: String, is_c: bool) -> String {

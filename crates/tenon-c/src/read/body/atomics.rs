@@ -4,7 +4,8 @@
 //! an instruction where the CPU has one.
 
 use super::Term;
-use crate::code::Atomic;
+use crate::CType;
+use crate::code::{Atomic, BinaryOp};
 use crate::read::Result;
 use crate::read::reader::Reader;
 
@@ -41,6 +42,40 @@ fn update(name: &str) -> Option<(&'static str, bool)> {
 }
 
 impl Reader<'_> {
+    /// Whether this is an `_Atomic` number or pointer that code which can run is about to use.
+    pub(super) fn is_atomic(&self, ty: &CType) -> bool {
+        let is_small = |ty| self.as_number(ty).is_some_and(|number| number.bytes() <= 8);
+        matches!(self.resolve(ty), CType::Atomic(inner, _) if is_small(inner)) && self.code.current.is_some()
+    }
+
+    /// Reads an `_Atomic` object into a variable. Gives the object's address, and that variable.
+    pub(super) fn read_atomic(&mut self, object: Term) -> Result<(Term, Term)> {
+        let ty = self.unqualified(&object.ty);
+        let (seen, address) = (self.temporary(&ty)?.1, self.address_of(object)?);
+        let address = self.cast(address, &ty.pointer())?;
+        self.formula("__atomic_load(a, &b, 5)", vec![address.clone(), seen.clone()])?;
+        Ok((address, seen))
+    }
+
+    /// As `assign`, but it tries again until no other thread has come between.
+    pub(super) fn assign_atomic(
+        &mut self,
+        op: Option<BinaryOp>,
+        object: Term,
+        value: Term,
+    ) -> Result<(Term, Option<Term>)> {
+        let (address, seen) = self.read_atomic(object)?;
+        let (new, again, after) = (self.temporary(&seen.ty)?.1, self.code.block(), self.code.block());
+        self.code.enter(again);
+        self.assign(None, new.clone(), seen.clone())?;
+        let outcome = self.assign(op, new.clone(), value)?;
+        let is_stored = self.formula("__atomic_compare_exchange(a, &b, &c, 0, 5, 5)", vec![address, seen, new])?;
+        let is_stored = self.truth(is_stored)?;
+        self.code.branch(is_stored, after, again);
+        self.code.enter(after);
+        Ok(outcome)
+    }
+
     /// `name` is without its prefix. `None` if there is no such built-in, or not for this type.
     pub(super) fn atomic(&mut self, name: &str, arguments: &[Term]) -> Result<Option<Term>> {
         let text = match name {

@@ -17,6 +17,7 @@ const FORMULAS: &[(&str, &str)] = &[
     ("abs", "(int)a < 0 ? -(int)a : (int)a"),
     ("labs", "(long)a < 0 ? -(long)a : (long)a"),
     ("llabs", "(long long)a < 0 ? -(long long)a : (long long)a"),
+    ("bswap128", "(unsigned __int128)__builtin_bswap64(a) << 64 | __builtin_bswap64((unsigned __int128)a >> 64)"),
     ("isnan", "a != a"),
     ("isinf", "a == __builtin_inff() || a == -__builtin_inff()"),
     ("isinf_sign", "(a == __builtin_inff()) - (a == -__builtin_inff())"),
@@ -56,13 +57,22 @@ const LIBRARY: &[(&str, &str)] = &[
     ("malloc", "void *malloc(size_t);"),
     ("free", "void free(void *);"),
     ("printf", "int printf(const char *, ...);"),
-    ("sqrt", "double sqrt(double);"),
-    ("sqrtf", "float sqrtf(float);"),
-    ("floor", "double floor(double);"),
-    ("floorf", "float floorf(float);"),
-    ("ceil", "double ceil(double);"),
-    ("ceilf", "float ceilf(float);"),
 ];
+
+/// Those of `math.h`, by how many numbers they take. Each has a form for `float`, which ends in `f`.
+const MATHS: [&str; 3] = [
+    "sqrt cbrt floor ceil round trunc rint nearbyint exp exp2 log log2 log10 sin cos tan asin acos atan tanh",
+    "pow fmod fmin fmax hypot atan2",
+    "fma",
+];
+
+fn prototype(name: &str) -> Option<String> {
+    let (stem, ty) = name.strip_suffix('f').map_or((name, "double"), |stem| (stem, "float"));
+    match MATHS.iter().position(|names| names.split(' ').any(|known| known == stem)) {
+        Some(index) => Some(format!("{ty} {name}({});", vec![ty; index + 1].join(", "))),
+        None => LIBRARY.iter().find(|(known, _)| *known == name).map(|it| it.1.to_owned()),
+    }
+}
 
 /// A name without its `l` or `ll`, and the unsigned and signed types that those stand for.
 fn by_length<'n>(name: &'n str, stems: &[&str]) -> Option<(&'n str, Type, Type)> {
@@ -115,11 +125,11 @@ impl<'a> Reader<'a> {
         let start = self.at;
         if !name.starts_with("va_") {
             let formula = FORMULAS.iter().find(|(known, _)| *known == name);
-            let prototype = LIBRARY.iter().find(|(known, _)| *known == name);
+            let prototype = prototype(name);
             let is_declared = matches!(self.file.ordinary.get(name), Some(Name::Function(_)));
             let is_native = ["fabs", "nan", "ffs"].iter().any(|stem| name.starts_with(stem));
             if formula.is_none() && !is_native && (prototype.is_some() || is_declared) {
-                let declaration = prototype.filter(|_| !is_declared).map_or("", |it| it.1);
+                let declaration = prototype.filter(|_| !is_declared).unwrap_or_default();
                 let callee = self.aside(&format!("{declaration} {name}"), Names::default(), |reader| {
                     if !is_declared {
                         reader.declaration()?;

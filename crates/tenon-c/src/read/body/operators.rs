@@ -172,6 +172,9 @@ impl Reader<'_> {
     pub fn assign(&mut self, op: Option<BinaryOp>, place: Term, value: Term) -> Result<(Term, Option<Term>)> {
         let value = self.rvalue(value)?;
         self.require_assignable(&place)?;
+        if self.is_atomic(&place.ty) {
+            return self.assign_atomic(op, place, value);
+        }
         let Some(op) = op else {
             let value = self.assigned(value, &self.unqualified(&place.ty))?;
             return Ok((self.store(&place, value)?, None));

@@ -163,6 +163,9 @@ impl Reader<'_> {
         if let Some(value) = &place.known {
             return Ok(self.term_of(ty, value));
         }
+        if self.is_atomic(&term.ty) {
+            return self.read_atomic(term).and_then(|(_, value)| self.rvalue(value));
+        }
         if matches!(self.resolve(&term.ty), CType::Atomic(..)) {
             self.number(&term.ty);
         }
@@ -203,7 +206,8 @@ impl Reader<'_> {
     pub fn store(&mut self, target: &Term, value: Term) -> Result<Term> {
         let (place, ty) = (self.place_of(target.clone())?, self.unqualified(&target.ty));
         let access = Access { align: place.align, is_volatile: self.declarations.is_volatile(&target.ty) };
-        if matches!(self.resolve(&target.ty), CType::Atomic(..)) {
+        // An assignment to an atomic number does not come here, and an initialisation need not be atomic.
+        if matches!(self.resolve(&target.ty), CType::Atomic(..)) && !self.is_atomic(&target.ty) {
             self.number(&target.ty);
         }
         match (value.kind.clone(), place.bits) {

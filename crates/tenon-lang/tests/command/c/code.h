@@ -112,6 +112,7 @@ static inline word builtins(word a, word b) {
     __builtin_memcpy(&narrow, (char *)&a + 1, sizeof narrow); MIX(h, narrow);
     if (sizeof(int) == 3) __asm__("never compiled");
 #ifdef __SIZEOF_INT128__
+    MIX(h, __builtin_bswap128((unsigned __int128)a * b) >> 9);
     MIX(h, (unsigned __int128)a * b >> 64); MIX(h, ((__int128)(long long)a << 9) / 1000);
 #endif
     return h;
@@ -127,6 +128,8 @@ static inline word atomics(word a, word b) {
     word h = 0;
     struct { int whole; signed char bytes[2]; unsigned short half; word wide; int *pointer; } all = { a, { a, b }, b, a, &all.whole };
 #ifdef __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8
+    _Atomic short count = a; int *_Atomic cursor = &all.whole;
+    MIX(h, count++); MIX(h, count *= 3); MIX(h, count = b); MIX(h, --count); MIX(h, *cursor++); MIX(h, cursor - &all.whole);
     UPDATES(all.whole); UPDATES(all.bytes[a & 1]); UPDATES(all.half); UPDATES(all.wide);
     all.bytes[1] &= 1; MIX(h, __atomic_test_and_set(&all.bytes[1], 5)); __sync_synchronize();
 #endif

@@ -37,6 +37,7 @@
 #define ALIAS MAX
 #define COMPARE(a, operator, b) ((a) operator (b))
 #define YES 1
+#define LEAST(a, b) __builtin_fminf(a, b)
 
 struct config { int version; char name[8]; const char *label; struct { unsigned fast : 1, level : 3; } options; int (*hook)(int); };
 static inline int negated(int x) { return -x; }
