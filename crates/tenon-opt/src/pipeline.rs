@@ -38,6 +38,8 @@ passes! {
     FORWARD = "forward" forward::forward_memory;
     PROVE = "prove" prove::prove;
     UNROLL = "unroll" loops::unroll::unroll_constant_loops;
+    MERGE_LOOPS = "merge-loops" loops::merge::merge_nested_loops;
+    MERGE_EXITS = "merge-exits" loops::merge::merge_exits;
     IF_CONVERT = "if-convert" if_convert::convert_branches;
     ROTATE = "rotate" loops::rotate::rotate_loops;
     HOIST = "hoist" loops::hoist::hoist;
@@ -87,8 +89,18 @@ pub fn simplify_function(unit: &mut Unit<'_>) {
 }
 
 pub fn finish_function(unit: &mut Unit<'_>) {
+    // Each `filter` adds a loop.
+    for _ in 0..MAX_ROUNDS {
+        if !MERGE_LOOPS.run(unit) {
+            break;
+        }
+        clean_up(unit);
+    }
     let mut needs_clean_up = convert_branches(unit);
     if loops::has_loops(unit) {
+        if MERGE_EXITS.run(unit) {
+            clean_up(unit);
+        }
         needs_clean_up |= ROTATE.run(unit);
         if needs_clean_up {
             clean_up(unit);

@@ -146,7 +146,7 @@ fn region(file: &TomlFile, written: &Entry, keys: &[&str]) -> Result<Region> {
     let region = Region { start: start? as u64, size: size? as u64 };
     match () {
         _ if region.end() > u32::MAX.into() => Err(file.error(written.place(), "this ends past the last address")),
-        _ if (region.start | region.size) % 256 != 0 => {
+        _ if !(region.start | region.size).is_multiple_of(256) => {
             Err(file.error(written.place(), "`start` and `size` must be multiples of 256"))
         }
         _ => Ok(region),

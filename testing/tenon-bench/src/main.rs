@@ -2,6 +2,7 @@
 //!
 //! Every output is checked, and a wrong one or a missing compiler ends the run. See `docs/internals/benchmarks.md`.
 
+mod beside_rust;
 mod big_program;
 mod build_time;
 mod check_growth;
@@ -75,6 +76,8 @@ enum Task {
     Http,
     /// Wall time of threads, a lock and a channel, over Rust's, and how much two threads gain over one
     Threads,
+    /// CPU time of application-style programs and of the library's operations, over Rust's
+    Apps,
     /// CPU time to decode JSON, over serde_json's
     Json,
     /// The twin that `json` runs
@@ -132,6 +135,7 @@ fn main() -> Result<()> {
         Some(Task::Packages) => packages::report(&bench),
         Some(Task::Http) => http::report(&bench),
         Some(Task::Threads) => threads::report(&bench),
+        Some(Task::Apps) => beside_rust::report(&bench),
         Some(Task::Json) => json::report(&bench),
         Some(Task::Editor { lines }) => editor::report(&bench, lines),
         _ => {

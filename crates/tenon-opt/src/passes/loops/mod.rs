@@ -4,6 +4,7 @@ mod counter;
 pub mod hoist;
 pub mod idiom;
 mod linear;
+pub mod merge;
 pub mod promote;
 pub mod rotate;
 pub mod strength_reduce;
