@@ -90,7 +90,7 @@ impl<'w> Writer<'w, '_> {
                 let name = self.scope.fresh(&identifier(&format!("{}_IRQn", interrupt.name.trim_end_matches("_IRQn"))));
                 if self.mentions.has(&name) {
                     let docs = docs(interrupt.description.as_deref(), "The number of an interrupt.");
-                    self.output.item(&docs, &format!("pub const {name}: u32 = {};", interrupt.value));
+                    self.output.item(&docs, &format!("pub const {name}: i32 = {};", interrupt.value.cast_signed()));
                 }
                 module.names.push(name.into());
             }

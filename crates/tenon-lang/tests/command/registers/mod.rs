@@ -46,7 +46,7 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("chip.DMA.PINS.modify(|f| f.MODE(one, .Output).MODE0(2)); u.KEY.write(chip.DMA.PINS.read_fields().MODE(one));", "R(0x420) = R(0x420) & ~15 | 6; R(0x43c - 0x400) = R(0x420) >> 2 & 3;"),
     ("chip.DMA.LINE.modify(|f| f.CHECK(.Included).SENSE(.Excluded));", "R(0x424) = R(0x424) & ~0x77 | 0x70;"),
     ("chip.DMA.CH[one].INNER.SLOT[2].write(1); chip.DMA.EXTRA.INNER.SLOT[one].write(2);", "H(0x46e) = 1; H(0x48c) = 2;"),
-    ("chip.DMA.CH[0].SOURCE.write(u.RXD.address() as u32); chip.TIMER[one + 1].VALUE.write(chip.UART1_IRQn);", "R(0x440) = 0x2000000c; R(0x824) = 3;"),
+    ("chip.DMA.CH[0].SOURCE.write(u.RXD.address() as u32); chip.TIMER[one + 1].VALUE.write(chip.UART1_IRQn as u32);", "R(0x440) = 0x2000000c; R(0x824) = 3;"),
     ("u.KEY.write(u.CONFIG.STOP.mask() + u.CONFIG.STOP.shift() + INCLUDED);", "R(0x3c) = 48 + 4 + 7;"),
 ];
 
