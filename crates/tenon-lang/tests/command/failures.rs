@@ -78,7 +78,8 @@ fn every_code_of_the_library_is_a_constant_that_the_compiler_knows() {
     let is_code = |word: &&str| {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
         word.split_once('.').is_some_and(|(family, name)| {
-            ["io", "net", "parse", "text", "mem", "time", "json", "http", "flags", "process"].contains(&family)
+            ["io", "net", "parse", "text", "mem", "time", "json", "http", "flags", "process", "sync", "thread"]
+                .contains(&family)
                 && is_name(name)
         })
     };

@@ -22,7 +22,8 @@ pub fn c_item(context: &Context, item: &Item, header: ModuleId, symbol: &Symbol)
     let name = &*definition.name;
     match &definition.kind {
         DefinitionKind::External { signature: Some(signature), .. } => {
-            foreign::declare(name, c_signature(context, signature), context, span)
+            let imported = foreign::declare(name, c_signature(context, signature), context, span)?;
+            foreign::or_stand_in(context, item, name, imported)
         }
         DefinitionKind::External { signature: None, .. } => {
             let empty = Global::constant(name, Vec::new(), Vec::new(), Align::BYTE);

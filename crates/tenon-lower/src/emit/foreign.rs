@@ -130,10 +130,18 @@ fn declaration_refusal(error: &CError, function: &Function) -> Box<Diagnostic> {
     )
 }
 
-/// Imports a C function. If no shared library has it, as with glibc's `atexit`, the standard library defines it instead.
 pub fn import(context: &Context, item: &Item, function: FunctionId) -> Lowered<(Product, References)> {
-    let (program, imported) = (context.program, declare_import(context, item, function)?);
-    let stand_in = program.names.prelude_function(&format!("stand_in_{}", program.symbol(function)));
+    or_stand_in(context, item, context.program.symbol(function), declare_import(context, item, function)?)
+}
+
+/// If no shared library has a C function, as with glibc's `atexit`, the standard library defines it instead.
+pub(super) fn or_stand_in(
+    context: &Context,
+    item: &Item,
+    symbol: &str,
+    imported: (Product, References),
+) -> Lowered<(Product, References)> {
+    let stand_in = context.program.names.prelude_function(&format!("stand_in_{symbol}"));
     let Some(stand_in) = stand_in.filter(|_| context.hosting.uses_c) else { return Ok(imported) };
     let defined = c_entry(context, item, stand_in, &[], CConvention::Platform)?;
     Ok(match (&imported.0, &defined.0) {

@@ -50,7 +50,9 @@ fn accepted_programs_behave(subject: Subject, hunt: &str, seeds: u64) {
     }
     let (accepted, refused) = (report.accepted, report.refused);
     assert!(5 * accepted >= accepted + refused && 2 * refused > accepted, "{accepted} accepted, {refused} refused");
-    assert!(50 * report.stopped < accepted, "{} programs stopped early", report.stopped);
+    // Threads that lock at random sometimes deadlock, or lock twice.
+    let most_stopped = if matches!(subject, Subject::Sharing) { accepted / 10 } else { accepted / 50 };
+    assert!(report.stopped < most_stopped, "{} programs stopped early", report.stopped);
     for (form, count) in subject.forms().iter().zip(report.forms) {
         assert!(count > 0, "no accepted program has {}", form.description());
     }
