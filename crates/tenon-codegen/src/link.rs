@@ -1,7 +1,7 @@
 //! Compiles all functions, and links those that are reachable, with their data, into one object.
 
 use rustc_hash::FxHashMap;
-use tenon_base::{Diagnostic, Id, IdVec, ObjectFormat, Span, Target};
+use tenon_base::{Diagnostic, Id, IdVec, ObjectFormat, Platform, Span, Target};
 use tenon_image::{Machine, Object, Relocation, RelocationKind, SectionId, SectionKind, SymbolId, SymbolKind};
 use tenon_ir::{
     CALL_TABLE, Contents, FILE_NAMES, FunctionId, Global, GlobalId, IMAGE_FACTS, Linkage, Module, Symbol, TEXT,
@@ -34,6 +34,9 @@ pub trait Link: Emit {
 
     fn frame_chain(target: Target) -> FrameChain;
     fn dwarf_register(register: Reg) -> u16;
+
+    /// Adds the tables that a Linux C library needs in an object, on a CPU where it does not read `.eh_frame`.
+    fn add_own_unwind_tables(_: &mut Object, _: &[CompiledFunction]) {}
 
     /// Adds `.pdata` and `.xdata`. `entry` is the entry stub, with the bytes by which it lowers the stack pointer.
     fn add_windows_unwind(_: &mut Object, _entry: Option<(SymbolId, u32)>, _: &[CompiledFunction]) {
@@ -135,6 +138,9 @@ pub fn compile<C: Link>(module: &Module, options: Options) -> Result<Program, Bo
         // The entry stub lowers the stack pointer by this much, which also aligns it.
         let lowered = C::RETURN_ADDRESS_BYTES + entry_reserve(&conventions, module.runtime.start);
         C::add_windows_unwind(&mut linker.object, entry.map(|symbol| (symbol, lowered)), &functions);
+    }
+    if module.target.platform == Platform::Linux && matches!(options.output, Output::Object | Output::StaticLibrary) {
+        C::add_own_unwind_tables(&mut linker.object, &functions);
     }
     tables::add(&mut linker.object, module, options.output, entry, C::dwarf_register, &functions)?;
     let assembly = listing.map_or_else(String::new, Listing::finish);

@@ -20,6 +20,7 @@ mod relocation;
 use object::read::elf::FileHeader;
 use tenon_base::{ObjectFormat, Target};
 
+pub use elf::arm::UNWIND_INDEX as ARM_UNWIND_INDEX;
 pub use error::Error;
 pub use firmware::{Fact, Firmware, Format, Plan, Usage, VECTORS, firmware};
 pub use library::{Export, Library};

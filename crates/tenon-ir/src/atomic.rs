@@ -56,7 +56,7 @@ impl Atomic {
 named_enum! {
     /// Every operand and result is a word.
     Control {
-        /// Gives the register that Linux sets for each thread. Only for a 64-bit CPU.
+        /// Gives the register that Linux sets for each thread. Not for RV32 or Xtensa.
         ThreadPointer = "thread_pointer",
         /// Tells the CPU that the thread is waiting for another.
         SpinHint = "spin_hint",

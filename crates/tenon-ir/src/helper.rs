@@ -21,6 +21,8 @@ named_enum! {
         /// For a CPU whose products have only 32 bits: `(i32, i32) -> i64`, unsigned, and `(i64, i64) -> i64`.
         WordProduct = "soft_word_product",
         Mul = "soft_multiply_u64",
+        /// `(i32) -> i32`.
+        LeadingZeros = "soft_leading_zeros",
         AddSingle = "soft_add_f32",
         AddDouble = "soft_add_f64",
         MulSingle = "soft_multiply_f32",

@@ -130,12 +130,16 @@ impl Machine {
         }
     }
 
-    fn saved_name(&self, register: Reg) -> String {
-        let name = self.register(register);
-        match self.saved_kind(register) {
-            RegionKind::ReturnAddress => format!("the return address, {name}"),
-            _ => format!("the caller's {name}"),
-        }
+    /// Describes the registers that one instruction saves or restores.
+    fn saved_names(&self, registers: &[Reg]) -> String {
+        let describe = |(index, &register): (usize, &Reg)| match (self.saved_kind(register), self.register(register)) {
+            (RegionKind::ReturnAddress, name) => format!("the return address, {name}"),
+            (_, name) if index > 0 && registers.len() > 2 => name.to_string(),
+            (_, name) => format!("the caller's {name}"),
+        };
+        let mut names: Vec<String> = registers.iter().enumerate().map(describe).collect();
+        let last = names.pop().unwrap_or_default();
+        if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
     }
 }
 
@@ -277,8 +281,8 @@ fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]
         for &step in &line.steps {
             match step {
                 FrameStep::StackPointerAt { depth: now } => depth = now,
-                FrameStep::Saved { register, .. } => saved.push(machine.saved_name(register)),
-                FrameStep::Restored { register } => restored.push(machine.saved_name(register)),
+                FrameStep::Saved { register, .. } => saved.push(register),
+                FrameStep::Restored { register } => restored.push(register),
                 FrameStep::FramePointerAt { .. } => {
                     others.push(format!("link this frame into the chain, in {frame_pointer}"))
                 }
@@ -292,10 +296,15 @@ fn explain(machine: &Machine, lines: &[Line], mut depth: u32) -> Vec<[String; 2]
         }
         match () {
             () if !saved.is_empty() => {
-                format!("{} {}", if depth > before { "push" } else { "save" }, saved.join(" and "))
+                format!("{} {}", if depth > before { "push" } else { "save" }, machine.saved_names(&saved))
             }
             () if !restored.is_empty() => {
-                format!("{} {}", if depth < before { "pop" } else { "restore" }, restored.join(" and "))
+                let returns = if line.text.ends_with("pc}") { ", and return" } else { "" };
+                format!(
+                    "{} {}{returns}",
+                    if depth < before { "pop" } else { "restore" },
+                    machine.saved_names(&restored)
+                )
             }
             () if !others.is_empty() => others.join("; "),
             () if before == 0 && depth > 0 && machine.window.is_some() => {

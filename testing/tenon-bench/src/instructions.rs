@@ -22,10 +22,11 @@ pub fn report(bench: &Bench) -> Result<()> {
     let folder = bench.scratch.path();
     let counter = Counter { bench, plugin: folder.join("count.so") };
     measure(Command::new("gcc").args(["-O2", "-shared", "-fPIC", "-o"]).arg(&counter.plugin).arg(support("count.c")))?;
-    for suite in ["core", "extra"] {
-        print_heading(&format!("{suite}: instructions, AArch64"), &["gcc -O2", "tenon -O2", "ratio"]);
+    let targets = [Target::Aarch64Linux, Target::ArmLinux];
+    for (target, suite) in targets.into_iter().flat_map(|target| ["core", "extra"].map(|suite| (target, suite))) {
+        print_heading(&format!("{suite}: instructions, {target}"), &["gcc -O2", "tenon -O2", "ratio"]);
         let ratios = run_time::cases(suite)?.into_iter().map(|case| {
-            let counts = counter.count_both(Target::Aarch64Linux, &case.stem, &[], &["-static", "-lm"], &case.small);
+            let counts = counter.count_both(target, &case.stem, &[], &["-static", "-lm"], &case.small);
             counts.map(|counts| print_counts(&case.name, counts)).with_context(|| format!("in {}", case.name))
         });
         let mean = geometric_mean(&ratios.collect::<Result<Vec<f64>>>()?);

@@ -59,7 +59,7 @@ enum Task {
     },
     /// Bytes of -Os code for the chips, over those of gcc -Os
     Size,
-    /// Instructions executed under QEMU on AArch64, RV32 and Xtensa, over those of gcc -O2
+    /// Instructions executed under QEMU on Arm, RV32 and Xtensa, over those of gcc -O2
     Instructions,
     /// How the time of `tenon check` grows from 2,000 statements or functions to 20,000
     Growth,

@@ -22,6 +22,10 @@ define_ids! { pub Label; }
 /// quickly.
 const EXACT_ROUNDS: u32 = 8;
 
+/// A function no longer than this is always relaxed exactly. ARMv6-M relies on it: its longest jump changes `lr`, which
+/// a short function may not have saved.
+const EXACT_BYTES: usize = 4096;
+
 /// Appends a line to the listing, if there is one. The arguments are evaluated only then.
 macro_rules! list {
     ($buffer:expr, $($format:tt)*) => {
@@ -392,7 +396,8 @@ impl<C: Emit> Buffer<C> {
                     continue;
                 };
                 let distance = self.label_offset(target) - i64::from(offset + self.growth[index]);
-                let generous = if round == EXACT_ROUNDS { branch.size(distance * 3) } else { None };
+                let is_hurried = round == EXACT_ROUNDS && self.bytes.len() > EXACT_BYTES;
+                let generous = if is_hurried { branch.size(distance * 3) } else { None };
                 let needed = generous.or(branch.size(distance))?;
                 if needed > size {
                     (self.holes[index].size, settled) = (needed, false);

@@ -33,8 +33,8 @@ use self::wide::Wide;
 #[derive(Clone, Copy, Default)]
 pub struct NativeOps {
     pub high_products: bool,
-    /// Without high products: they are worth a call, since the CPU has too few registers to expand them well.
-    pub calls_products: bool,
+    /// It lacks high products and leading zeros, and has too few registers and immediates to expand them well.
+    pub prefers_calls: bool,
     pub division: bool,
     pub leading_zeros: bool,
     pub trailing_zeros: bool,

@@ -92,7 +92,7 @@ impl Rewriter<'_> {
                     if op == Sub { self.is_below(left.low, right.low) } else { self.is_below(each.low, left.low) };
                 Wide { high: self.binary(op, each.high, carry), ..each }
             }
-            Mul if self.native_ops.calls_products && !fit_words => self.wide_help(Helper::Mul, &operands),
+            Mul if self.native_ops.prefers_calls && !fit_words => self.wide_help(Helper::Mul, &operands),
             Mul if self.is_signed_word(left) && self.is_signed_word(right) && !fit_words => {
                 self.word_product(true, left.low, right.low)
             }
@@ -143,7 +143,7 @@ impl Rewriter<'_> {
         if is_zero {
             return Wide::both(self.number(0));
         }
-        if self.native_ops.calls_products {
+        if self.native_ops.prefers_calls {
             let product = self.wide_help(Helper::WordProduct, &[Parts::One(left), Parts::One(right)]);
             let factors = if signed { &[(left, right), (right, left)][..] } else { &[] };
             let high = factors.iter().fold(product.high, |high, &(factor, other)| {

@@ -183,7 +183,7 @@ impl Rewriter<'_> {
 
     /// Population count of a word of the form `2^n - 1`.
     fn count_low_ones(&mut self, word: Value) -> Value {
-        if !self.native_ops.leading_zeros {
+        if !self.native_ops.leading_zeros && !self.native_ops.prefers_calls {
             return self.count_ones(word);
         }
         let (all, zeros) = (self.number(32), self.leading_zeros(word));
@@ -193,6 +193,9 @@ impl Rewriter<'_> {
     fn leading_zeros(&mut self, word: Value) -> Value {
         if self.native_ops.leading_zeros {
             return self.ir.unary(UnaryOp::LeadingZeros, word);
+        }
+        if self.native_ops.prefers_calls {
+            return self.help(Helper::LeadingZeros, &[Parts::One(word)], Type::I32).low();
         }
         let smeared = [1, 2, 4, 8, 16].into_iter().fold(word, |word, shift| {
             let lowered = self.with(UnsignedShiftRight, word, shift);

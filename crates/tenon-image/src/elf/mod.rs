@@ -28,7 +28,11 @@ pub(crate) fn relocatable(object: &Object) -> Result<Vec<u8>, Error> {
     if machine.has_stack_note {
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
     }
-    Ok(file.write()?)
+    let mut bytes = file.write()?;
+    if object.is_arm() {
+        arm::link_unwind_indices(&mut bytes).map_err(|error| Error::Unsupported(error.to_string()))?;
+    }
+    Ok(bytes)
 }
 
 fn is_applied_by_us(relocation: &Relocation) -> bool {

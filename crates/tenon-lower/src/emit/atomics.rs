@@ -3,8 +3,8 @@
 //! The library chooses among them by tests that are constant. One that this target lacks is still lowered, in a branch
 //! that never runs, so it gives any value.
 
-use tenon_base::Feature;
-use tenon_ir::{AtomicOp, Control, Ordering, Type, Value};
+use tenon_base::{Cpu, Feature};
+use tenon_ir::{AtomicOp, Control, Ordering, Value};
 
 use super::{Emitter, Parts};
 use crate::context::Lowered;
@@ -55,7 +55,9 @@ impl Emitter<'_> {
             _ => {}
         }
         let value = match control {
-            Control::ThreadPointer if self.context.word != Type::I64 => self.ir.undefined(self.context.word),
+            Control::ThreadPointer if matches!(self.context.program.target.cpu, Cpu::Riscv32 | Cpu::Xtensa) => {
+                self.ir.undefined(self.context.word)
+            }
             _ => self.ir.control(control, operands),
         };
         Ok(Parts::from_iter(control.has_result().then_some(value)))

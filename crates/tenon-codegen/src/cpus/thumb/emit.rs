@@ -352,6 +352,7 @@ impl<const V7: bool> Emitter<'_, Thumb<V7>> {
             }
             Op::MaskInterrupts(state) => self.buffer.mask_interrupts(self.register(state)),
             Op::RestoreInterrupts(state) => self.buffer.restore_interrupts(self.register(state)),
+            Op::ThreadPointer(to) => self.buffer.thread_pointer(self.register(to)),
             Op::SpinHint => narrow!(self.buffer, 0xbf10, "yield"),
             Op::TrapIf(test, trap) => {
                 let (jump, stub) = (self.jump_for(test), self.trap_label(trap));

@@ -152,6 +152,7 @@ pub enum Op {
     MaskInterrupts(Arg),
     RestoreInterrupts(Arg),
     SpinHint,
+    ThreadPointer(Arg),
     TrapIf(Test, Trap),
     Branch(Test),
     /// `entry` is a free low register, for a CPU without Thumb-2.

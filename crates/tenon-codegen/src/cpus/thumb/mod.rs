@@ -22,10 +22,11 @@ mod select_test;
 mod system;
 mod table;
 mod threads;
+mod unwind;
 
 use crate::vectors::ImageRules;
 use tenon_base::{Feature, Target};
-use tenon_image::Machine;
+use tenon_image::{Machine, Object};
 use tenon_ir::{Align, BinaryOp, Condition, Control, Op as Ir, Symbol, Type, Value};
 
 use self::assemble::{Alu, Unary};
@@ -38,6 +39,7 @@ use crate::frame::Frame;
 use crate::legalise::NativeOps;
 use crate::link::Link;
 use crate::machine::{IndexRange, VReg};
+use crate::program::CompiledFunction;
 use crate::regalloc::Move;
 use crate::register::{Bank, Reg, RegSet};
 use crate::select::{Address, Context, Select, Selected, Selector, Syscall};
@@ -72,7 +74,7 @@ impl<const V7: bool> Cpu for Thumb<V7> {
     fn native_ops(target: Target) -> Option<NativeOps> {
         Some(NativeOps {
             high_products: V7,
-            calls_products: !V7,
+            prefers_calls: !V7,
             division: target.has(Feature::ThumbDivision),
             leading_zeros: V7,
             trailing_zeros: V7,
@@ -244,6 +246,10 @@ impl<const V7: bool> Link for Thumb<V7> {
 
     fn frame_chain(_: Target) -> FrameChain {
         FrameChain { return_address: 4, link: 0, address_mask: -1 }
+    }
+
+    fn add_own_unwind_tables(object: &mut Object, functions: &[CompiledFunction]) {
+        unwind::add(object, functions);
     }
 
     fn dwarf_register(register: Reg) -> u16 {

@@ -19,6 +19,12 @@ pub const GOT_ENTRY: RelocationKind = RelocationKind::Instruction(&Field {
     ..Field::new("GOT entry", |place, target| signed_field(target.wrapping_sub(place) as i64, 32).map(u64::from))
 });
 
+/// The distance to the symbol, in 31 bits of an unwind table.
+pub const TABLE_DISTANCE: RelocationKind = RelocationKind::Instruction(&Field {
+    elf_type: Some(elf::R_ARM_PREL31),
+    ..Field::new("table distance", |place, target| signed_field(target.wrapping_sub(place) as i64, 31).map(u64::from))
+});
+
 fn jump(place: u64, target: u64) -> Option<u64> {
     jump_field((target & !1).wrapping_sub(place + 4) as i64).map(|bits| bits.rotate_left(16).into())
 }

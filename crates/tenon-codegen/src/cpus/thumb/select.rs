@@ -44,6 +44,7 @@ impl<const V7: bool> Selector<'_, Thumb<V7>> {
                 self.select_access(Access::load(ty.bytes()), to, address);
             }
             Ir::Control(Control::MaskInterrupts, _) => self.emit(|selector| Op::MaskInterrupts(selector.write(to))),
+            Ir::Control(Control::ThreadPointer, _) => self.emit(|selector| Op::ThreadPointer(selector.write(to))),
             Ir::Unary(op, from) => self.select_unary(op, to, from),
             Ir::Binary(op, left, right) if op.is_float() => self.emit(|selector| Op::FloatBinary {
                 op,

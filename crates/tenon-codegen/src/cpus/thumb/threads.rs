@@ -64,6 +64,11 @@ impl<const V7: bool> Out<V7> {
         narrow!(self, 0xb672, "cpsid i");
     }
 
+    pub(super) fn thread_pointer(&mut self, to: Reg) {
+        list!(self, "mrc p15, #0, {}, c13, c0, #3", name(to));
+        push_word(&mut self.bytes, 0xee1d_0f70 | to.field() << 12);
+    }
+
     pub(super) fn restore_interrupts(&mut self, state: Reg) {
         list!(self, "msr primask, {}", name(state));
         push_word(&mut self.bytes, 0xf380_8810 | state.field() << 16);

@@ -101,11 +101,12 @@ pub fn abi(arguments: &Arguments) -> Outcome {
         let unknown = || Failure::Usage("this machine is no target; give --target".to_owned());
         targets.push(Machine::Built(tenon_lang::host().ok_or_else(unknown)?));
     }
-    // Among several targets, `--platform` concerns the chips.
-    let has_chip = targets.iter().any(|machine| matches!(machine, Machine::Built(target) if target.is_chip()));
+    // Among several targets, `--platform` concerns those that can have it.
+    let can = |target: Target| on_platform(target, arguments.platform).is_ok();
+    let any_can = targets.iter().any(|machine| matches!(machine, Machine::Built(target) if can(*target)));
     for machine in &mut targets {
         if let Machine::Built(target) = machine
-            && (target.is_chip() || !has_chip)
+            && (can(*target) || !any_can)
         {
             *target = on_platform(*target, arguments.platform)?;
         }

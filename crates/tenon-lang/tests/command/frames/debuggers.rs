@@ -137,11 +137,60 @@ fn the_system_unwinder_walks_an_object_without_debug_information() {
     let relay = "#include <execinfo.h>\n#include <stdio.h>\nint enter(int);
         int relay(int depth) { void *found[64]; return depth ? enter(depth) : printf(\"%d\\n\", backtrace(found, 64)); }
         int main(void) { relay(0); enter(3); return 0; }";
-    let project = Project::with(MIXED).and("relay.c", relay);
-    let counts = project.shell("tenon build main.tn --emit obj -O0 && gcc relay.c main.o && ./a.out").output();
-    let counts: Vec<u32> = counts.lines().map(|count| count.parse().unwrap()).collect();
-    // Each round has C's function, the export's two and `visit`.
-    assert_eq!(counts[1], counts[0] - 1 + 3 * 4);
+    for target in ["x86_64-linux", "arm-linux"].map(|name| Target::named(name).unwrap()) {
+        let project = Project::with(MIXED);
+        project.link_with_c(target, "-O0", relay, &["-funwind-tables"]);
+        let counts: Vec<u32> =
+            project.run_program(target, &[]).output().lines().map(|it| it.parse().unwrap()).collect();
+        // Each round has C's function, the export's two and `visit`.
+        assert_eq!(counts[1], counts[0] - 1 + 3 * 4, "{}", target.name);
+    }
+}
+
+/// Arm's own tables say where each register is saved, and the unwinder of GCC's library must find them all there.
+#[test]
+fn arms_unwinder_restores_the_registers_of_every_kind_of_frame() {
+    let c = r#"#include <stdio.h>
+        #include <unwind.h>
+        void visit(void (*)(void), unsigned);
+        static _Unwind_Reason_Code show(struct _Unwind_Context *context, void *unused) {
+            if (_Unwind_GetGR(context, 4) == 44 && _Unwind_GetGR(context, 9) == 99) puts("found");
+            return _URC_NO_REASON;
+        }
+        static void look(void) { _Unwind_Backtrace(show, 0); __asm__ volatile(""); }
+        int main(void) {
+            for (volatile unsigned shape = 0; shape < 3; shape++) {
+                register int r4 __asm__("r4") = 44, r9 __asm__("r9") = 99;
+                __asm__ volatile("" : "+r"(r4), "+r"(r9));
+                visit(look, shape);
+                __asm__ volatile("" : "+r"(r4), "+r"(r9));
+            }
+        }"#;
+    let each = |text: &str| (0..10).map(|index| text.replace('#', &index.to_string())).collect::<String>();
+    let (load, store) = (
+        each("let i# = place.add(#).read_volatile(); let f# = (place as *+f32).add(#).read_volatile();"),
+        each("place.add(#).write_volatile(i#); (place as *+f32).add(#).write_volatile(f#);"),
+    );
+    let shape = |name: &str, words: usize, mark: &str| {
+        format!(
+            "{mark} struct {name} {{ words: [u32; {words}] }}
+            @noinline unsafe fn through_{words}(look: extern fn()) {{
+                var local = {name} {{ words: [0; {words}] }};
+                let place = &+local.words as *+u32; {load} look(); {store}
+            }}"
+        )
+    };
+    let shapes = [shape("Small", 10, ""), shape("Large", 5000, ""), shape("Aligned", 16, "@align(64)")].join("\n");
+    let project = Project::with(format!(
+        "{shapes}
+        export fn visit(look: extern fn(), shape: u32) {{
+            unsafe {{ match shape {{ 0 => through_10(look), 1 => through_5000(look), _ => through_16(look) }} }}
+        }}"
+    ));
+    let target = Target::named("arm-linux").unwrap();
+    project.link_with_c(target, "-O2", c, &["-O1", "-funwind-tables"]);
+    // They are in `visit`'s frame, which has not changed them, and in `main`'s.
+    assert_eq!(project.run_program(target, &[]).output(), "found\n".repeat(2 * 3));
 }
 
 #[test]

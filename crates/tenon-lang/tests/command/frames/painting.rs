@@ -225,7 +225,7 @@ fn the_test_programs_stay_within_their_bounds() {
 #[test]
 fn our_own_part_of_a_trap_fits_a_kibibyte() {
     const TRAPPING: &str = "@stack(1_000_000) export fn pick(index: usize): usize { return [index, 2][index]; }";
-    let chips = ["esp32", "esp32c3"].map(|name| Target::named(name).unwrap());
+    let chips = ["esp32", "esp32c3", "cortex-m0"].map(|name| Target::named(name).unwrap());
     for target in tenon_lang::targets().chain(chips) {
         // Frames are largest where each variable is in memory. An object has locks, and an executable may have C's streams.
         let mut builds = vec![("-O0", true, Emit::Object, "")];
