@@ -11,7 +11,7 @@ pub(crate) fn affect(rig: Rig, case: &Case, call: &Call) -> bool {
         Convention::SystemV => on_system_v(rig, case, call),
         Convention::RiscvLp64d | Convention::RiscvIlp32f => rig.is_clang() && flattens_unlike_gcc(case),
         Convention::WindowsArm64 => contradicts_its_va_arg(case, call),
-        Convention::WasmBasic => pads_before_int128(case, call),
+        Convention::WasmBasic => pads_before_int128(case, call) || has_shifted_bool(case),
         _ => case.target.architecture() == Architecture::X86 && mixes_mmx_and_x87(case, call),
     }
 }
@@ -38,6 +38,16 @@ fn pads_before_int128(case: &Case, call: &Call) -> bool {
     unnamed.any(|(ty, it)| {
         ty.holds(&is_int128) && it.parts().iter().any(|part| part.size == 16 && part.location != Location::Stack(0))
     })
+}
+
+/// Clang 19 passes a struct whose only member is a `_Bool` bit-field as bit 0, even if padding has moved it.
+fn has_shifted_bool(case: &Case) -> bool {
+    let is_bool_bit = |field: &Field| field.width.is_some() && matches!(field.ty, CaseType::Scalar(Type::Bool));
+    let is_shifted = |ty: &CaseType| match ty {
+        CaseType::Record(record) => record.fields.iter().any(is_bool_bit) && record.fields.iter().any(|it| !it.named),
+        _ => false,
+    };
+    case.values().any(|ty| ty.size(case.target) == 1 && ty.holds(&is_shifted))
 }
 
 /// The two share their registers, and GCC leaves it to the programmer to write `emms` between them.

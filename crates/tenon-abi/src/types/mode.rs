@@ -20,7 +20,8 @@ impl Type {
         let inner = match self {
             Type::Array(array) if array.length() == Some(1) => array.element(),
             Type::Record(record) if !record.is_union() && !record.is_flexible() => {
-                record.members().iter().map(|member| &member.ty).find(|&member| size(member) == size(self))?
+                let members = record.members().iter().filter(|member| member.bits.is_none());
+                members.map(|member| &member.ty).find(|&member| size(member) == size(self))?
             }
             Type::Array(_) | Type::Record(_) => return None,
             _ => return Some(self),
