@@ -53,6 +53,11 @@ impl Rules for AppleArm64 {
         }
         let align = floats.map_or(value.align, |floats| floats.size);
         if !value.named {
+            // Clang's `va_arg` aligns such an aggregate as a whole, and its caller does not always.
+            let start = |align: u32| stack.size.next_multiple_of(align.max(8).into());
+            if start(align) != start(value.align) {
+                return Err(Error::Unspecified("an unnamed aggregate of floats that is packed or aligned"));
+            }
             return stack.place(value.size, align, 8, Reason::Unnamed);
         }
         let in_registers = match floats {
