@@ -14,7 +14,7 @@
 //! | `//~ in: TEXT` | The next line of standard input |
 //! | `//~ env: NAME=VALUE` | A variable of its environment |
 //! | `//~ only: WORD...` | It runs only on targets that match each word of `@target`, or `64` or `32` for the word size; |
-//! | | `native` keeps it from the interpreter, `hosted` from the chips, and `windowless` from register windows |
+//! | | `native` keeps it from the interpreter, `hosted` from the chips, `scheduled` from bare ones, and `windowless` from register windows |
 //! | `//~ chips: PLATFORM...` | It also runs on the chips that stand for these platforms, `esp` or `bare` |
 //! | `//~ level: N` | It is built at `-ON` alone, since its subject is not the compiler |
 //! | `//~ schedules: N` | The interpreter runs its threads in N orders, every other time on the library's own heap |

@@ -30,6 +30,7 @@ pub fn runs_on(source: &str, target: Target) -> bool {
         "native" => true,
         "windowless" => target.abi().convention().frame().window.is_none(),
         "hosted" => !target.is_chip(),
+        "scheduled" => target.platform != tenon_base::Platform::Bare,
         "32" => target.word_bytes() == 4,
         "64" => target.word_bytes() == 8,
         _ => target.matches(word).unwrap_or_else(|| panic!("`{word}` describes no target")),
