@@ -11,7 +11,7 @@ class Bounds(ctypes.Structure):
     _fields_ = [("low", Point), ("high", Point)]
 
 
-def show(point):
+def show(point: Point) -> None:
     print(f"({point.x:g}, {point.y:g})")
 
 
@@ -19,6 +19,6 @@ geometry = ctypes.CDLL("./libgeometry.so")
 geometry.bounds.restype = Bounds
 geometry.scale.restype = Point
 
-points, count = (Point * 3)((4, 1), (-2, 3), (0, -5)), ctypes.c_size_t(3)
+points, count = (Point * 3)(Point(4, 1), Point(-2, 3), Point(0, -5)), ctypes.c_size_t(3)
 geometry.sweep(points, count, ctypes.CFUNCTYPE(None, Point)(show))
 show(geometry.scale(geometry.bounds(points, count).high, ctypes.c_double(2)))

@@ -7,19 +7,21 @@ import collections
 import random
 import re
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 from cmsis_svd.parser import SVDParser
 
 SAMPLE = 100
 
 
-def usable(items):
+def usable(items: list[Any]) -> list[Any]:
     """Those that Tenon does not rename."""
     counts = collections.Counter(item.name for item in items)
     return [it for it in items if counts[it.name] == 1 and re.fullmatch(r"[A-Z]\w*", it.name or "", re.ASCII)]
 
 
-def register_checks(peripheral, register):
+def register_checks(peripheral: Any, register: Any) -> Iterator[str]:
     path = f"chip.{peripheral.name}.{register.name}"
     yield f"{path}.address() == {peripheral.base_address + register.address_offset:#x}"
     # The library does not follow `derivedFrom` on a register, so one with nothing of its own is left out.
@@ -33,12 +35,13 @@ def register_checks(peripheral, register):
             yield f"{path}.{field.name}.{value.name} == {value.value}"
 
 
-def pick(items, count):
+def pick(items: list[Any], count: int) -> list[Any]:
     return random.sample(items, min(count, len(items)))
 
 
-def checks(device):
-    registers, interrupts = [], collections.defaultdict(set)
+def checks(device: Any) -> Iterator[str]:
+    registers: list[tuple[Any, Any]] = []
+    interrupts: dict[str, set[int]] = collections.defaultdict(set)
     for peripheral in usable(device.peripherals):
         yield f"chip.{peripheral.name}.address() == {peripheral.base_address:#x}"
         # Tenon leaves this prefix out, since the peripheral's name already stands before the register's.
