@@ -94,7 +94,9 @@ impl<'a> Emitter<'a> {
             | Intrinsic::AtomicUse { .. } => return Ok(Parts::new()),
             Intrinsic::RefuseThreads => {
                 let error = self.refusal("a bare chip cannot start a thread");
-                return Err(error.note("it has no scheduler; on an ESP32, `--platform esp` runs threads as FreeRTOS tasks").into());
+                return Err(error
+                    .note("it has no scheduler; on an ESP32, `--platform esp` runs threads as FreeRTOS tasks")
+                    .into());
             }
             Intrinsic::ThreadStacks => self.data_address(Item::ThreadStacks),
             Intrinsic::SourceFileNames => self.data_address(Item::FileNames),
