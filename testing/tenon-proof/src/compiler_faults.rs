@@ -85,11 +85,12 @@ fn differs_from_gcc(case: &Case, call: &Call) -> bool {
 
 /// Clang 19 moves a union as its most aligned member, and so moves only four bytes where that has a lone `float`.
 fn hides_bytes_behind_a_float(ty: &CaseType) -> bool {
-    let is_record = |ty: &CaseType| matches!(ty, CaseType::Record(_));
+    let may_be_hidden =
+        |ty: &CaseType| matches!(ty, CaseType::Record(_) | CaseType::Scalar(Type::F16 | Type::ComplexF16));
     let is_float = |ty: &CaseType| matches!(ty, CaseType::Scalar(Type::F32));
     ty.holds(&|inner| match inner {
         CaseType::Record(record) if record.is_union => {
-            inner.holds(&is_float) && record.fields.iter().any(|field| field.ty.holds(&is_record))
+            inner.holds(&is_float) && record.fields.iter().any(|field| field.ty.holds(&may_be_hidden))
         }
         _ => false,
     })
