@@ -110,6 +110,8 @@ void start_board(void) {
 #if defined(HAS_FPU)
     /* wsr a2, cpenable, which Debian's assembler does not know. The FPU is coprocessor 0. */
     __asm__ volatile("movi a2, 1\n.byte 0x20, 0xe0, 0x13\n rsync" : : : "a2");
+    /* wsr a2, atomctl. These chips also have the atomic instruction `s32c1i`, which may fault until this allows it. */
+    __asm__ volatile("movi a2, 0x15; .byte 0x20, 0x63, 0x13" ::: "a2");
 #elif defined(__ARM_FP)
     /* CPACR: the FPU is coprocessors 10 and 11. */
     *(volatile uint32_t *)0xe000ed88 |= 0xf << 20;
